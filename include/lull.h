@@ -1,0 +1,241 @@
+/* lull: a concurrent, generational garbage collector for multithreaded C servers.
+ *
+ * 1. In an attached thread, a pointer in a local variable or an argument just works.
+ * 2. A pointer inside an object is a LULL_REF, read with LULL_GET and written with LULL_SET.
+ * 3. Anywhere else, keep a handle instead of the pointer.
+ *
+ * An int call returns 0 on success; one that mirrors a libc call returns what that call does. */
+#ifndef LULL_H
+#define LULL_H
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/types.h>
+#include <time.h>
+
+#include "lull/inline.h"
+#include "lull/macros.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Start, stop, control */
+
+/* Reads `options` (may be NULL), then LULL_OPTIONS, and attaches the caller. A later call only attaches. */
+LULL_API int lull_init(const char *options);
+/* This thread's last failure, as a sentence. */
+LULL_API const char *lull_last_error(void);
+/* Optional. The call that matches the first lull_init frees everything; other threads must have detached. */
+LULL_API void lull_shutdown(void);
+/* A complete collection, begun after the call. */
+LULL_API void lull_collect(void);
+/* Changes an option that can change while running, such as the pause target or the log. */
+LULL_API int lull_set_option(const char *option);
+
+/* Figures. New fields go at the end. */
+
+typedef struct lull_stats {
+    uint64_t used_bytes;      /* objects, dead or alive, with their headers */
+    uint64_t live_bytes;      /* at the last mark */
+    uint64_t committed_bytes; /* the heap's present size, between -Xms and -Xmx */
+    uint64_t max_bytes;
+    uint64_t allocated_bytes; /* since lull_init */
+    uint64_t direct_bytes;
+    uint64_t metadata_bytes;
+    uint64_t young_pauses, mixed_pauses, full_pauses;
+    uint64_t concurrent_cycles; /* completed */
+    uint64_t total_pause_ns, longest_pause_ns;
+    uint64_t total_stall_ns; /* allocating threads' time spent helping or awaiting a concurrent cycle */
+
+    uint64_t pauses;          /* of every kind: also initial mark, remark and cleanup */
+    uint64_t missed_pauses;   /* longer than the target */
+    uint64_t pause_target_ns; /* 0 if there is none */
+    uint64_t stalls;
+    uint64_t eden_bytes, survivor_bytes, old_bytes, large_bytes, permanent_bytes; /* the parts of used_bytes */
+    uint64_t eden_capacity_bytes, survivor_capacity_bytes, permanent_max_bytes;
+    uint64_t tenuring_threshold; /* young pauses that an object survives before promotion */
+    uint64_t copied_bytes, promoted_bytes;
+    uint64_t evacuation_failures; /* pauses that ran out of room to copy into */
+    uint64_t signalled_stops;     /* times that a thread had to be stopped by the signal */
+    uint64_t threads;             /* attached now */
+    uint64_t nodes;               /* NUMA nodes that own a part of the heap */
+} lull_stats;
+
+typedef struct lull_node_stats {
+    uint64_t system_index; /* the kernel's number for the node */
+    uint64_t max_bytes;    /* its share of the heap */
+    uint64_t allocated_bytes;
+    uint64_t copied_local_bytes, copied_remote_bytes; /* to this node, by its own workers and by others */
+    uint64_t stolen_local, stolen_remote;             /* packets of work that this node's workers stole */
+} lull_node_stats;
+
+LULL_API void lull_stats_read(lull_stats *stats, size_t size);
+LULL_API void lull_node_stats_read(unsigned node, lull_node_stats *stats, size_t size);
+
+static inline lull_stats lull_stats_get(void)
+{
+    lull_stats stats;
+    lull_stats_read(&stats, sizeof stats);
+    return stats;
+}
+
+/* All zero unless `node` is below lull_stats.nodes. */
+static inline lull_node_stats lull_node_stats_get(unsigned node)
+{
+    lull_node_stats stats;
+    lull_node_stats_read(node, &stats, sizeof stats);
+    return stats;
+}
+
+typedef enum lull_delay { LULL_DELAY_PAUSE, LULL_DELAY_STALL } lull_delay;
+
+/* The length that `quantile` (0 to 1) of the pauses or stalls so far did not exceed, to within 4%. */
+LULL_API uint64_t lull_delay_quantile_ns(lull_delay kind, double quantile);
+/* How many of them took at most `nanoseconds`, to the same precision. */
+LULL_API uint64_t lull_delays_within(lull_delay kind, uint64_t nanoseconds);
+
+typedef enum lull_space {
+    LULL_SPACE_NONE,
+    LULL_SPACE_EDEN,
+    LULL_SPACE_SURVIVOR,
+    LULL_SPACE_OLD,
+    LULL_SPACE_LARGE,
+    LULL_SPACE_PERMANENT
+} lull_space;
+
+/* Where an object lives now, and on which node (-1 outside the heap). */
+LULL_API lull_space lull_space_of(const void *object);
+LULL_API int lull_node_of(const void *object);
+
+/* Objects. A failed allocation returns NULL and sets errno to ENOMEM. */
+
+/* A reference field. It holds NULL, the start of an object, or a word outside the heap. */
+#define LULL_REF(T) LULL_REF_(T)
+/* LULL_TYPE(T, field...); lists T's reference fields, none to 32, at file scope. */
+#define LULL_TYPE(...) LULL_TYPE_(__VA_ARGS__, ~)
+/* LULL_TYPE_TAIL(T, tail, E, field...); the same for a T that ends in `E tail[]`. */
+#define LULL_TYPE_TAIL(T, tail, ...) LULL_TYPE_TAIL_(T, tail, __VA_ARGS__, ~)
+
+#define LULL_NEW(T) ((T *)lull_new_(&LULL_DESCRIPTOR_(T), sizeof(T), __alignof__(T)))
+#define LULL_NEW_SIZED(T, extra_bytes) \
+    ((T *)lull_new_(&LULL_DESCRIPTOR_(T), lull_add_sizes_(sizeof(T), (extra_bytes)), __alignof__(T)))
+/* Collected as usual but never moved. */
+#define LULL_NEW_FIXED(T) ((T *)lull_new_fixed_(&LULL_DESCRIPTOR_(T)))
+/* Never moved, never freed; its fields are roots. */
+#define LULL_NEW_PERMANENT(T) ((T *)lull_new_permanent_(&LULL_DESCRIPTOR_(T)))
+
+#define LULL_GET(object, field) ((LULL_POINTER_((object)->field))lull_load_((void *const *)&(object)->field.lull_raw_))
+#define LULL_SET(object, field, value) lull_store_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, value))
+#define LULL_CAS(object, field, expected, desired)                                 \
+    lull_cas_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, expected), \
+              LULL_VALUE_((object)->field, desired))
+#define LULL_EXCHANGE(object, field, value)      \
+    LULL_RESULT_(LULL_POINTER_((object)->field), \
+                 lull_exchange_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, value)))
+/* memmove for structs that hold references; a NULL `from` clears. */
+#define LULL_COPY(T, to, from, count) \
+    lull_copy_(&LULL_DESCRIPTOR_(T), LULL_AS_(T *, to), LULL_AS_(const T *, from), (count))
+
+/* Zeroed, pointer-free and 8-aligned. */
+LULL_INLINE void *lull_alloc_bytes(size_t bytes)
+{
+    return lull_allocate_(LULL_BYTES_HEADER_, bytes);
+}
+
+LULL_API char *lull_strdup(const char *text);
+/* Stable while the object moves. */
+LULL_API uint64_t lull_identity_hash(const void *object);
+
+/* Arrays of references. An index out of range aborts with a message. */
+
+LULL_API lull_array *lull_array_new(size_t length);
+/* The ranges may overlap. Atomic slot by slot. */
+LULL_API void lull_array_copy(lull_array *to, size_t at, const lull_array *from, size_t start, size_t count);
+
+LULL_INLINE size_t lull_array_length(const lull_array *array)
+{
+    return array->lull_length_;
+}
+
+LULL_INLINE void *lull_array_get(const lull_array *array, size_t index)
+{
+    return lull_load_(lull_array_slot_(array, index));
+}
+
+LULL_INLINE void lull_array_set(lull_array *array, size_t index, const void *value)
+{
+    lull_store_(lull_array_slot_(array, index), value);
+}
+
+LULL_INLINE bool lull_array_cas(lull_array *array, size_t index, const void *expected, const void *desired)
+{
+    return lull_cas_(lull_array_slot_(array, index), expected, desired);
+}
+
+/* Threads. The first allocation or handle call attaches a thread; exit or cancellation detaches it. */
+
+LULL_API int lull_thread_attach(const char *name);
+LULL_API void lull_thread_detach(void);
+/* Pins `argument` until the thread runs, and its result until lull_thread_join returns it. */
+LULL_API int lull_thread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                                void *argument);
+LULL_API int lull_thread_join(pthread_t thread, void **result);
+
+/* Runs `call` outside the collector's control. It may use plain bytes only, and must not allocate. */
+LULL_API void *lull_call_blocking(void *(*call)(void *), void *argument);
+/* The way back in, for a callback from a blocking call. */
+LULL_API void *lull_call_managed(void *(*call)(void *), void *argument);
+/* LULL_BLOCKING(function, argument...): a blocking call with up to six integer or pointer arguments. */
+#define LULL_BLOCKING(...) LULL_BLOCKING_(__VA_ARGS__)
+
+LULL_API ssize_t lull_read(int descriptor, void *bytes, size_t count);
+LULL_API ssize_t lull_write(int descriptor, const void *bytes, size_t count);
+LULL_API int lull_poll(struct pollfd *descriptors, nfds_t count, int timeout);
+LULL_API int lull_epoll_wait(int descriptor, struct epoll_event *events, int capacity, int timeout);
+LULL_API int lull_nanosleep(const struct timespec *duration, struct timespec *remaining);
+LULL_API int lull_mutex_lock(pthread_mutex_t *mutex);
+LULL_API int lull_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex);
+LULL_API int lull_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *deadline);
+
+/* A poll, for long loops that do not allocate. */
+LULL_INLINE void lull_safepoint(void)
+{
+    /* relaxed: only a hint; the slow path orders the handshake. */
+    if (__builtin_expect(__atomic_load_n(&lull_self_()->poll, __ATOMIC_RELAXED), 0))
+        lull_safepoint_slow_();
+}
+
+/* Roots */
+
+typedef struct lull_handle lull_handle;
+
+/* A root that any thread may use. NULL if memory runs out. */
+LULL_API lull_handle *lull_handle_new(const void *object);
+/* A handle whose object also keeps its address. */
+LULL_API lull_handle *lull_pin(const void *object);
+LULL_API void *lull_handle_get(const lull_handle *handle);
+LULL_API void lull_handle_set(lull_handle *handle, const void *object);
+LULL_API void lull_handle_free(lull_handle *handle);
+
+/* A range that is treated like a stack. Remove it before it goes away. */
+LULL_API int lull_roots_add(void *start, size_t bytes);
+LULL_API void lull_roots_remove(void *start);
+
+/* Keeps the object alive and in place up to this point. */
+LULL_INLINE void lull_keep_alive(const void *object)
+{
+    __asm__ volatile("" : : "r"(object) : "memory");
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

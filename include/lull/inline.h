@@ -1,0 +1,186 @@
+/* The inline paths behind lull.h. Names that end in an underscore are not part of the interface.
+ *
+ * The stop signal can arrive between any two instructions here.
+ * - Allocation raises `busy`, and the handler declines to stop a busy thread.
+ * - A store checks that its slot is young and then writes. The holder is in a register, so it cannot move; a pause
+ *   that finds it old treats all its slots as about to be written (INV-SPLIT-STORE in collectors/parts/roots.c). */
+#ifndef LULL_INLINE_H
+#define LULL_INLINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define LULL_API __attribute__((visibility("default")))
+#define LULL_INLINE static inline __attribute__((always_inline, unused))
+
+/* What the inline paths know of an object's header; heap/object.h has the rest. */
+#define LULL_SIZE_SHIFT_ 7
+#define LULL_TYPE_SHIFT_ 26
+#define LULL_BYTES_HEADER_ ((uint64_t)1 << LULL_TYPE_SHIFT_)
+#define LULL_ONE_WORD_FILLER_ ((uint64_t)1 << LULL_SIZE_SHIFT_ | 2)
+#define LULL_SMALL_BYTES_ ((size_t)32760)
+#define LULL_GRANULE_SHIFT_ 18
+#define LULL_GRANULE_MASK_ ((uintptr_t)0xFFFFFF)
+
+typedef struct lull_field_ {
+    const char *name;
+    size_t offset, count;
+} lull_field_;
+
+typedef struct lull_type_ {
+    uint64_t header; /* set by lull_type_register_ before main */
+    const char *name;
+    size_t size, alignment;
+    const lull_field_ *fields; /* ends with a null name */
+    struct lull_type_ *tail_element;
+    size_t tail_offset;
+} lull_type_;
+
+typedef struct lull_thread_ {
+    uintptr_t cursor, limit; /* zeroed memory to allocate from; a stop request empties the limit */
+    unsigned char busy, poll;
+} lull_thread_;
+
+typedef struct lull_array {
+    size_t lull_length_; /* the slots follow */
+} lull_array;
+
+/* The version in these two names makes a program built for other inline paths fail to link. */
+LULL_API extern __thread lull_thread_ *lull_thread_v1_ __attribute__((tls_model("initial-exec")));
+/* A byte for each granule of the address space, modulo its length: nonzero where stores need the slow path. */
+LULL_API extern unsigned char *const lull_barrier_table_v1_;
+
+LULL_API void lull_type_register_(lull_type_ *type);
+LULL_API void *lull_allocate_slow_(uint64_t header, size_t bytes);
+LULL_API void *lull_new_fixed_(const lull_type_ *type);
+LULL_API void *lull_new_permanent_(const lull_type_ *type);
+LULL_API void lull_store_slow_(void **slot, const void *value);
+LULL_API bool lull_cas_slow_(void **slot, const void *expected, const void *desired);
+LULL_API void *lull_exchange_slow_(void **slot, const void *value);
+LULL_API void lull_copy_(const lull_type_ *type, void *to, const void *from, size_t count);
+LULL_API void lull_safepoint_slow_(void);
+LULL_API uintptr_t lull_call_words_(void (*function)(void), uintptr_t first, uintptr_t second, uintptr_t third,
+                                    uintptr_t fourth, uintptr_t fifth, uintptr_t sixth);
+LULL_API __attribute__((noreturn, cold)) void lull_index_failed_(size_t index, size_t length);
+
+LULL_INLINE lull_thread_ *lull_self_(void)
+{
+    return lull_thread_v1_;
+}
+
+/* Hides where a pointer came from, so that the compiler keeps the pointer itself and not a way to recompute it. */
+LULL_INLINE void *lull_opaque_(void *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
+/* relaxed: only this thread's signal handler reads the flag, so compiler fences give all the order needed. */
+LULL_INLINE void lull_set_busy_(lull_thread_ *self, unsigned char busy)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    __atomic_store_n(&self->busy, busy, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* The size of a small object, with its header. Every object has at least one word of its own. */
+LULL_INLINE size_t lull_words_for_(size_t bytes)
+{
+    return bytes ? (bytes + 15) / 8 : 2;
+}
+
+LULL_INLINE size_t lull_add_sizes_(size_t first, size_t second)
+{
+    return second > SIZE_MAX - first ? SIZE_MAX : first + second;
+}
+
+LULL_INLINE void *lull_bump_(uint64_t header, size_t bytes, bool align_to_16)
+{
+    if (__builtin_expect(bytes <= LULL_SMALL_BYTES_, 1)) {
+        lull_thread_ *self = lull_self_();
+        size_t words = lull_words_for_(bytes);
+        lull_set_busy_(self, 1);
+        uintptr_t cursor = self->cursor;
+        uintptr_t start = align_to_16 ? cursor | 8 : cursor;
+        uintptr_t end = start + words * 8;
+        /* relaxed: an emptied limit is only a hint; the slow path orders the handshake. */
+        if (__builtin_expect(end <= __atomic_load_n(&self->limit, __ATOMIC_RELAXED), 1)) {
+            self->cursor = end;
+            if (align_to_16)
+                *(uint64_t *)cursor = LULL_ONE_WORD_FILLER_;
+            *(uint64_t *)start = header | words << LULL_SIZE_SHIFT_;
+            void *object = (void *)(start + 8);
+            __asm__ volatile("" : "+r"(object));
+            lull_set_busy_(self, 0);
+            return object;
+        }
+    }
+    return lull_allocate_slow_(header, bytes); /* lowers `busy` */
+}
+
+LULL_INLINE void *lull_allocate_(uint64_t header, size_t bytes)
+{
+    return lull_bump_(header, bytes, false);
+}
+
+LULL_INLINE void *lull_new_(const lull_type_ *type, size_t bytes, size_t alignment)
+{
+    return lull_bump_(type->header, bytes, alignment > 8);
+}
+
+LULL_INLINE bool lull_needs_barrier_(void *const *slot)
+{
+    const unsigned char *entry = &lull_barrier_table_v1_[(uintptr_t)slot >> LULL_GRANULE_SHIFT_ & LULL_GRANULE_MASK_];
+    /* relaxed: an object's entry changes only while this thread is stopped. The fence keeps the load from moving
+     * above an earlier poll. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return __builtin_expect(__atomic_load_n(entry, __ATOMIC_RELAXED), 0);
+}
+
+/* acquire and release, here and below: a racing reader sees a whole object. */
+LULL_INLINE void *lull_load_(void *const *slot)
+{
+    return lull_opaque_(__atomic_load_n(slot, __ATOMIC_ACQUIRE));
+}
+
+LULL_INLINE void lull_store_(void **slot, const void *value)
+{
+    if (lull_needs_barrier_(slot))
+        lull_store_slow_(slot, value);
+    else
+        __atomic_store_n(slot, (void *)(uintptr_t)value, __ATOMIC_RELEASE);
+}
+
+LULL_INLINE bool lull_cas_(void **slot, const void *expected, const void *desired)
+{
+    if (lull_needs_barrier_(slot))
+        return lull_cas_slow_(slot, expected, desired);
+    void *seen = (void *)(uintptr_t)expected;
+    return __atomic_compare_exchange_n(slot, &seen, (void *)(uintptr_t)desired, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+}
+
+LULL_INLINE void *lull_exchange_(void **slot, const void *value)
+{
+    if (lull_needs_barrier_(slot))
+        return lull_exchange_slow_(slot, value);
+    return lull_opaque_(__atomic_exchange_n(slot, (void *)(uintptr_t)value, __ATOMIC_ACQ_REL));
+}
+
+LULL_INLINE void **lull_array_slot_(const lull_array *array, size_t index)
+{
+    if (__builtin_expect(index >= array->lull_length_, 0))
+        lull_index_failed_(index, array->lull_length_);
+    return (void **)(uintptr_t)(array + 1) + index;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,175 @@
+/* The type checks and descriptors behind the macros of lull.h. Nothing here is part of the interface. */
+#ifndef LULL_MACROS_H
+#define LULL_MACROS_H
+
+#include "inline.h"
+
+#ifdef __cplusplus
+
+extern "C++" {
+#include <type_traits>
+
+template <typename T> struct lull_ref_ {
+    T *lull_raw_;
+    lull_ref_() = default;
+    lull_ref_(const lull_ref_ &) = default;
+    lull_ref_ &operator=(const lull_ref_ &) = delete;
+};
+
+template <typename T> struct lull_is_ref_ : std::false_type {
+};
+template <typename T> struct lull_is_ref_<lull_ref_<T>> : std::true_type {
+};
+
+template <typename T> LULL_INLINE T lull_as_(T value)
+{
+    return value;
+}
+
+template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
+{
+    return (void **)&reference.lull_raw_;
+}
+}
+
+#define LULL_REF_(T) lull_ref_<T>
+#define LULL_ASSERT_ static_assert
+#define LULL_SAME_(A, B) (std::is_same<A, B>::value)
+#define LULL_POINTER_(reference) decltype((reference).lull_raw_)
+#define LULL_SLOT_(reference) lull_slot_(reference)
+#define LULL_AS_(P, value) lull_as_<P>(value)
+#define LULL_VALUE_(reference, value) LULL_AS_(LULL_POINTER_(reference), value)
+#define LULL_REQUIRE_REFS_(field) sizeof(char[lull_is_ref_<std::remove_all_extents_t<decltype(field)>>::value ? 1 : -1])
+
+#else
+
+/* The const member makes assigning a reference, or a struct that holds one, a compile error. */
+#define LULL_REF_(T)                  \
+    union {                           \
+        T *lull_raw_;                 \
+        T *const lull_no_assignment_; \
+    }
+#define LULL_ASSERT_ _Static_assert
+#define LULL_SAME_(A, B) __builtin_types_compatible_p(A, B)
+#define LULL_POINTER_(reference) __typeof__(((void)0, (reference).lull_raw_))
+
+#define LULL_IS_POINTER_(value) (__builtin_classify_type(value) == __builtin_classify_type((void *)0))
+#define LULL_IS_UNTYPED_(value) _Generic((value), void * : 1, const void * : 1, default : 0)
+#define LULL_IS_ZERO_(value) __builtin_choose_expr(__builtin_constant_p(value), !(value), 0)
+/* C only warns of a mismatched pointer. A conditional of two such pointers has type void *, which can be tested. */
+#define LULL_FITS_(P, value)                                                                                          \
+    __builtin_choose_expr(LULL_IS_POINTER_(value),                                                                    \
+                          LULL_IS_UNTYPED_((P)0) || LULL_IS_UNTYPED_(value) || !LULL_IS_UNTYPED_(1 ? (P)0 : (value)), \
+                          LULL_IS_ZERO_(__builtin_choose_expr(LULL_IS_POINTER_(value), 0, (value))))
+#define LULL_AS_(P, value)                                                             \
+    __extension__({                                                                    \
+        _Static_assert(LULL_FITS_(P, value), "lull: this pointer has the wrong type"); \
+        (P){(value)};                                                                  \
+    })
+#define LULL_VALUE_(reference, value) LULL_AS_(LULL_POINTER_(reference), value)
+#define LULL_SLOT_(reference)                                                                      \
+    __extension__({                                                                                \
+        _Static_assert(LULL_SAME_(__typeof__(&(reference).lull_raw_), LULL_POINTER_(reference) *), \
+                       "lull: this object is const");                                              \
+        (void **)&(reference).lull_raw_;                                                           \
+    })
+
+/* An array's first element, and anything else itself. */
+#define LULL_IS_ARRAY_(field) \
+    (LULL_IS_POINTER_(field) && !LULL_SAME_(__typeof__(field), __typeof__(((void)0, (field)))))
+#define LULL_ELEMENT_(field) (*__builtin_choose_expr(LULL_IS_ARRAY_(field), (field), &(field)))
+#define LULL_REQUIRE_REFS_(field) sizeof(LULL_ELEMENT_(LULL_ELEMENT_(field)).lull_no_assignment_)
+
+#endif
+
+/* A value that may be ignored without a warning. */
+#define LULL_RESULT_(R, value) __extension__({ (R)(value); })
+
+#define LULL_JOIN_(first, second, third) LULL_JOIN_EXPANDED_(first, second, third)
+#define LULL_JOIN_EXPANDED_(first, second, third) first##second##third
+#define LULL_DESCRIPTOR_(T) LULL_JOIN_(lull_type_of_, T, _)
+
+/* Lists of fields end with a ~, so that none is empty. */
+#define LULL_COUNT_(...)                                                                                            \
+    LULL_PICK_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, \
+               10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)
+#define LULL_PICK_(f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16, f17, f18, f19, f20, f21, \
+                   f22, f23, f24, f25, f26, f27, f28, f29, f30, f31, f32, f33, count, ...)                         \
+    count
+#define LULL_FIELD_(T, field) \
+    {#field, offsetof(T, field) + 0 * LULL_REQUIRE_REFS_(((T *)0)->field), sizeof(((T *)0)->field) / (sizeof(void *))},
+#define LULL_EACH_0_(T, end)
+#define LULL_EACH_1_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_0_(T, __VA_ARGS__)
+#define LULL_EACH_2_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_1_(T, __VA_ARGS__)
+#define LULL_EACH_3_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_2_(T, __VA_ARGS__)
+#define LULL_EACH_4_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_3_(T, __VA_ARGS__)
+#define LULL_EACH_5_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_4_(T, __VA_ARGS__)
+#define LULL_EACH_6_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_5_(T, __VA_ARGS__)
+#define LULL_EACH_7_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_6_(T, __VA_ARGS__)
+#define LULL_EACH_8_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_7_(T, __VA_ARGS__)
+#define LULL_EACH_9_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_8_(T, __VA_ARGS__)
+#define LULL_EACH_10_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_9_(T, __VA_ARGS__)
+#define LULL_EACH_11_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_10_(T, __VA_ARGS__)
+#define LULL_EACH_12_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_11_(T, __VA_ARGS__)
+#define LULL_EACH_13_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_12_(T, __VA_ARGS__)
+#define LULL_EACH_14_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_13_(T, __VA_ARGS__)
+#define LULL_EACH_15_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_14_(T, __VA_ARGS__)
+#define LULL_EACH_16_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_15_(T, __VA_ARGS__)
+#define LULL_EACH_17_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_16_(T, __VA_ARGS__)
+#define LULL_EACH_18_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_17_(T, __VA_ARGS__)
+#define LULL_EACH_19_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_18_(T, __VA_ARGS__)
+#define LULL_EACH_20_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_19_(T, __VA_ARGS__)
+#define LULL_EACH_21_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_20_(T, __VA_ARGS__)
+#define LULL_EACH_22_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_21_(T, __VA_ARGS__)
+#define LULL_EACH_23_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_22_(T, __VA_ARGS__)
+#define LULL_EACH_24_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_23_(T, __VA_ARGS__)
+#define LULL_EACH_25_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_24_(T, __VA_ARGS__)
+#define LULL_EACH_26_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_25_(T, __VA_ARGS__)
+#define LULL_EACH_27_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_26_(T, __VA_ARGS__)
+#define LULL_EACH_28_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_27_(T, __VA_ARGS__)
+#define LULL_EACH_29_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_28_(T, __VA_ARGS__)
+#define LULL_EACH_30_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_29_(T, __VA_ARGS__)
+#define LULL_EACH_31_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_30_(T, __VA_ARGS__)
+#define LULL_EACH_32_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_31_(T, __VA_ARGS__)
+
+#define LULL_DESCRIBE_(T, tail_element, tail_offset, ...)                                                \
+    static const lull_field_ LULL_JOIN_(lull_fields_of_, T, _)[] = {                                     \
+        LULL_JOIN_(LULL_EACH_, LULL_COUNT_(__VA_ARGS__), _)(T, __VA_ARGS__){NULL, 0, 0}};                \
+    static lull_type_ LULL_DESCRIPTOR_(T) = {                                                            \
+        0, #T, sizeof(T), __alignof__(T), LULL_JOIN_(lull_fields_of_, T, _), tail_element, tail_offset}; \
+    __attribute__((constructor(101))) static void LULL_JOIN_(lull_register_, T, _)(void)                 \
+    {                                                                                                    \
+        lull_type_register_(&LULL_DESCRIPTOR_(T));                                                       \
+    }                                                                                                    \
+    LULL_ASSERT_(__alignof__(T) <= 16, "lull: a type may need an alignment of 16 at most")
+
+#define LULL_TYPE_(T, ...) LULL_DESCRIBE_(T, NULL, 0, __VA_ARGS__)
+#define LULL_TYPE_TAIL_(T, tail, E, ...)                                                                       \
+    LULL_ASSERT_(LULL_SAME_(__typeof__(((T *)0)->tail[0]), E), "lull: the tail is not an array of this type"); \
+    LULL_DESCRIBE_(T, &LULL_DESCRIPTOR_(E), offsetof(T, tail), __VA_ARGS__)
+
+/* Both ABIs pass six integers or pointers in the same registers whatever their types, and return one likewise. */
+#define LULL_BLOCKING_(...) LULL_JOIN_(LULL_BLOCKING_, LULL_COUNT_(__VA_ARGS__), _)(__VA_ARGS__)
+#define LULL_BLOCKING_0_(f) LULL_CALL_(f, (), 0, 0, 0, 0, 0, 0)
+#define LULL_BLOCKING_1_(f, a) LULL_CALL_(f, (a), a, 0, 0, 0, 0, 0)
+#define LULL_BLOCKING_2_(f, a, b) LULL_CALL_(f, (a, b), a, b, 0, 0, 0, 0)
+#define LULL_BLOCKING_3_(f, a, b, c) LULL_CALL_(f, (a, b, c), a, b, c, 0, 0, 0)
+#define LULL_BLOCKING_4_(f, a, b, c, d) LULL_CALL_(f, (a, b, c, d), a, b, c, d, 0, 0)
+#define LULL_BLOCKING_5_(f, a, b, c, d, e) LULL_CALL_(f, (a, b, c, d, e), a, b, c, d, e, 0)
+#define LULL_BLOCKING_6_(f, a, b, c, d, e, g) LULL_CALL_(f, (a, b, c, d, e, g), a, b, c, d, e, g)
+#define LULL_IS_FLOATING_(R) (LULL_SAME_(R, float) || LULL_SAME_(R, double) || LULL_SAME_(R, long double))
+#define LULL_WORD_(value)                                                                                       \
+    __extension__({                                                                                             \
+        LULL_ASSERT_(!LULL_IS_FLOATING_(__typeof__(value)), "lull: LULL_BLOCKING takes integers and pointers"); \
+        (uintptr_t)(value);                                                                                     \
+    })
+#define LULL_CALL_(f, arguments, a, b, c, d, e, g)                                                                   \
+    __extension__({                                                                                                  \
+        LULL_ASSERT_(!LULL_IS_FLOATING_(__typeof__(f arguments)),                                                    \
+                     "lull: LULL_BLOCKING returns an integer or a pointer");                                         \
+        (__typeof__(f arguments))(lull_call_words_((void (*)(void))(f), LULL_WORD_(a), LULL_WORD_(b), LULL_WORD_(c), \
+                                                   LULL_WORD_(d), LULL_WORD_(e), LULL_WORD_(g)) &                    \
+                                  (LULL_SAME_(__typeof__(f arguments), bool) ? 0xFF : UINTPTR_MAX));                 \
+    })
+
+#endif

@@ -1,0 +1,135 @@
+#include "support/os.h"
+
+#include "support/error.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define HUGE_PAGE (2 * MIB)
+
+static void restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int saved_errno = errno
+
+static size_t whole_huge_pages(size_t bytes)
+{
+    return (bytes + HUGE_PAGE - 1) & ~(HUGE_PAGE - 1);
+}
+
+static struct timespec timespec_of(uint64_t nanoseconds)
+{
+    return (struct timespec){(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)};
+}
+
+uint64_t os_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+void *os_reserve(size_t bytes, const char *purpose)
+{
+    KEEP_ERRNO;
+    bytes = whole_huge_pages(bytes);
+    char *mapped =
+        mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapped == MAP_FAILED) {
+        error_set("Could not reserve %zu MiB of address space for %s (%m): lower -Xmx or raise the process's limits.",
+                  bytes / MIB, purpose);
+        return NULL;
+    }
+    size_t before = -(uintptr_t)mapped & (HUGE_PAGE - 1);
+    if (before)
+        munmap(mapped, before);
+    munmap(mapped + before + bytes, HUGE_PAGE - before);
+    return mapped + before;
+}
+
+void os_unreserve(void *start, size_t bytes)
+{
+    KEEP_ERRNO;
+    if (start)
+        munmap(start, whole_huge_pages(bytes));
+}
+
+void os_prefer_huge_pages(void *start, size_t bytes)
+{
+    KEEP_ERRNO;
+    madvise(start, bytes, MADV_HUGEPAGE);
+}
+
+void os_touch(void *start, size_t bytes)
+{
+    for (size_t offset = 0; offset < bytes; offset += 4 * KIB)
+        ((volatile char *)start)[offset] = 0;
+}
+
+void os_discard(void *start, size_t bytes)
+{
+    KEEP_ERRNO;
+    if (madvise(start, bytes, MADV_DONTNEED) != 0) /* refused for locked memory */
+        memset(start, 0, bytes);
+}
+
+void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
+{
+    KEEP_ERRNO;
+    struct timespec limit = timespec_of(timeout);
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout == OS_FOREVER ? NULL : &limit, NULL, 0);
+}
+
+void os_wake(_Atomic uint32_t *word, int count)
+{
+    KEEP_ERRNO;
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
+void os_sleep(uint64_t nanoseconds)
+{
+    _Atomic uint32_t never_changes = 0;
+    os_wait(&never_changes, 0, nanoseconds);
+}
+
+void os_yield(void)
+{
+    sched_yield();
+}
+
+bool os_thread_start(pthread_t *thread, const char *name, void *(*start)(void *), void *argument)
+{
+    KEEP_ERRNO;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(thread, NULL, start, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure) {
+        errno = failure;
+        return error_set("Could not start the thread %s (%m): raise the process's limits or ask for fewer threads.",
+                         name);
+    }
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_setname_np(*thread, name);
+    pthread_setcancelstate(cancel_state, NULL);
+    return true;
+}
+
+void os_thread_join(pthread_t thread)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_join(thread, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+}

@@ -1,0 +1,60 @@
+/* The kernel's services. None of these changes errno or is a cancellation point. */
+#ifndef LULL_SUPPORT_OS_H
+#define LULL_SUPPORT_OS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define MICROSECOND ((uint64_t)1000)
+#define MILLISECOND ((uint64_t)1000000)
+#define SECOND ((uint64_t)1000000000)
+#define OS_FOREVER UINT64_MAX
+#define CACHE_LINE 64
+
+uint64_t os_now(void);
+
+/* Zeroed address space, backed as it is touched and aligned for huge pages. On failure sets the last error. */
+void *os_reserve(size_t bytes, const char *purpose);
+void os_unreserve(void *start, size_t bytes);
+void os_prefer_huge_pages(void *start, size_t bytes);
+/* Backs zeroed memory that nobody uses yet. */
+void os_touch(void *start, size_t bytes);
+/* Gives the memory back; it reads as zero afterwards. */
+void os_discard(void *start, size_t bytes);
+
+/* Sleeps while `*word` is `expected`, for `timeout` nanoseconds at most. May return early. */
+void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);
+void os_wake(_Atomic uint32_t *word, int count);
+void os_sleep(uint64_t nanoseconds);
+void os_yield(void);
+
+static inline void os_relax(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("yield");
+#endif
+}
+
+/* One turn of a wait that should be short: spins at first, then lets the awaited thread have the processor. */
+static inline void os_spin(unsigned *turns)
+{
+    if (++*turns < 200)
+        os_relax();
+    else if (*turns < 2000)
+        os_yield();
+    else
+        os_sleep(20 * MICROSECOND);
+}
+
+/* Starts one of lull's own threads, with every signal blocked. On failure sets the last error. */
+bool os_thread_start(pthread_t *thread, const char *name, void *(*start)(void *), void *argument);
+void os_thread_join(pthread_t thread);
+
+#endif
