@@ -1,0 +1,118 @@
+# make            the libraries and programs, in $(BUILD)
+# make install    into $(PREFIX)
+# make demo       the example server under its own load
+# make stress     every stress harness
+# make test       the tests (make/test.mk)
+# make lint       the formatter, the linters and both compilers (make/lint.mk)
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+JOBS ?= 2
+# address, undefined or thread
+SANITIZE ?=
+
+VERSION := 0.1.0
+SONAME := liblull.so.1
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all install demo stress clean always
+
+# Users' code gets these through lull.pc. They switch off the loop optimisations that disguise pointers.
+PORTABLE_CFLAGS := -fno-ivopts -Wno-ignored-optimization-argument
+gcc_CFLAGS := -fno-ivopts
+clang_CFLAGS := -mllvm -disable-lsr
+COMPILER := $(if $(findstring clang,$(shell $(CC) --version 2>&1)),clang,gcc)
+
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+LANGUAGE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -I. -Iinclude
+MACHINE_FLAGS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>&1)),-mpopcnt)
+COMPILE_FLAGS = $(LANGUAGE_FLAGS) $(MACHINE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
+LINK_FLAGS = -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,-z,now $(LDFLAGS)
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fexceptions -ftls-model=initial-exec
+# jemalloc exports malloc too. With libc before it, a program keeps libc's.
+DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm -lc -ljemalloc
+
+objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard $(1))))
+LIBRARY_FOLDERS := runtime collectors collectors/* barriers safepoint heap support
+LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_FOLDERS:=/*.c))
+KV_OBJECTS := $(call objects_of,examples/lull-kv.c)
+DEMO_OBJECTS := $(call objects_of,examples/demo/*.c)
+STRESS_OBJECTS := $(call objects_of,stress/*.c stress/harnesses/*.c)
+
+SHARED := $(BUILD)/lib/$(SONAME)
+STATIC := $(BUILD)/lib/liblull.a
+INTERNAL := $(BUILD)/liblull-internal.a
+INSTALLED_PROGRAMS := $(if $(KV_OBJECTS),$(BUILD)/bin/lull-kv) $(if $(STRESS_OBJECTS),$(BUILD)/bin/lull-stress)
+PROGRAMS := $(INSTALLED_PROGRAMS) $(if $(DEMO_OBJECTS),$(BUILD)/bin/lull-demo)
+
+# V=1 shows whole commands. A sub-make shares its parent's -j, if there is one.
+show = @mkdir -p $(@D)$(if $(V),; set -x;, && echo "  $(1) $@" &&)
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+all: $(SHARED) $(STATIC) $(PROGRAMS)
+
+# These two files change only with their text, so other flags, or a deleted source, cause a rebuild.
+$(BUILD)/flags: export TEXT = $(CC) $(COMPILE_FLAGS) $(LIBRARY_FLAGS) $($(COMPILER)_CFLAGS) $(LINK_FLAGS)
+$(BUILD)/members: export TEXT = $(LIBRARY_OBJECTS:$(BUILD)/%=%)
+$(BUILD)/flags $(BUILD)/members: always
+	@mkdir -p $(@D) && echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
+
+OBJECT_FLAGS = $($(COMPILER)_CFLAGS)
+$(LIBRARY_OBJECTS): OBJECT_FLAGS = $(LIBRARY_FLAGS)
+$(BUILD)/objects/%.o: %.c $(BUILD)/flags
+	$(call show,compile) $(CC) $(COMPILE_FLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
+
+# clang leaves a sanitizer's symbols for the program to define.
+$(SHARED): $(LIBRARY_OBJECTS) $(BUILD)/members
+	$(call show,link) $(CC) -shared $(LINK_FLAGS) -Wl,-soname,$(SONAME) -Wl,-Bsymbolic-functions \
+	    $(if $(SANITIZE),,-z defs) $(LIBRARY_OBJECTS) $(DEPENDENCIES) -o $@
+	@ln -sf $(SONAME) $(@D)/liblull.so
+
+# One object, whose internal names are local and so cannot collide with a program's.
+$(BUILD)/lull.o: $(LIBRARY_OBJECTS) $(BUILD)/members
+	$(call show,link) $(LD) -r --force-group-allocation $(LIBRARY_OBJECTS) -o $@ && $(OBJCOPY) --localize-hidden $@
+
+$(STATIC): $(BUILD)/lull.o
+$(INTERNAL): $(LIBRARY_OBJECTS) $(BUILD)/members
+$(STATIC) $(INTERNAL):
+	$(call show,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+
+$(BUILD)/bin/lull-kv: $(KV_OBJECTS)
+$(BUILD)/bin/lull-demo: $(DEMO_OBJECTS)
+$(BUILD)/bin/lull-stress: $(STRESS_OBJECTS)
+$(PROGRAMS): $(SHARED)
+	$(call show,link) $(CC) $(LINK_FLAGS) $(filter %.o,$^) $(SHARED) -Wl,-rpath,'$$ORIGIN/../lib' -lm -o $@
+
+# lull.pc needs an absolute path, with its spaces escaped.
+install: export DESTINATION = $(shell realpath -ms -- "$(patsubst ~/%,$(HOME)/%,$(PREFIX))")
+install: $(SHARED) $(STATIC) $(INSTALLED_PROGRAMS)
+	install -d "$$DESTINATION/bin" "$$DESTINATION/include/lull" "$$DESTINATION/lib/pkgconfig"
+	install -m 644 include/lull.h "$$DESTINATION/include"
+	install -m 644 include/lull/*.h "$$DESTINATION/include/lull"
+	install -m 644 $(SHARED) $(STATIC) "$$DESTINATION/lib"
+	ln -sf $(SONAME) "$$DESTINATION/lib/liblull.so"
+	$(if $(strip $(INSTALLED_PROGRAMS)),install $(INSTALLED_PROGRAMS) "$$DESTINATION/bin")
+	@{ printf 'prefix=%s\n' "$$DESTINATION" | sed 's/ /\\ /g' && \
+	    sed -e 's/@VERSION@/$(VERSION)/' -e 's/@DEPENDENCIES@/$(DEPENDENCIES)/' \
+	        -e 's/@PORTABLE_CFLAGS@/$(PORTABLE_CFLAGS)/' -e 's/@GCC_CFLAGS@/$(gcc_CFLAGS)/' \
+	        -e 's/@CLANG_CFLAGS@/$(clang_CFLAGS)/' lull.pc.in; } > $(BUILD)/lull.pc
+	install -m 644 $(BUILD)/lull.pc "$$DESTINATION/lib/pkgconfig"
+	@echo "Installed lull in $$DESTINATION"
+
+demo:
+	@ci/install-packages build
+	@$(MAKE) $(PARALLEL) $(BUILD)/bin/lull-demo $(BUILD)/bin/lull-kv
+	$(BUILD)/bin/lull-demo $(BUILD)/bin/lull-kv
+
+stress: $(BUILD)/bin/lull-stress
+	$< all
+
+clean:
+	rm -rf $(BUILD)
+
+include make/test.mk make/lint.mk
+-include $(wildcard $(addprefix $(BUILD)/objects/,*/*.d */*/*.d */*/*/*.d))

@@ -1,0 +1,38 @@
+# Every tests/**/*_test.c is one Check program, and every tests/**/*_test.sh is a script.
+# `make test ONLY="options tests/heap"` runs those whose path contains one of the words.
+.PHONY: test test-programs run-tests
+
+ALL_TESTS := $(sort $(wildcard $(foreach depth,tests/* tests/*/*,$(depth)/*_test.c $(depth)/*_test.sh)))
+TESTS := $(if $(ONLY),$(foreach test,$(ALL_TESTS),$(if $(strip \
+    $(foreach word,$(ONLY),$(findstring $(word),$(test)))),$(test))),$(ALL_TESTS))
+
+# What a stack scan finds depends on the compiler, so both build these, as NAME_test-gcc and NAME_test-clang.
+# A sanitizer belongs to one compiler, and a sanitized library is not one to install.
+ifeq ($(SANITIZE),)
+BY_BOTH := $(filter-out tests/collectors/policy/%,$(filter tests/runtime/%.c tests/collectors/%.c,$(TESTS)))
+else
+TESTS := $(filter-out tests/packaging/%,$(TESTS))
+endif
+
+TEST_SCRIPTS := $(filter %.sh,$(TESTS))
+TEST_PROGRAMS := $(foreach test,$(BY_BOTH:.c=),$(BUILD)/$(test)-gcc $(BUILD)/$(test)-clang) \
+    $(patsubst %.c,$(BUILD)/%,$(filter-out $(BY_BOTH) %.sh,$(TESTS)))
+HARNESS_OBJECTS := $(filter-out %_test.o,$(call objects_of,tests/harness/*.c))
+
+$(BUILD)/objects/%-gcc.o: %.c $(BUILD)/flags
+	$(call show,compile) gcc $(COMPILE_FLAGS) -O2 $(gcc_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/objects/%-clang.o: %.c $(BUILD)/flags
+	$(call show,compile) clang $(COMPILE_FLAGS) -O2 $(clang_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(HARNESS_OBJECTS) $(INTERNAL)
+	$(call show,link) $(CC) $(LINK_FLAGS) $^ $$(pkg-config --libs check) $(DEPENDENCIES) -o $@
+
+test:
+	@ci/install-packages build test
+	@$(MAKE) $(PARALLEL) run-tests
+
+test-programs: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all)
+
+run-tests: test-programs
+	@BUILD="$(abspath $(BUILD))" CC="$(CC)" MAKE="$(MAKE)" JOBS=$(JOBS) ci/run-tests $(TEST_SCRIPTS) $(TEST_PROGRAMS)
