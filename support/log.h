@@ -2,7 +2,9 @@
 #ifndef LULL_SUPPORT_LOG_H
 #define LULL_SUPPORT_LOG_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum log_level { LOG_OFF, LOG_ERROR, LOG_WARNING, LOG_INFO, LOG_DEBUG, LOG_TRACE } log_level;
 
@@ -24,19 +26,40 @@ typedef enum log_tags {
     LOG_TAG_SETS
 } log_tags;
 
-/* Plain data: what the -Xlog options asked for. */
+enum { LOG_OUTPUTS = 8, LOG_PATH_BYTES = 1024 };
+
+typedef enum log_destination { LOG_TO_STDOUT, LOG_TO_STDERR, LOG_TO_FILE } log_destination;
+
+typedef struct log_output_settings {
+    log_destination destination;
+    char path[LOG_PATH_BYTES]; /* as given, with %p and %t */
+    unsigned decorators;       /* a bit for each log_decorator */
+    uint8_t levels[LOG_TAG_SETS];
+} log_output_settings;
+
+/* Plain data: what the -Xlog options asked for. All zero is no log. */
 typedef struct log_settings {
-    int to_be_defined;
+    unsigned count;
+    log_output_settings outputs[LOG_OUTPUTS];
 } log_settings;
 
-/* Opens the outputs, replacing any earlier ones. On failure sets the last error and keeps the earlier ones. */
+/* Opens the outputs, replacing any earlier ones; one that is in both stays open. On failure sets the last error and
+ * keeps the earlier ones. Uptime counts from the first call, and afresh after log_close. */
 bool log_open(const log_settings *settings);
-/* Writes what is pending and closes the outputs. */
+/* Writes what is pending and closes the outputs. Normal exit does the same. */
 void log_close(void);
 
-bool log_enabled(log_tags tags, log_level level);
-/* One line, if enabled. Never waits for the output, keeps errno, and is no cancellation point. Not for use in a pause.
- */
+/* The most detailed level that any output takes, for each tag set. */
+extern _Atomic uint8_t log_levels[LOG_TAG_SETS] __attribute__((visibility("hidden")));
+
+static inline bool log_enabled(log_tags tags, log_level level)
+{
+    /* relaxed: only a filter; log_line decides again under its lock. */
+    return level <= atomic_load_explicit(&log_levels[tags], memory_order_relaxed);
+}
+
+/* One line, if enabled. Never waits for the output, keeps errno, and is no cancellation point.
+ * Not for use in a pause. */
 void log_line(log_tags tags, log_level level, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 #endif

@@ -29,14 +29,16 @@ typedef struct options {
 
     uint64_t max_heap_bytes, initial_heap_bytes; /* multiples of region_bytes */
     uint64_t region_bytes;                       /* a power of two, 256 KiB to 32 MiB */
-    uint64_t young_bytes;                        /* -Xmn; 0 if not given */
+    uint64_t young_bytes;                        /* -Xmn, a multiple of region_bytes; 0 if not given */
+    double max_ram_percent;
     uint64_t stack_bytes;
     uint64_t max_permanent_bytes; /* max_heap_bytes if not given */
     uint64_t pretenure_bytes;     /* 0 is off */
 
     double max_pause_millis;      /* 0 if there is no target */
     double pause_interval_millis; /* 0 if not given */
-    uint64_t parallel_threads, concurrent_threads;
+    uint64_t parallel_threads;
+    uint64_t concurrent_threads; /* 0 under a collector without a concurrent cycle */
     uint64_t gc_time_ratio;
 
     uint64_t new_ratio, survivor_ratio, target_survivor_percent, max_tenuring_threshold;
@@ -62,7 +64,8 @@ bool options_parse(options *result, const char *program, const char *environment
 bool options_compare(const options *current, const char *program, const char *environment,
                      const machine_facts *machine);
 
-/* Applies options that can change while running. On failure sets the last error and leaves `current` alone. */
+/* Applies options that can change while running. On failure sets the last error and leaves `current` alone.
+ * The caller passes the changed `log` to log_open. */
 bool options_change(options *current, const char *text);
 
 #endif

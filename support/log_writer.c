@@ -1,0 +1,212 @@
+/* The buffer is a ring with one producer at a time and one consumer, which takes no lock. So an output that blocks
+ * holds up only its own thread.
+ *
+ * No wake-up is lost: a writer reads `activity` before it looks for work and sleeps only while that is unchanged, and
+ * whoever makes work changes it afterwards. */
+#include "support/log_writer.h"
+
+#include "support/log_format.h"
+#include "support/os.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+_Static_assert(LOG_LINE_BYTES <= PIPE_BUF, "a chunk holds at least one line");
+
+struct log_writer {
+    struct pollfd output;
+    uint64_t start;
+    pthread_t thread;
+    bool has_thread;
+    _Atomic bool closing;
+    _Atomic uint32_t finished;
+    _Atomic unsigned decorators;
+    _Atomic uint64_t queued, taken; /* bytes so far */
+    _Atomic uint64_t dropped;       /* lines not yet reported */
+    /* Whole lines, which a pipe takes in one piece, so that the host's output never lands inside one. */
+    char chunk[PIPE_BUF];
+    char ring[LOG_BUFFER_BYTES];
+};
+
+static _Atomic uint32_t activity, sleepers;
+
+void log_writers_wake(void)
+{
+    /* seq_cst, here and in sleep_while_idle: either this sees the sleeper, or the sleeper sees the activity. */
+    atomic_fetch_add(&activity, 1);
+    if (atomic_load(&sleepers))
+        os_wake(&activity, INT_MAX);
+}
+
+static void sleep_while_idle(uint32_t seen)
+{
+    atomic_fetch_add(&sleepers, 1);
+    os_wait(&activity, seen, OS_FOREVER);
+    atomic_fetch_sub(&sleepers, 1);
+}
+
+/* The only place where the thread can be cancelled. Returns how many bytes the output took. */
+static size_t write_chunk(log_writer *writer, size_t length)
+{
+    size_t done = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+    while (done < length) {
+        ssize_t written = write(writer->output.fd, writer->chunk + done, length - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written < 0 && errno == EAGAIN)
+            poll(&writer->output, 1, -1);
+        else if (written == 0 || errno != EINTR)
+            break;
+    }
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    return done;
+}
+
+static size_t before_wrap(uint64_t position, size_t length)
+{
+    size_t room = LOG_BUFFER_BYTES - position % LOG_BUFFER_BYTES;
+    return length < room ? length : room;
+}
+
+static size_t take_chunk(log_writer *writer)
+{
+    /* relaxed: this thread's own. acquire: pairs with log_writer_put's release of the bytes. */
+    uint64_t taken = atomic_load_explicit(&writer->taken, memory_order_relaxed);
+    size_t length = atomic_load_explicit(&writer->queued, memory_order_acquire) - taken;
+    if (length > sizeof writer->chunk)
+        length = sizeof writer->chunk;
+    size_t first = before_wrap(taken, length);
+    memcpy(mempcpy(writer->chunk, writer->ring + taken % LOG_BUFFER_BYTES, first), writer->ring, length - first);
+    while (length && writer->chunk[length - 1] != '\n')
+        length--;
+    /* release: the bytes are copied before the producer may overwrite them. */
+    atomic_store_explicit(&writer->taken, taken + length, memory_order_release);
+    return length;
+}
+
+/* relaxed, for `dropped` and `decorators` throughout: they publish nothing. */
+static void count_dropped(log_writer *writer, uint64_t lines)
+{
+    atomic_fetch_add_explicit(&writer->dropped, lines, memory_order_relaxed);
+}
+
+__attribute__((noinline)) static size_t compose_report(log_writer *writer, uint64_t dropped)
+{
+    char message[128];
+    snprintf(message, sizeof message, "Dropped %" PRIu64 " log lines: the output was too slow or failed", dropped);
+    unsigned decorators = atomic_load_explicit(&writer->decorators, memory_order_relaxed);
+    log_decorations decorations;
+    log_decorate(&decorations, decorators, writer->start, LOG_GC_LULL, LOG_WARNING);
+    return log_compose(writer->chunk, &decorations, decorators, &(log_widths){0}, message);
+}
+
+static void drain(log_writer *writer)
+{
+    for (size_t length; (length = take_chunk(writer)) != 0;)
+        for (size_t i = write_chunk(writer, length); i < length; i++)
+            if (writer->chunk[i] == '\n')
+                count_dropped(writer, 1);
+
+    uint64_t dropped = atomic_exchange_explicit(&writer->dropped, 0, memory_order_relaxed);
+    if (dropped) {
+        size_t length = compose_report(writer, dropped);
+        if (write_chunk(writer, length) < length)
+            count_dropped(writer, dropped);
+    }
+}
+
+static void *run(void *argument)
+{
+    log_writer *writer = argument;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    for (;;) {
+        uint32_t seen = atomic_load(&activity);
+        /* acquire: pairs with log_writer_free, so that the last drain sees every line. */
+        bool closing = atomic_load_explicit(&writer->closing, memory_order_acquire);
+        drain(writer);
+        if (closing)
+            break;
+        sleep_while_idle(seen);
+    }
+    /* relaxed: the join orders the rest. */
+    atomic_store_explicit(&writer->finished, 1, memory_order_relaxed);
+    os_wake(&writer->finished, 1);
+    return NULL;
+}
+
+static bool ensure_thread(log_writer *writer)
+{
+    if (!writer->has_thread)
+        writer->has_thread = os_thread_start(&writer->thread, "lull-log", run, writer);
+    return writer->has_thread;
+}
+
+log_writer *log_writer_new(int descriptor, uint64_t start)
+{
+    log_writer *writer = os_reserve(sizeof *writer, "the log's buffer");
+    if (!writer)
+        return NULL;
+    writer->output = (struct pollfd){.fd = descriptor, .events = POLLOUT};
+    writer->start = start;
+    if (ensure_thread(writer))
+        return writer;
+    os_unreserve(writer, sizeof *writer);
+    return NULL;
+}
+
+static bool finishes_by(log_writer *writer, uint64_t deadline)
+{
+    while (!atomic_load_explicit(&writer->finished, memory_order_relaxed)) {
+        uint64_t now = os_now();
+        if (now >= deadline)
+            return false;
+        os_wait(&writer->finished, 0, deadline - now);
+    }
+    return true;
+}
+
+void log_writer_free(log_writer *writer, uint64_t deadline)
+{
+    if (writer->has_thread) {
+        atomic_store_explicit(&writer->closing, true, memory_order_release);
+        log_writers_wake();
+        struct stat status;
+        bool is_file = fstat(writer->output.fd, &status) == 0 && S_ISREG(status.st_mode);
+        if (!is_file && !finishes_by(writer, deadline))
+            pthread_cancel(writer->thread);
+        os_thread_join(writer->thread);
+    }
+    os_unreserve(writer, sizeof *writer);
+}
+
+void log_writer_put(log_writer *writer, const char *line, size_t length, unsigned decorators)
+{
+    atomic_store_explicit(&writer->decorators, decorators, memory_order_relaxed);
+    /* relaxed: the caller's lock orders producers. acquire and release: they pair with take_chunk. */
+    uint64_t queued = atomic_load_explicit(&writer->queued, memory_order_relaxed);
+    uint64_t taken = atomic_load_explicit(&writer->taken, memory_order_acquire);
+    if (queued + length - taken > LOG_BUFFER_BYTES || !ensure_thread(writer)) {
+        count_dropped(writer, 1);
+        return;
+    }
+    size_t first = before_wrap(queued, length);
+    memcpy(writer->ring + queued % LOG_BUFFER_BYTES, line, first);
+    memcpy(writer->ring, line + first, length - first);
+    atomic_store_explicit(&writer->queued, queued + length, memory_order_release);
+}
+
+void log_writer_after_fork(log_writer *writer)
+{
+    writer->has_thread = false;
+    atomic_init(&writer->queued, 0);
+    atomic_init(&writer->taken, 0);
+    atomic_init(&writer->dropped, 0);
+    atomic_init(&sleepers, 0);
+}
