@@ -14,6 +14,11 @@ else
 TESTS := $(filter-out tests/packaging/%,$(TESTS))
 endif
 
+# ThreadSanitizer delays signals.
+ifeq ($(SANITIZE),thread)
+export CK_EXCLUDE_TAGS := signal
+endif
+
 TEST_SCRIPTS := $(filter %.sh,$(TESTS))
 TEST_PROGRAMS := $(foreach test,$(BY_BOTH:.c=),$(BUILD)/$(test)-gcc $(BUILD)/$(test)-clang) \
     $(patsubst %.c,$(BUILD)/%,$(filter-out $(BY_BOTH) %.sh,$(TESTS)))

@@ -20,8 +20,8 @@
 _Static_assert(LOG_LINE_BYTES <= PIPE_BUF, "a chunk holds at least one line");
 
 struct log_writer {
-    struct pollfd output;
     uint64_t start;
+    struct pollfd output;
     pthread_t thread;
     bool has_thread;
     _Atomic bool closing;
