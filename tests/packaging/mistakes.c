@@ -1,0 +1,106 @@
+/* This compiles as it stands. -DMISTAKE=n puts in one line that must not. */
+#include <lull.h>
+
+#ifndef MISTAKE
+#define MISTAKE 0
+#endif
+
+typedef struct other {
+    long number;
+} other;
+LULL_TYPE(other);
+
+typedef struct node node;
+struct node {
+    LULL_REF(node) next;
+    LULL_REF(node) children[2];
+    node *plain, *plains[2];
+    long number;
+};
+
+#if MISTAKE == 1 /* LULL_TYPE lists a plain pointer */
+LULL_TYPE(node, plain, children);
+#elif MISTAKE == 2 /* LULL_TYPE lists an integer */
+LULL_TYPE(node, number, children);
+#elif MISTAKE == 3 /* LULL_TYPE lists an array of plain pointers */
+LULL_TYPE(node, next, plains);
+#else
+LULL_TYPE(node, next, children);
+#endif
+
+typedef struct entry {
+    LULL_REF(node) value;
+} entry;
+LULL_TYPE(entry, value);
+
+typedef struct table {
+    size_t length;
+    entry entries[];
+} table;
+
+#if MISTAKE == 4 /* LULL_TYPE_TAIL names the wrong element type */
+LULL_TYPE_TAIL(table, entries, other);
+#else
+LULL_TYPE_TAIL(table, entries, entry);
+#endif
+
+typedef struct aligned {
+#if MISTAKE == 5 /* a type needs an alignment above 16 */
+    long number __attribute__((aligned(32)));
+#else
+    long number __attribute__((aligned(16)));
+#endif
+} aligned;
+LULL_TYPE(aligned);
+
+long takes_integer(long number);
+long takes_double(double number);
+
+void use(node *a, node *b, const node *constant, other *wrong)
+{
+    (void)constant, (void)wrong;
+#if MISTAKE == 6 /* a pointer is assigned to a reference */
+    a->next = b;
+#elif MISTAKE == 7  /* a reference is assigned to a reference */
+    a->next = b->next;
+#elif MISTAKE == 8  /* a struct with references is assigned */
+    *a = *b;
+#elif MISTAKE == 9  /* a reference is read directly */
+    b = a->next;
+#elif MISTAKE == 10 /* LULL_SET stores the wrong type */
+    LULL_SET(a, next, wrong);
+#elif MISTAKE == 11 /* LULL_SET stores an integer */
+    LULL_SET(a, next, b->number);
+#elif MISTAKE == 12 /* LULL_SET names a plain field */
+    LULL_SET(a, plain, b);
+#elif MISTAKE == 13 /* LULL_SET changes a const object */
+    LULL_SET(constant, next, b);
+#elif MISTAKE == 14 /* LULL_GET names a plain field */
+    b = LULL_GET(a, plain);
+#elif MISTAKE == 15 /* LULL_CAS expects the wrong type */
+    LULL_CAS(a, next, wrong, b);
+#elif MISTAKE == 16 /* LULL_CAS stores the wrong type */
+    LULL_CAS(a, next, b, wrong);
+#elif MISTAKE == 17 /* LULL_EXCHANGE stores the wrong type */
+    LULL_EXCHANGE(a, next, wrong);
+#elif MISTAKE == 18 /* LULL_COPY copies from the wrong type */
+    LULL_COPY(node, a, wrong, 1);
+#elif MISTAKE == 19 /* LULL_COPY copies to the wrong type */
+    LULL_COPY(node, wrong, b, 1);
+#elif MISTAKE == 20 /* LULL_NEW names a type without LULL_TYPE */
+    (void)LULL_NEW(div_t);
+#elif MISTAKE == 21 /* LULL_BLOCKING passes a floating-point number */
+    LULL_BLOCKING(takes_double, 1.5);
+#else
+    a->plain = b;
+    *wrong = *LULL_NEW(other);
+    LULL_SET(a, next, b);
+    LULL_SET(a, children[1], LULL_GET(constant, next));
+    LULL_SET(a, next, NULL);
+    LULL_CAS(a, next, b, a);
+    LULL_EXCHANGE(a, next, b);
+    LULL_COPY(node, a, constant, 1);
+    LULL_COPY(node, a, NULL, 1);
+    LULL_BLOCKING(takes_integer, 1);
+#endif
+}

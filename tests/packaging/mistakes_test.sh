@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Misuse of the macros is a compile error, even with every warning off.
+source tests/packaging/checks.sh
+
+source_file=tests/packaging/mistakes.c
+compilers=("gcc -std=gnu11" "clang -std=gnu11" "g++ -std=c++17 -x c++" "clang++ -std=c++17 -x c++")
+
+compile() {
+    local -a compiler
+    read -ra compiler <<<"$1"
+    "${compiler[@]}" -Iinclude -fsyntax-only "${@:2}" $source_file
+}
+
+refused_by_all() {
+    for each in "${compilers[@]}"; do
+        if compile "$each" -w -DMISTAKE="$1" 2>/dev/null; then
+            echo "$each accepts it"
+            return 1
+        fi
+    done
+}
+
+for each in "${compilers[@]}"; do
+    check "${each%% *} compiles the correct lines" compile "$each" -Wall -Wextra -Werror
+done
+while read -r number description; do
+    check "no compiler accepts that $description" refused_by_all "$number"
+done < <(sed -nE 's|^#.*if MISTAKE == ([0-9]+) +/\* (.*) \*/|\1 \2|p' $source_file)
