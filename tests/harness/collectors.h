@@ -1,0 +1,44 @@
+/* Starting lull under each collector, and making it pause. */
+#ifndef LULL_TESTS_COLLECTORS_H
+#define LULL_TESTS_COLLECTORS_H
+
+#include "tests/harness/harness.h"
+
+#include <lull.h>
+
+#define KIB ((size_t)1024)
+#define MIB (KIB * KIB)
+
+#define SMALL_HEAP " -Xmx32m -Xmn2m "
+/* For heaps that are too big to walk three times a pause. */
+#define VERIFY_AFTER_ONLY " -XX:-VerifyBeforeGC -XX:-VerifyDuringGC "
+#define UNVERIFIED VERIFY_AFTER_ONLY "-XX:-VerifyAfterGC "
+#define LOGGED " -Xlog:gc*=trace "
+
+/* The index `_i` of a loop test. The concurrent collectors come first. */
+enum { G1, CMS, CMS_SERIAL_YOUNG, PARALLEL, PARALLEL_SERIAL_OLD, PARNEW, SERIAL, COLLECTORS };
+
+/* Adds a test that runs under the collectors from `first` to `last`, or under all. */
+void test_under(TCase *tests, const TTest *test, int first, int last);
+void test_under_all(TCase *tests, const TTest *test);
+
+/* Starts lull with the verifier on and two workers, and captures standard output. The options override both. */
+void start_heap(int collector, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Shuts lull down and returns its log. */
+const char *stop_heap(void);
+
+bool is_concurrent(int collector);
+/* The option that makes lull_collect a concurrent cycle, where the collector has one. */
+const char *concurrent_collect(int collector);
+/* The option that keeps the generations' sizes and the tenuring rule as given, where the collector adapts them. */
+const char *fixed_sizes(int collector);
+
+void make_garbage(size_t bytes);
+/* Allocates garbage until `count` more pauses have emptied eden. */
+void empty_eden(unsigned count);
+/* Young pauses around lull_collect: whatever may move has moved, and what was vacated has been used again. */
+void shake_heap(void);
+/* Erases the stale pointers that returned calls left below the caller's frame. */
+void scrub_stack(void);
+
+#endif
