@@ -18,16 +18,6 @@ static const char *const selections[COLLECTORS] = {
     [SERIAL] = "-XX:+UseSerialGC",
 };
 
-void test_under(TCase *tests, const TTest *test, int first, int last)
-{
-    tcase_add_loop_test(tests, test, first, last + 1);
-}
-
-void test_under_all(TCase *tests, const TTest *test)
-{
-    test_under(tests, test, G1, SERIAL);
-}
-
 void start_heap(int collector, const char *format, ...)
 {
     char text[1024];

@@ -2,7 +2,7 @@
 #ifndef LULL_TESTS_COLLECTORS_H
 #define LULL_TESTS_COLLECTORS_H
 
-#include "tests/harness/harness.h"
+#include "tests/harness/registry.h"
 
 #include <lull.h>
 
@@ -18,9 +18,10 @@
 /* The index `_i` of a loop test. The concurrent collectors come first. */
 enum { G1, CMS, CMS_SERIAL_YOUNG, PARALLEL, PARALLEL_SERIAL_OLD, PARNEW, SERIAL, COLLECTORS };
 
-/* Adds a test that runs under the collectors from `first` to `last`, or under all. */
-void test_under(TCase *tests, const TTest *test, int first, int last);
-void test_under_all(TCase *tests, const TTest *test);
+/* Tests that run under the collectors from `first` to `last`, or under all. */
+#define TEST_UNDER(name, first, last) REGISTERED_TEST(name, first, (last) + 1, false)
+#define TEST_UNDER_ALL(name) TEST_UNDER(name, G1, SERIAL)
+#define SIGNAL_TEST_UNDER_ALL(name) REGISTERED_TEST(name, G1, COLLECTORS, true)
 
 /* Starts lull with the verifier on and two workers, and captures standard output. The options override both. */
 void start_heap(int collector, const char *format, ...) __attribute__((format(printf, 2, 3)));

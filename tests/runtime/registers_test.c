@@ -1,0 +1,166 @@
+/* An object that another thread holds in one place only, while pauses poison whatever they vacate. */
+#include "tests/harness/product.h"
+
+#ifdef __x86_64__
+#define VECTOR "x"
+#else
+#define VECTOR "w"
+#endif
+
+enum { BYTES = 200, SEED = 7 };
+
+static atomic_int holding, released;
+
+/* Keeps `value` in a register of the constraint's class until the test releases the thread. */
+#define HOLD(constraint, value, wait)                     \
+    do {                                                  \
+        __asm__ volatile("" : "+" constraint(value));     \
+        holding = 1;                                      \
+        while (!released) {                               \
+            wait;                                         \
+            __asm__ volatile("" : "+" constraint(value)); \
+        }                                                 \
+    } while (0)
+
+/* Each of these gets the object's hidden address, and returns the object. */
+typedef void *holder(uintptr_t hidden);
+
+static void *in_a_register_at_polls(uintptr_t hidden)
+{
+    void *object = UNHIDE(hidden);
+    HOLD("r", object, lull_safepoint());
+    return object;
+}
+
+static void *in_a_register_while_blocked(uintptr_t hidden)
+{
+    void *object = UNHIDE(hidden);
+    HOLD("r", object, nap());
+    return object;
+}
+
+static void *on_the_stack_while_blocked(uintptr_t hidden)
+{
+    void *volatile object = UNHIDE(hidden);
+    scrub_stack();
+    holding = 1;
+    await_count(&released, 1);
+    return object;
+}
+
+static void *in_a_scratch_register(uintptr_t hidden)
+{
+    void *object = UNHIDE(hidden);
+    HOLD("r", object, );
+    return object;
+}
+
+/* The complement is taken in the vector register, so that no other holds the address. */
+static void *in_a_vector_register(uintptr_t hidden)
+{
+    uintptr_t __attribute__((vector_size(16))) lanes = {hidden, hidden};
+    __asm__ volatile("" : "+" VECTOR(lanes));
+    lanes = ~lanes;
+    HOLD(VECTOR, lanes, );
+    return (void *)lanes[1];
+}
+
+/* On x86-64 the locals of a function that calls nothing lie below the stack pointer. */
+static void *in_the_red_zone(uintptr_t hidden)
+{
+    volatile uintptr_t __attribute__((vector_size(16))) lanes = {hidden, hidden};
+    lanes = ~lanes;
+    lanes = lanes & (__typeof__(lanes)){0, UINTPTR_MAX};
+    holding = 1;
+    while (!released) {
+    }
+    return (void *)lanes[1];
+}
+
+/* As memcpy does: one pointer, and the distance from it to the other. */
+static void *as_a_sum(uintptr_t hidden)
+{
+    uintptr_t base = (uintptr_t)&holding, distance = hidden + base;
+    __asm__ volatile("" : "+r"(base), "+r"(distance));
+    distance = ~distance;
+    HOLD("r", distance, __asm__ volatile("" : "+r"(base)));
+    return (void *)(base + distance);
+}
+
+static void *as_a_difference(uintptr_t hidden)
+{
+    uintptr_t base = (uintptr_t)&holding, distance = base + hidden + 1;
+    HOLD("r", distance, __asm__ volatile("" : "+r"(base)));
+    return (void *)(base - distance);
+}
+
+static holder *volatile chosen;
+static lull_handle *pin;
+static uintptr_t hidden_object;
+
+static void *make_object(void *argument)
+{
+    pin = lull_pin(stamped_new(BYTES, SEED));
+    hidden_object = hide(lull_handle_get(pin));
+    return argument;
+}
+
+static void *hold_object(void *argument)
+{
+    return stamped_intact(chosen(hidden_object), BYTES, SEED) ? argument : NULL;
+}
+
+static void *free_pin(void *argument)
+{
+    lull_handle_free(pin);
+    return argument;
+}
+
+/* Threads that then exit make and release the object, so that no stale word of this one keeps it. */
+static void expect_kept(int collector, holder *hold)
+{
+    start_heap(collector, SMALL_HEAP "-XX:+StressGC");
+    chosen = hold;
+    holding = released = 0;
+    join(spawn(make_object, NULL));
+    pthread_t thread = spawn(hold_object, &pin);
+    await_count(&holding, 1);
+    join(spawn(free_pin, NULL));
+    shake_heap();
+    released = 1;
+    ck_assert_ptr_nonnull(join(thread));
+    stop_heap();
+}
+
+TEST_UNDER_ALL(a_polling_threads_register_keeps_an_object)
+{
+    expect_kept(_i, in_a_register_at_polls);
+}
+
+TEST_UNDER_ALL(a_blocked_threads_register_or_stack_keeps_an_object)
+{
+    expect_kept(_i, in_a_register_while_blocked);
+    expect_kept(_i, on_the_stack_while_blocked);
+}
+
+SIGNAL_TEST_UNDER_ALL(any_register_of_a_signalled_thread_keeps_an_object)
+{
+    expect_kept(_i, in_a_scratch_register);
+    expect_kept(_i, in_a_vector_register);
+}
+
+SIGNAL_TEST_UNDER_ALL(the_red_zone_of_a_signalled_thread_keeps_an_object)
+{
+    expect_kept(_i, in_the_red_zone);
+}
+
+SIGNAL_TEST_UNDER_ALL(a_sum_or_difference_of_two_registers_keeps_an_object)
+{
+    expect_kept(_i, as_a_sum);
+    expect_kept(_i, as_a_difference);
+}
+
+Suite *test_suite(void)
+{
+    return registered_suite("registers");
+}
