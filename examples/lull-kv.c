@@ -143,13 +143,15 @@ static void welcome(int socket, int epoll)
 static void accept_and_expire(int listener, int signals, const int *epolls)
 {
     struct pollfd watched[] = {{.fd = signals, .events = POLLIN}, {.fd = listener, .events = POLLIN}};
-    size_t accepted = 0, next_shard = 0;
+    int64_t turn = 0, next_shard = 0;
     for (int64_t tick = 0; !watched[0].revents; lull_poll(watched, 2, TICK_MILLISECONDS)) {
         int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
-        if (socket >= 0)
-            welcome(socket, epolls[accepted++ % settings.threads]);
-        else if (errno != EAGAIN)
+        if (socket >= 0) {
+            turn = turn + 1 < settings.threads ? turn + 1 : 0;
+            welcome(socket, epolls[turn]);
+        } else if (errno != EAGAIN) {
             lull_poll(watched, 1, TICK_MILLISECONDS); /* out of descriptors: the client waits until one is free */
+        }
 
         if (now() >= tick) {
             tick = now() + TICK_MILLISECONDS;

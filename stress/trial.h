@@ -44,7 +44,7 @@ typedef struct record {
 __attribute__((noreturn)) void trial_run(const trial *plan, record *shared);
 
 /* Sets up the calls of harness.h, and makes the calling thread the main worker. */
-void workers_prepare(const trial *plan, record *shared);
+void workers_prepare(const trial *trial_plan, record *trial_record);
 /* Starts the harness's threads, all at once. */
 void workers_start(void);
 bool workers_running(void);
