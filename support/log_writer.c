@@ -21,7 +21,8 @@ _Static_assert(LOG_LINE_BYTES <= PIPE_BUF, "a chunk holds at least one line");
 
 struct log_writer {
     uint64_t start;
-    struct pollfd output;
+    int descriptor;
+    struct pollfd writable;
     pthread_t thread;
     bool has_thread;
     _Atomic bool closing;
@@ -57,11 +58,11 @@ static size_t write_chunk(log_writer *writer, size_t length)
     size_t done = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
     while (done < length) {
-        ssize_t written = write(writer->output.fd, writer->chunk + done, length - done);
+        ssize_t written = write(writer->descriptor, writer->chunk + done, length - done);
         if (written > 0)
             done += (size_t)written;
         else if (written < 0 && errno == EAGAIN)
-            poll(&writer->output, 1, -1);
+            poll(&writer->writable, 1, -1);
         else if (written == 0 || errno != EINTR)
             break;
     }
@@ -153,7 +154,8 @@ log_writer *log_writer_new(int descriptor, uint64_t start)
     log_writer *writer = os_reserve(sizeof *writer, "the log's buffer");
     if (!writer)
         return NULL;
-    writer->output = (struct pollfd){.fd = descriptor, .events = POLLOUT};
+    writer->descriptor = descriptor;
+    writer->writable = (struct pollfd){.fd = descriptor, .events = POLLOUT};
     writer->start = start;
     if (ensure_thread(writer))
         return writer;
@@ -178,7 +180,7 @@ void log_writer_free(log_writer *writer, uint64_t deadline)
         atomic_store_explicit(&writer->closing, true, memory_order_release);
         log_writers_wake();
         struct stat status;
-        bool is_file = fstat(writer->output.fd, &status) == 0 && S_ISREG(status.st_mode);
+        bool is_file = fstat(writer->descriptor, &status) == 0 && S_ISREG(status.st_mode);
         if (!is_file && !finishes_by(writer, deadline))
             pthread_cancel(writer->thread);
         os_thread_join(writer->thread);
