@@ -14,13 +14,6 @@
 
 #define HUGE_PAGE (2 * MIB)
 
-static void restore_errno(const int *saved)
-{
-    errno = *saved;
-}
-
-#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int saved_errno = errno
-
 static size_t whole_huge_pages(size_t bytes)
 {
     return (bytes + HUGE_PAGE - 1) & ~(HUGE_PAGE - 1);
@@ -69,10 +62,11 @@ void os_prefer_huge_pages(void *start, size_t bytes)
     madvise(start, bytes, MADV_HUGEPAGE);
 }
 
-void os_touch(void *start, size_t bytes)
+__attribute__((no_sanitize("thread"))) void os_touch(void *start, size_t bytes)
 {
+    /* relaxed: adding nothing is a write to the kernel and no change to anybody else. */
     for (size_t offset = 0; offset < bytes; offset += 4 * KIB)
-        ((volatile char *)start)[offset] = 0;
+        atomic_fetch_add_explicit((volatile _Atomic char *)start + offset, 0, memory_order_relaxed);
 }
 
 void os_discard(void *start, size_t bytes)

@@ -2,6 +2,7 @@
 #ifndef LULL_SUPPORT_OS_H
 #define LULL_SUPPORT_OS_H
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -16,13 +17,29 @@
 #define OS_FOREVER UINT64_MAX
 #define CACHE_LINE 64
 
+static inline void os_restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+
+/* Puts errno back when the enclosing block ends. */
+#define KEEP_ERRNO __attribute__((cleanup(os_restore_errno), unused)) const int saved_errno = errno
+
 uint64_t os_now(void);
+
+/* The time since `*clock`, which moves on to now. */
+static inline uint64_t os_lap(uint64_t *clock)
+{
+    uint64_t before = *clock;
+    *clock = os_now();
+    return *clock - before;
+}
 
 /* Zeroed address space, backed as it is touched and aligned for huge pages. On failure sets the last error. */
 void *os_reserve(size_t bytes, const char *purpose);
 void os_unreserve(void *start, size_t bytes);
 void os_prefer_huge_pages(void *start, size_t bytes);
-/* Backs zeroed memory that nobody uses yet. */
+/* Backs the memory without changing it. */
 void os_touch(void *start, size_t bytes);
 /* Gives the memory back; it reads as zero afterwards. */
 void os_discard(void *start, size_t bytes);

@@ -1,0 +1,55 @@
+#include "barriers/remembered.h"
+
+#include "heap/large.h"
+#include "support/sanitizer.h"
+
+void remembered_init(remembered_log *log, chunk_pool *pool)
+{
+    __cds_lfs_init(&log->full);
+    log->pool = pool;
+}
+
+void remembered_hand_over(remembered_log *log, chunk *part)
+{
+    COUNT_UP(log->slots, part->count);
+    cds_lfs_node_init(&part->node);
+    sanitizer_release(part);
+    cds_lfs_push(&log->full, &part->node);
+}
+
+void remembered_flush(remembered_log *log, chunk **part)
+{
+    if (*part)
+        remembered_hand_over(log, *part);
+    *part = NULL;
+}
+
+size_t remembered_take(remembered_log *log, chunk_stack *into)
+{
+    struct cds_lfs_head *head = __cds_lfs_pop_all(&log->full);
+    for (chunk *part = (chunk *)head, *next; part; part = next) {
+        sanitizer_acquire(part);
+        next = (chunk *)part->node.next;
+        chunk_push(log->pool, into, part);
+    }
+    return atomic_exchange_explicit(&log->slots, 0, memory_order_relaxed); /* relaxed: only a count */
+}
+
+static bool is_in_allocated_object(const heap *heap, uintptr_t slot)
+{
+    if (!heap_contains(heap, slot))
+        return true;
+    return heap_kind_of(heap, slot) == REGION_LARGE ? large_object_of(heap, slot) != 0 : bitmap_test(heap->live, slot);
+}
+
+void remembered_drop_dead(remembered_log *log, const heap *heap)
+{
+    chunk_stack parts = {0};
+    chunk *kept = NULL;
+    remembered_take(log, &parts);
+    for (chunk *part; (part = chunk_pop(log->pool, &parts)); chunk_release(log->pool, part))
+        for (uint32_t i = 0; i < part->count; i++)
+            if (is_in_allocated_object(heap, part->words[i]))
+                remembered_add(log, &kept, (uintptr_t *)part->words[i]);
+    remembered_flush(log, &kept);
+}

@@ -1,0 +1,89 @@
+#include "collectors/collector.h"
+
+#include "collectors/budget.h"
+#include "collectors/cycle.h"
+#include "collectors/report.h"
+#include "support/metadata.h"
+
+static plan (*const plans[])(const options *) = {[COLLECTOR_G1] = plan_g1,
+                                                 [COLLECTOR_CMS] = plan_cms,
+                                                 [COLLECTOR_PARALLEL] = plan_parallel,
+                                                 [COLLECTOR_PARNEW] = plan_parnew,
+                                                 [COLLECTOR_SERIAL] = plan_serial};
+
+machine_facts collector_machine_facts(const collector *gc)
+{
+    return (machine_facts){gc->machine.memory_bytes, gc->machine.processors, gc->machine.nodes_found};
+}
+
+static bool configure(collector *gc, const char *program_options, const char *environment_options)
+{
+    if (!topology_load(&gc->machine))
+        return false;
+    machine_facts facts = collector_machine_facts(gc);
+    if (!options_parse(&gc->options, program_options, environment_options, &facts))
+        return false;
+    if (!gc->options.use_numa)
+        topology_ignore_nodes(&gc->machine);
+    gc->plan = plans[gc->options.collector](&gc->options);
+    return true;
+}
+
+static bool assemble(collector *gc)
+{
+    const options *chosen = &gc->options;
+    unsigned workers = MAX(gc->plan.young_workers, gc->plan.full_workers);
+    gc->parts = (parts){&gc->heap,    &gc->young, &gc->roots,   &gc->world.threads,
+                        &gc->barrier, &gc->pool,  &gc->workers, .homes = gc->homes};
+    gc->barrier = (barrier){.heap = &gc->heap, .pool = &gc->pool, .grey = &gc->marker.grey};
+    remembered_init(&gc->barrier.log, &gc->pool);
+    gc->marker.parts = &gc->parts;
+    gc->heap.poisons = chosen->stress;
+    pthread_mutex_init(&gc->homes_lock, NULL);
+
+    if (!heap_init(&gc->heap, &gc->machine, chosen->max_heap_bytes, chosen->region_bytes))
+        return false;
+    gc->scratch = metadata_allocate(gc->heap.region_count * sizeof *gc->scratch);
+    gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
+    /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */
+    return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
+           root_tables_init(&gc->roots, chosen->max_heap_bytes) &&
+           chunk_pool_init(&gc->pool, 2 * chosen->max_heap_bytes + 256 * MIB) &&
+           (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
+           world_init(&gc->world, (int)chosen->stop_signal, gc->machine.processors, workers_help, &gc->workers) &&
+           workers_start(&gc->workers, &gc->heap, &gc->pool, workers, &gc->world.spinners) && cycle_start_threads(gc);
+}
+
+collector *collector_new(const char *program_options, const char *environment_options)
+{
+    collector *gc = metadata_allocate(sizeof *gc);
+    if (!gc)
+        return NULL;
+    if (!configure(gc, program_options, environment_options) || !assemble(gc) || !log_open(&gc->options.log)) {
+        collector_free(gc);
+        return NULL;
+    }
+    if (gc->options.always_pretouch)
+        heap_touch(&gc->heap, gc->options.initial_heap_bytes);
+    gc->last_pause_end = gc->last_collection_end = os_now();
+    budget_init(gc);
+    report_start(gc);
+    return gc;
+}
+
+void collector_free(collector *gc)
+{
+    cycle_stop_threads(gc);
+    workers_stop(&gc->workers);
+    log_close();
+    world_destroy(&gc->world);
+    candidates_destroy(&gc->candidates);
+    chunk_pool_destroy(&gc->pool);
+    root_tables_destroy(&gc->roots);
+    young_destroy(&gc->young);
+    metadata_free(gc->parts.promoters);
+    metadata_free(gc->scratch);
+    heap_destroy(&gc->heap);
+    topology_free(&gc->machine);
+    metadata_free(gc);
+}

@@ -1,0 +1,79 @@
+/* Full pauses: the only old collection of some plans, and the last resort of the others. */
+#include "collectors/allocation.h"
+#include "collectors/budget.h"
+#include "collectors/cycle.h"
+#include "collectors/parts/roots.h"
+#include "collectors/pause.h"
+#include "collectors/report.h"
+
+static void collect(collector *gc, compact_order order, full_report *report)
+{
+    split_stores holders;
+    roots_find_split_stores(&gc->parts, &holders);
+    compact_result result = compact(&gc->marker, &order, gc->scratch);
+    roots_cover_split_stores(&gc->parts, &holders, false);
+    for (unsigned phase = 0; phase < COMPACT_PHASES; phase++)
+        report->result.times[phase] += result.times[phase];
+    report->result.seats_used = result.seats_used;
+    report->compacted |= order.slides;
+    gc->sweeps_since_compaction = order.slides ? 0 : gc->sweeps_since_compaction + 1;
+}
+
+/* Tries harder and harder until the waiting allocation fits. */
+static bool collect_for(collector *gc, request *waiting, bool slides, full_report *report)
+{
+    compact_order order = {.seats = gc->plan.full_workers, .slides = slides, .moves_everything = gc->options.stress};
+    for (;;) {
+        collect(gc, order, report);
+        /* A sweep alone must leave an eden, or the next allocation would bring the next full pause. */
+        bool has_eden = order.slides || heap_free_bytes(&gc->heap) > 0;
+        if (has_eden && (!waiting || allocation_try(gc, waiting, true) == ALLOCATED))
+            return true;
+        if (order.tightly)
+            return false;
+        order = (compact_order){.seats = order.seats, .slides = true, .tightly = order.slides};
+    }
+}
+
+static bool is_futile(collector *gc, double duration, double time_since_last)
+{
+    double free_share = 1 - (double)heap_tenured_bytes(&gc->heap) / (double)gc->heap.max_bytes;
+    return sizing_overhead_exceeded(&gc->futile_pauses, duration / (duration + time_since_last), free_share);
+}
+
+pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, request *waiting)
+{
+    cycle_close_gate(gc);
+    pause_record record;
+    if (!pause_begin(gc, &record, "CollectFull")) {
+        cycle_open_gate(gc);
+        return PAUSE_REFUSED;
+    }
+    record.id = gc->next_id++;
+    roots_retire_buffers(&gc->parts);
+    pause_verify(gc, &record, gc->options.verify_before, "before a full pause", false);
+
+    full_report report = {.cause = cause, .interrupted = collector_phase(gc), .was_forced = may_only_sweep};
+    cycle_abandon(gc);
+    bool slides = !may_only_sweep || gc->sweeps_since_compaction >= gc->plan.sweeps_before_compaction;
+    bool served = collect_for(gc, waiting, slides, &report);
+
+    double duration = (double)(os_now() - record.began - record.verify_time);
+    double time_since_last = (double)(record.began - gc->last_collection_end);
+    overhead_observe(&gc->budget.overhead, duration, true, time_since_last);
+    if (waiting && gc->plan.limits_overhead && is_futile(gc, duration, time_since_last))
+        waiting->over_limit = true;
+    COUNT_UP(gc->figures.full_pauses, 1);
+    gc->stress_bytes = 0;
+    budget_fit_live(gc, heap_tenured_bytes(&gc->heap));
+    budget_renew(gc, true);
+    gc->budget.pacer.room_after_cycle = (double)budget_old_room(gc);
+    pause_verify(gc, &record, gc->options.verify_after || gc->options.verify_during, "after a full pause", false);
+    pause_end(gc, &record);
+    gc->last_collection_end = gc->last_pause_end;
+    cycle_open_gate(gc);
+
+    candidates_release_sets(&gc->candidates);
+    report_full(gc, &record, &report);
+    return served ? PAUSE_DONE : PAUSE_OUT_OF_ROOM;
+}

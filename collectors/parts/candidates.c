@@ -1,0 +1,137 @@
+#include "collectors/parts/candidates.h"
+
+#include "heap/large.h"
+#include "heap/types.h"
+#include "support/metadata.h"
+
+enum { SLOTS_PER_OBJECT = 2, SPARE_SLOTS = 512, HANDLES_PER_CLAIM = 4096 };
+
+bool candidates_init(candidates *set, const parts *parts)
+{
+    set->parts = parts;
+    set->set_capacity = MAX(parts->heap->max_bytes / 8, 2 * MIB) / WORD;
+    set->regions = metadata_allocate(parts->heap->region_count * sizeof *set->regions);
+    set->sets = set->regions ? os_reserve(set->set_capacity * WORD, "remembered sets") : NULL;
+    return set->sets != NULL;
+}
+
+void candidates_destroy(candidates *set)
+{
+    os_unreserve(set->sets, set->set_capacity * WORD);
+    metadata_free(set->regions);
+}
+
+bool candidates_add(candidates *set, size_t index)
+{
+    region *candidate = &set->parts->heap->regions[index];
+    size_t capacity = (size_t)candidate->objects * SLOTS_PER_OBJECT + SPARE_SLOTS;
+    if (set->set_used + capacity > set->set_capacity || !holes_withdraw(set->parts->heap, index))
+        return false;
+    candidate->incoming = set->sets + set->set_used;
+    candidate->incoming_capacity = (uint32_t)capacity;
+    POKE(candidate->incoming_count, 0);
+    set->set_used += capacity;
+    set->regions[set->first + set->count++] = (uint32_t)index;
+    return true;
+}
+
+void candidates_begin_rebuild(candidates *set)
+{
+    heap *heap = set->parts->heap;
+    for (size_t i = 0; i < set->count; i++)
+        heap_set_kind(heap, set->regions[set->first + i], REGION_CANDIDATE);
+    heap->epoch++;
+    region_walk_begin(&set->walk, heap);
+    POKE(set->next_handle, 0);
+    set->handle_end = PEEK(set->parts->roots->handle_end);
+}
+
+void candidates_note_slot(void *context, uintptr_t *slot)
+{
+    const heap *heap = context;
+    uintptr_t reference = slot_load(slot);
+    if (heap_kind_of(heap, reference) == REGION_CANDIDATE)
+        incoming_add(heap, slot, reference);
+}
+
+static void rebuild_from_small(heap *heap, uintptr_t start, uintptr_t end)
+{
+    FOR_EACH_OBJECT (object, heap->live, start, end) {
+        /* The search may have passed the first bits of an object that was promoted just then. */
+        if (bitmap_test(heap->live, object - WORD))
+            continue;
+        __builtin_prefetch((void *)(object + 1024));
+        object_visit(object, header_of(object), candidates_note_slot, heap);
+    }
+}
+
+static bool rebuild_some(candidates *set)
+{
+    heap *heap = set->parts->heap;
+    if (PEEK(set->next_handle) < set->handle_end) {
+        size_t first = COUNT_UP(set->next_handle, HANDLES_PER_CLAIM);
+        for (size_t index = first; index < MIN(first + HANDLES_PER_CLAIM, set->handle_end); index++)
+            candidates_note_slot(heap, &set->parts->roots->handles[index].object);
+        return true;
+    }
+    region_kind kind;
+    size_t index = region_walk_next(&set->walk, &kind);
+    if (index == NO_REGION)
+        return false;
+    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    if (kind == REGION_LARGE)
+        large_visit_slots(heap, start, end, candidates_note_slot, heap);
+    else
+        rebuild_from_small(heap, start, end);
+    return true;
+}
+
+bool candidates_rebuild_for_a_while(candidates *set, uint64_t deadline)
+{
+    bool worked = false;
+    while (rebuild_some(set)) {
+        worked = true;
+        if (os_now() >= deadline)
+            break;
+    }
+    return worked;
+}
+
+bool candidates_rebuild_has_work(const candidates *set)
+{
+    return !region_walk_is_over(&set->walk) || PEEK(set->next_handle) < set->handle_end;
+}
+
+static void give_up(heap *heap, size_t index)
+{
+    heap_set_kind(heap, index, REGION_OLD);
+    holes_offer(heap, index);
+}
+
+const region *candidates_peek(candidates *set, size_t taken)
+{
+    heap *heap = set->parts->heap;
+    while (taken < set->count) {
+        uint32_t *next = &set->regions[set->first + taken];
+        const region *candidate = &heap->regions[*next];
+        if (PEEK(candidate->incoming_count) <= candidate->incoming_capacity && !PEEK(candidate->pins))
+            return candidate;
+        give_up(heap, *next);
+        *next = set->regions[set->first++];
+        set->count--;
+    }
+    return NULL;
+}
+
+void candidates_drop(candidates *set)
+{
+    for (; set->count; set->count--)
+        give_up(set->parts->heap, set->regions[set->first++]);
+}
+
+void candidates_release_sets(candidates *set)
+{
+    if (set->set_used)
+        os_discard(set->sets, round_up(set->set_used * WORD, 64 * KIB));
+    set->first = set->set_used = 0;
+}

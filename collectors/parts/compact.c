@@ -1,0 +1,367 @@
+/* Sliding compaction.
+ *
+ * The regions are dealt into chains. Objects slide toward the front of their own chain, round pinned ones, so workers
+ * that take different chains never write the same region. While addresses are adjusted, an object's age and map give
+ * way to its destination: one of four regions that its own region names, and an offset. */
+#include "collectors/parts/compact.h"
+
+#include "collectors/parts/roots.h"
+#include "collectors/parts/sweep.h"
+#include "heap/large.h"
+#include "heap/types.h"
+
+#include <string.h>
+
+enum { DESTINATION_SHIFT = AGE_SHIFT, OFFSET_BITS = 22, OWN_REGION = 3, HANDLES_PER_CLAIM = 4096 };
+
+#define KEPT_HEADER_BITS (((uint64_t)1 << DESTINATION_SHIFT) - 1)
+
+/* `live` holds the marked objects at their old addresses, and `marks` is filled in with the new ones. */
+typedef struct compaction {
+    const parts *parts;
+    heap *heap;
+    const compact_order *order;
+    uint32_t *regions; /* those of each node together */
+    size_t node_ends[MAX_NODES];
+    size_t chains_per_node;
+    _Atomic size_t next, next_handle;
+} compaction;
+
+typedef struct chain {
+    const uint32_t *first, *end;
+    size_t stride;
+} chain;
+
+static bool claim_chain(compaction *all, chain *claimed)
+{
+    size_t next = COUNT_UP(all->next, 1), node = next / all->chains_per_node;
+    if (node >= all->heap->machine->nodes)
+        return false;
+    *claimed = (chain){all->regions + (node ? all->node_ends[node - 1] : 0) + next % all->chains_per_node,
+                       all->regions + all->node_ends[node], all->chains_per_node};
+    return true;
+}
+
+static void run(compaction *all, worker_job *job)
+{
+    POKE(all->next, 0);
+    workers_run(all->parts->workers, all->order->seats, true, job, all);
+}
+
+/* Marking */
+
+static void clear_marks_job(void *context, unsigned seat)
+{
+    (void)seat;
+    compaction *all = context;
+    heap *heap = all->heap;
+    for (size_t index; (index = COUNT_UP(all->next, 1)) < PEEK(heap->region_end);)
+        if (kind_has_bitmap(heap_kind(heap, index)))
+            bitmap_clear(heap->marks, heap_region_start(heap, index), heap_region_end(heap, index));
+}
+
+static void push_object(void *context, uintptr_t object)
+{
+    work_push(context, object);
+}
+
+/* Leaves the objects that must not move on `pinned`. */
+static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
+{
+    const parts *parts = all->parts;
+    heap *heap = all->heap;
+    chunk_stack found = {0};
+    work_stack roots, grey;
+    work_open(&roots, parts->pool, &found);
+    roots_visit_ambiguous(parts, REGION_LARGE, push_object, &roots);
+    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {
+        const lull_handle *handle = &parts->roots->handles[index];
+        if (handle_pins(handle) && heap_contains(heap, handle->object))
+            work_push(&roots, handle->object);
+    }
+
+    mark_abandon(marker);
+    run(all, clear_marks_job);
+    for (size_t i = 0; i < PEEK(parts->young->region_count); i++)
+        heap_set_kind(heap, parts->young->regions[i], REGION_OLD);
+    young_forget(parts->young);
+    remembered_take(&parts->barrier->log, &marker->grey);
+    chunk_stack_clear(parts->pool, &marker->grey);
+
+    mark_begin(marker);
+    work_open(&grey, parts->pool, &marker->grey);
+    for (uintptr_t object; (object = work_next(&roots));) {
+        work_push(&grey, object);
+        work_push(pinned, object);
+    }
+    work_close(&roots);
+    work_close(&grey);
+    mark_with_workers(marker, all->order->seats);
+    mark_end(marker);
+    run(all, clear_marks_job);
+    for (size_t index = 0; index < PEEK(heap->region_end); index++)
+        if (heap_kind(heap, index) == REGION_LARGE)
+            large_sweep_region(heap, index);
+}
+
+/* Planning */
+
+static void deal_regions(compaction *all)
+{
+    heap *heap = all->heap;
+    size_t count = 0;
+    for (unsigned node = 0; node < heap->machine->nodes; node++) {
+        size_t first = heap->nodes[node].first, end = PEEK(heap->nodes[node].frontier);
+        /* With a free region at the front of each chain, no object keeps its address. */
+        size_t fronts = all->order->moves_everything ? all->chains_per_node : 0;
+        for (size_t index = first; fronts && index < heap->nodes[node].end; index++) {
+            if (heap_claim_region(heap, index, REGION_FROM_OLD)) {
+                all->regions[count++] = (uint32_t)index;
+                fronts--;
+                POKE(heap->nodes[node].frontier, MAX(end, index + 1));
+            }
+        }
+        for (size_t index = first; index < end; index++)
+            if (heap_kind(heap, index) == REGION_OLD || heap_claim_region(heap, index, REGION_OLD))
+                all->regions[count++] = (uint32_t)index;
+        all->node_ends[node] = count;
+    }
+    for (size_t i = 0; i < count; i++)
+        heap_set_kind(heap, all->regions[i], REGION_OLD);
+}
+
+typedef struct slider {
+    const uint32_t *region;
+    uintptr_t cursor, limit; /* the limit is the next pinned object's header, or the region's end */
+} slider;
+
+static void slide_from(const heap *heap, slider *to, uintptr_t cursor)
+{
+    uintptr_t end = heap_region_end(heap, *to->region), pinned = bitmap_find(heap->marks, cursor, end, true);
+    to->cursor = cursor;
+    to->limit = pinned < end ? pinned - WORD : end;
+}
+
+static void slide_into(const heap *heap, slider *to, const uint32_t *region)
+{
+    to->region = region;
+    slide_from(heap, to, heap_region_start(heap, *region));
+}
+
+static void plan_region(heap *heap, slider *to, const uint32_t *source, size_t stride)
+{
+    region *from = &heap->regions[*source];
+    unsigned used = 0;
+    from->destinations[OWN_REGION] = *source;
+    FOR_EACH_OBJECT (object, heap->live, heap_region_start(heap, *source), heap_region_end(heap, *source)) {
+        __builtin_prefetch((void *)(object + 1024), 1);
+        uint64_t header = header_of(object);
+        if (header & HEADER_STAYS)
+            continue;
+        uintptr_t start;
+        size_t bytes;
+        for (;;) {
+            start = header_align(header, to->cursor);
+            bytes = start == object - WORD ? header_bytes(header) : header_moved_bytes(header);
+            if (start + bytes <= to->limit)
+                break;
+            uintptr_t end = heap_region_end(heap, *to->region);
+            if (to->limit < end)
+                slide_from(heap, to, bitmap_find(heap->marks, to->limit + WORD, end, false));
+            else
+                slide_into(heap, to, used == OWN_REGION ? source : to->region + stride);
+        }
+        if (to->region != source && (!used || from->destinations[used - 1] != *to->region))
+            from->destinations[used++] = *to->region;
+        uint64_t choice = to->region == source ? OWN_REGION : used - 1;
+        uint64_t offset = (start - heap_region_start(heap, *to->region)) / WORD;
+        header_set(object, (header & KEPT_HEADER_BITS) | (choice << OFFSET_BITS | offset) << DESTINATION_SHIFT);
+        bitmap_add(heap->marks, start + WORD, bytes, false);
+        to->cursor = start + bytes;
+    }
+}
+
+static void plan_job(void *context, unsigned seat)
+{
+    (void)seat;
+    compaction *all = context;
+    for (chain mine; claim_chain(all, &mine);) {
+        slider to;
+        for (const uint32_t *source = mine.first; source < mine.end; source += mine.stride) {
+            if (source == mine.first)
+                slide_into(all->heap, &to, source);
+            plan_region(all->heap, &to, source, mine.stride);
+        }
+    }
+}
+
+HOT uintptr_t destination_of(const heap *heap, uintptr_t object, uint64_t header)
+{
+    if (header & HEADER_STAYS)
+        return object;
+    uint64_t destination = header >> DESTINATION_SHIFT;
+    return heap_region_start(heap, heap_region_of(heap, object)->destinations[destination >> OFFSET_BITS]) +
+           ((destination & ((1 << OFFSET_BITS) - 1)) + 1) * WORD;
+}
+
+HOT uint64_t header_restored(uint64_t header)
+{
+    return (header & KEPT_HEADER_BITS & ~(uint64_t)HEADER_STAYS) | (layout_of(header)->header & ~KEPT_HEADER_BITS);
+}
+
+/* Adjusting */
+
+/* Slots wait in a ring while the headers that they point to are fetched. */
+enum { RING = 16 };
+
+typedef struct adjuster {
+    const heap *heap;
+    uintptr_t *ring[RING];
+    size_t count;
+} adjuster;
+
+HOT void adjust_later(adjuster *self, uintptr_t *slot)
+{
+    uintptr_t **place = &self->ring[self->count++ % RING], *due = *place;
+    *place = slot;
+    if (due)
+        *due = destination_of(self->heap, *due, header_of(*due));
+}
+
+HOT void adjust_slot(void *context, uintptr_t *slot)
+{
+    adjuster *self = context;
+    uintptr_t reference = *slot;
+    region_kind kind = heap_kind_of(self->heap, reference);
+    if (kind == REGION_OLD) {
+        __builtin_prefetch((void *)(reference - WORD));
+        adjust_later(self, slot);
+    } else if (kind == REGION_LARGE && prefix_of(reference)->destination) {
+        *slot = prefix_of(reference)->destination;
+    }
+}
+
+static void adjust_region(adjuster *self, size_t index)
+{
+    const heap *heap = self->heap;
+    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    region_kind kind = heap_kind(heap, index);
+    if (kind_has_bitmap(kind)) {
+        FOR_EACH_OBJECT (object, heap->live, start, end) {
+            __builtin_prefetch((void *)(object + 1024));
+            object_visit(object, header_restored(header_of(object)), adjust_slot, self);
+        }
+    } else if (kind == REGION_LARGE) {
+        large_visit_slots(heap, start, end, adjust_slot, self);
+    }
+}
+
+static void adjust_job(void *context, unsigned seat)
+{
+    (void)seat;
+    compaction *all = context;
+    const root_tables *roots = all->parts->roots;
+    adjuster self = {.heap = all->heap};
+    for (size_t first; (first = COUNT_UP(all->next_handle, HANDLES_PER_CLAIM)) < PEEK(roots->handle_end);)
+        for (size_t index = first; index < MIN(first + HANDLES_PER_CLAIM, PEEK(roots->handle_end)); index++)
+            adjust_slot(&self, &roots->handles[index].object);
+    for (size_t index; (index = COUNT_UP(all->next, 1)) < PEEK(all->heap->region_end);)
+        adjust_region(&self, index);
+    for (unsigned i = 0; i < RING; i++)
+        adjust_later(&self, NULL);
+}
+
+/* Moving */
+
+static void move_region(heap *heap, size_t index)
+{
+    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    FOR_EACH_OBJECT (object, heap->live, start, end) {
+        __builtin_prefetch((void *)(object + 1024));
+        uint64_t header = header_of(object);
+        uintptr_t destination = destination_of(heap, object, header);
+        header = header_restored(header);
+        if (destination != object) {
+            memmove((void *)destination, (void *)object, header_bytes(header) - WORD);
+            if ((header & (HEADER_HASHED | HEADER_HASH_STORED)) == HEADER_HASHED) {
+                *(uint64_t *)object_end(destination, header) = heap_address_hash(heap, object, header);
+                header |= HEADER_HASH_STORED;
+            }
+        }
+        header_set(destination, header);
+    }
+    bitmap_copy(heap->live, heap->marks, start, end);
+    bitmap_clear(heap->marks, start, end);
+}
+
+static void move_job(void *context, unsigned seat)
+{
+    (void)seat;
+    compaction *all = context;
+    for (chain mine; claim_chain(all, &mine);)
+        for (const uint32_t *source = mine.first; source < mine.end; source += mine.stride)
+            move_region(all->heap, *source);
+}
+
+static void slide(compaction *all, work_stack *pinned, compact_result *result, uint64_t *clock)
+{
+    heap *heap = all->heap;
+    chunk_stack overflow = {0};
+    work_stack large;
+    work_open(&large, all->parts->pool, &overflow);
+    for (uintptr_t object; (object = work_next(pinned));) {
+        region_kind kind = heap_kind_of(heap, object);
+        if (kind == REGION_OLD)
+            bitmap_add(heap->marks, object, header_bytes(header_of(object)), false);
+        else if (kind == REGION_LARGE)
+            work_push(&large, object);
+        else
+            continue;
+        header_set(object, header_of(object) | HEADER_STAYS);
+    }
+    deal_regions(all);
+    run(all, plan_job);
+    if (all->order->tightly)
+        large_plan_moves(heap);
+    for (uintptr_t object; (object = work_next(&large));)
+        header_set(object, header_of(object) & ~(uint64_t)HEADER_STAYS);
+    work_close(&large);
+    result->times[COMPACT_PLAN] = os_lap(clock);
+
+    run(all, adjust_job);
+    result->times[COMPACT_ADJUST] = os_lap(clock);
+
+    run(all, move_job);
+    if (all->order->tightly)
+        large_move(heap);
+    result->times[COMPACT_MOVE] = os_lap(clock);
+}
+
+compact_result compact(marker *marker, const compact_order *order, uint32_t *scratch)
+{
+    const parts *parts = marker->parts;
+    heap *heap = parts->heap;
+    compaction all = {parts, heap, order, scratch, .chains_per_node = order->tightly ? 1 : order->seats};
+    compact_result result = {0};
+    uint64_t clock = os_now();
+    chunk_stack overflow = {0};
+    work_stack pinned;
+    work_open(&pinned, parts->pool, &overflow);
+
+    mark_everything(&all, marker, &pinned);
+    result.times[COMPACT_MARK] = os_lap(&clock);
+    if (order->slides)
+        slide(&all, &pinned, &result, &clock);
+    work_close(&pinned);
+    chunk_stack_clear(parts->pool, &overflow);
+    result.seats_used = parts->workers->seats_used;
+
+    sweeper sweeper;
+    heap->epoch++;
+    sweep_begin(&sweeper, heap);
+    workers_run(parts->workers, order->seats, true, sweep_job, &sweeper);
+    /* The sweep's differences mean nothing here, but its sum does. */
+    POKE(heap->old_bytes, PEEK(sweeper.live_bytes) - PEEK(heap->large_bytes));
+    result.times[COMPACT_FINISH] = os_lap(&clock);
+    return result;
+}

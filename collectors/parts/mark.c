@@ -1,0 +1,189 @@
+#include "collectors/parts/mark.h"
+
+#include "collectors/parts/roots.h"
+#include "heap/large.h"
+#include "heap/types.h"
+
+/* A work item is an object or, with this bit, the address at which to go on scanning a large one. */
+enum { CONTINUATION = 1 };
+/* Items wait in a ring while their header and their bits are fetched. */
+enum { RING = 16 };
+enum { WORK_PER_ROUND = 256, HANDLES_PER_CLAIM = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16 };
+
+typedef struct tracer {
+    work_stack work;
+    const heap *heap;
+} tracer;
+
+HOT void grey_slot(void *context, uintptr_t *slot)
+{
+    tracer *self = context;
+    uintptr_t reference = slot_load(slot);
+    if (heap_in_snapshot(self->heap, reference))
+        work_push(&self->work, reference);
+}
+
+static void scan_large_slice(tracer *self, uintptr_t object, uintptr_t from)
+{
+    uint64_t header = header_of(object);
+    if (from + SLICE_BYTES < object_end(object, header))
+        work_push(&self->work, (from + SLICE_BYTES) | CONTINUATION);
+    object_visit_between(object, header, from, from + SLICE_BYTES, grey_slot, self);
+}
+
+static void mark_large(tracer *self, uintptr_t object, uint64_t header)
+{
+    _Atomic uint32_t *marked = &prefix_of(object)->marked;
+    /* relaxed: this only decides who scans. */
+    if (PEEK(*marked) < self->heap->mark_epoch &&
+        atomic_exchange_explicit(marked, self->heap->mark_epoch, memory_order_relaxed) < self->heap->mark_epoch &&
+        header_has_references(header))
+        scan_large_slice(self, object, object);
+}
+
+/* Returns the work that it was. */
+HOT size_t mark_item(tracer *self, uintptr_t item)
+{
+    if (UNLIKELY(item & CONTINUATION)) {
+        scan_large_slice(self, large_object_of(self->heap, item), item - CONTINUATION);
+        return SLICE_WORK;
+    }
+    bitmap marks = self->heap->marks;
+    if (bitmap_test(marks, item))
+        return 1;
+    uint64_t header = header_of(item);
+    if (UNLIKELY(!header_words(header)))
+        mark_large(self, item, header);
+    else if (bitmap_add(marks, item, header_bytes(header), true))
+        object_visit(item, header, grey_slot, self);
+    return UNLIKELY(header & HEADER_COMPLEX) ? 1 + header_words(header) / 8 : 1;
+}
+
+/* Does about one round of what is on the private stack. Returns the work done. */
+static size_t mark_round(tracer *self)
+{
+    uintptr_t ring[RING];
+    size_t done = 0;
+    for (size_t in = 0, out = 0;;) {
+        while (done < WORK_PER_ROUND && in - out < RING && work_depth(&self->work)) {
+            uintptr_t item = ring[in++ % RING] = work_pop(&self->work);
+            __builtin_prefetch((void *)(item - WORD));
+            __builtin_prefetch((void *)(item + WORD));
+            __builtin_prefetch((void *)bitmap_word(self->heap->marks, item), 1);
+        }
+        if (in == out)
+            return done;
+        done += mark_item(self, ring[out++ % RING]);
+    }
+}
+
+static bool grey_some_handles(marker *marker, tracer *self)
+{
+    if (PEEK(marker->next_handle) >= marker->handle_end)
+        return false;
+    size_t first = COUNT_UP(marker->next_handle, HANDLES_PER_CLAIM);
+    for (size_t index = first; index < MIN(first + HANDLES_PER_CLAIM, marker->handle_end); index++)
+        grey_slot(self, &marker->parts->roots->handles[index].object);
+    return true;
+}
+
+static bool find_work(marker *marker, tracer *self)
+{
+    return work_depth(&self->work) || work_take(&self->work, self->work.shared) ||
+           work_take(&self->work, &marker->grey) || grey_some_handles(marker, self);
+}
+
+void mark_begin(marker *marker)
+{
+    heap *heap = marker->parts->heap;
+    heap->mark_epoch = ++heap->epoch;
+    heap->marking = true;
+    POKE(marker->next_handle, 0);
+    POKE(marker->work_done, 0);
+    marker->handle_end = PEEK(marker->parts->roots->handle_end);
+}
+
+static void grey_root(void *context, uintptr_t object)
+{
+    grey_slot(context, &object);
+}
+
+void mark_grey_roots_and_young(marker *marker)
+{
+    const parts *parts = marker->parts;
+    tracer self = {.heap = parts->heap};
+    work_open(&self.work, parts->pool, &marker->grey);
+    roots_visit_ambiguous(parts, REGION_LARGE, grey_root, &self);
+    for (size_t i = 0; i < PEEK(parts->young->region_count); i++) {
+        size_t index = parts->young->regions[i];
+        FOR_EACH_YOUNG_OBJECT (object, heap_region_start(self.heap, index), heap_region_end(self.heap, index))
+            object_visit(object, header_of(object), grey_slot, &self);
+    }
+    work_close(&self.work);
+}
+
+bool mark_has_work(const marker *marker)
+{
+    return !chunk_stack_is_empty(&marker->grey) || PEEK(marker->next_handle) < marker->handle_end;
+}
+
+bool mark_for_a_while(marker *marker, uint64_t deadline, const _Atomic uint32_t *interrupt)
+{
+    if (!mark_has_work(marker))
+        return false;
+    tracer self = {.heap = marker->parts->heap};
+    size_t done = 0;
+    work_open(&self.work, marker->parts->pool, &marker->grey);
+    while (find_work(marker, &self)) {
+        done += mark_round(&self);
+        if ((interrupt && PEEK(*interrupt) & 1) || os_now() >= deadline)
+            break;
+    }
+    work_close(&self.work);
+    COUNT_UP(marker->work_done, done);
+    return true;
+}
+
+static void mark_job(void *context, unsigned seat)
+{
+    marker *marker = context;
+    workers *gang = marker->parts->workers;
+    tracer self = {.heap = marker->parts->heap};
+    size_t done = 0;
+    workers_open_stack(gang, seat, &self.work);
+    while (find_work(marker, &self) || workers_find_work(gang, seat, &self.work)) {
+        done += mark_round(&self);
+        workers_feed_idle(gang, &self.work);
+    }
+    COUNT_UP(marker->work_done, done);
+}
+
+void mark_with_workers(marker *marker, unsigned seats)
+{
+    workers_run(marker->parts->workers, seats, true, mark_job, marker);
+}
+
+void mark_end(marker *marker)
+{
+    const parts *parts = marker->parts;
+    heap *heap = parts->heap;
+    bitmap marked = heap->marks;
+    heap->marks = heap->live;
+    heap->live = marked;
+    heap->live_epoch = heap->mark_epoch;
+    heap->epoch++;
+    heap->marking = false;
+
+    remembered_drop_dead(&parts->barrier->log, heap);
+    holes_withdraw_all(heap);
+    for (size_t i = 0; i < (size_t)parts->workers->count * heap->machine->nodes; i++)
+        holes_reset(&parts->promoters[i]);
+    holes_reset(&parts->homes[HOME_OLD]);
+    holes_reset(&parts->homes[HOME_FIXED]);
+}
+
+void mark_abandon(marker *marker)
+{
+    chunk_stack_clear(marker->parts->pool, &marker->grey);
+    marker->parts->heap->marking = false;
+}

@@ -1,0 +1,167 @@
+/* The leader's part of a scavenge: choosing and pinning before the workers copy, and freeing afterwards.
+ *
+ * All ambiguous pointers are resolved before anything is forwarded. Objects that stay are recorded in the mark bitmap,
+ * which marking does not use for young regions and which is idle during mixed pauses. */
+#include "collectors/parts/scavenge.h"
+
+#include "collectors/parts/candidates.h"
+#include "collectors/parts/evacuate.h"
+#include "collectors/parts/roots.h"
+#include "heap/types.h"
+
+#include <string.h>
+
+typedef struct pinning {
+    heap *heap;
+    work_stack pinned, grey;
+} pinning;
+
+static void pin(void *context, uintptr_t object)
+{
+    pinning *roots = context;
+    region_kind kind = heap_kind_of(roots->heap, object);
+    if (!kind_is_evacuating(kind)) {
+        work_push(&roots->grey, object);
+        return;
+    }
+    uint64_t header = header_of(object);
+    if (header & HEADER_STAYS)
+        return;
+    /* Or every old slot that points to it would stay in the log for ever. */
+    if (kind == REGION_FROM_YOUNG && header_age(header) == MAX_AGE)
+        heap_set_kind(roots->heap, heap_index_of(roots->heap, object), REGION_FROM_PROMOTING);
+    evacuate_in_place(roots->heap, object, header);
+    work_push(&roots->pinned, object);
+}
+
+static size_t pin_roots(evacuation *whole)
+{
+    const parts *parts = whole->parts;
+    pinning roots = {.heap = parts->heap};
+    work_open(&roots.pinned, parts->pool, &whole->pinned);
+    work_open(&roots.grey, parts->pool, parts->barrier->grey);
+    root_tables_visit_young_pins(parts->roots, parts->heap, pin, &roots);
+    size_t words =
+        roots_visit_ambiguous(parts, whole->order->starts_marking ? REGION_LARGE : REGION_FROM_OLD, pin, &roots);
+    work_close(&roots.pinned);
+    work_close(&roots.grey);
+    return words;
+}
+
+/* Returns the bytes promoted in place. */
+static size_t finish_region(const parts *parts, size_t index)
+{
+    heap *heap = parts->heap;
+    region *source = &heap->regions[index];
+    region_kind kind = heap_kind(heap, index);
+    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    if (kind == REGION_FROM_OLD) {
+        COUNT_DOWN(heap->old_bytes, source->live_bytes);
+        bitmap_clear(heap->live, start, end);
+    }
+    if (!PEEK(source->has_stays)) {
+        heap_free_region(heap, index);
+        return 0;
+    }
+    POKE(source->has_stays, false);
+    FOR_EACH_OBJECT (object, heap->marks, start, end)
+        header_set(object, header_of(object) & ~(uint64_t)HEADER_STAYS);
+    if (kind == REGION_FROM_YOUNG) {
+        young_keep_region(parts->young, index);
+        bitmap_clear(heap->marks, start, end);
+        return 0;
+    }
+    bitmap_copy(heap->live, heap->marks, start, end);
+    if (!heap->marking)
+        bitmap_clear(heap->marks, start, end);
+    heap_set_kind(heap, index, REGION_OLD);
+    heap_poison_holes(heap, index);
+    size_t bytes = holes_offer(heap, index).bytes;
+    COUNT_UP(heap->old_bytes, bytes);
+    return kind == REGION_FROM_OLD ? 0 : bytes;
+}
+
+typedef struct tenuring {
+    const parts *parts;
+    const uint32_t *regions;
+    size_t count;
+    _Atomic size_t next, bytes;
+} tenuring;
+
+/* Makes young regions old as they are. All of them must go, so that no new old object points to a young one. */
+static void tenure_job(void *context, unsigned seat)
+{
+    (void)seat;
+    tenuring *all = context;
+    heap *heap = all->parts->heap;
+    size_t bytes = 0;
+    for (size_t next; (next = COUNT_UP(all->next, 1)) < all->count;) {
+        size_t index = all->regions[next];
+        uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+        FOR_EACH_YOUNG_OBJECT (object, start, end) {
+            uint64_t header = header_of(object);
+            __builtin_prefetch((void *)(object - WORD + 8 * header_bytes(header))); /* neighbours tend to be alike */
+            bitmap_add(heap->live, object, header_bytes(header), false);
+            object_visit(object, header, candidates_note_slot, heap);
+        }
+        if (heap->marking)
+            bitmap_copy(heap->marks, heap->live, start, end);
+        heap_set_kind(heap, index, REGION_OLD);
+        bytes += holes_offer(heap, index).bytes;
+    }
+    COUNT_UP(all->bytes, bytes);
+}
+
+static size_t gather_regions(const parts *parts, const scavenge_order *order, uint32_t *regions)
+{
+    heap *heap = parts->heap;
+    size_t count = PEEK(parts->young->region_count);
+    memcpy(regions, parts->young->regions, count * sizeof *regions);
+    young_forget(parts->young);
+    for (size_t i = 0; i < count; i++)
+        heap_set_kind(heap, regions[i], REGION_FROM_YOUNG);
+    for (size_t i = 0; i < order->old_region_count; i++) {
+        regions[count++] = order->old_regions[i];
+        heap_set_kind(heap, order->old_regions[i], REGION_FROM_OLD);
+        heap->regions[order->old_regions[i]].evacuations++;
+    }
+    return count;
+}
+
+scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32_t *scratch)
+{
+    heap *heap = parts->heap;
+    scavenge_result result = {0};
+    uint64_t clock = os_now();
+    size_t count = gather_regions(parts, order, scratch), stack_words = 0, promoted_in_place = 0;
+    evacuation whole = {.parts = parts, .order = order};
+    remembered_take(&parts->barrier->log, &whole.slots);
+    if (order->promotes_everything) {
+        tenuring all = {.parts = parts, .regions = scratch, .count = count};
+        workers_run(parts->workers, order->seats, order->wakes_workers, tenure_job, &all);
+        promoted_in_place = PEEK(all.bytes);
+        COUNT_UP(heap->old_bytes, promoted_in_place);
+        count = 0;
+    } else {
+        stack_words = pin_roots(&whole);
+    }
+    result.roots_time = os_lap(&clock);
+
+    workers_run(parts->workers, order->seats, order->wakes_workers, evacuate_job, &whole);
+    result.seats_used = parts->workers->seats_used;
+    result.copy_time = os_lap(&clock);
+
+    for (size_t i = 0; i < count; i++)
+        promoted_in_place += finish_region(parts, scratch[i]);
+    scavenge_tally *tally = &result.tally;
+    memcpy(tally, (const void *)whole.tally, sizeof *tally);
+    size_t survivor_bytes = 0;
+    for (unsigned age = 0; age <= MAX_AGE; age++)
+        survivor_bytes += tally->bytes_by_age[age];
+    POKE(parts->young->survivor_bytes, survivor_bytes);
+    COUNT_UP(heap->old_bytes, tally->young_bytes - survivor_bytes + tally->old_bytes);
+    tally->promoted_bytes = tally->young_bytes - survivor_bytes + promoted_in_place;
+    tally->stack_words = stack_words;
+    result.finish_time = os_lap(&clock);
+    return result;
+}

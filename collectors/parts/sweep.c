@@ -1,0 +1,63 @@
+#include "collectors/parts/sweep.h"
+
+#include "heap/holes.h"
+#include "heap/large.h"
+
+void region_walk_begin(region_walk *walk, heap *heap)
+{
+    walk->heap = heap;
+    walk->epoch = heap->epoch;
+    POKE(walk->end, PEEK(heap->region_end));
+    POKE(walk->next, 0);
+}
+
+size_t region_walk_next(region_walk *walk, region_kind *kind)
+{
+    for (size_t index; (index = COUNT_UP(walk->next, 1)) < PEEK(walk->end);) {
+        *kind = heap_kind_if_old(walk->heap, index, walk->epoch);
+        if (*kind != REGION_FREE)
+            return index;
+    }
+    return NO_REGION;
+}
+
+void sweep_begin(sweeper *sweeper, heap *heap)
+{
+    region_walk_begin(&sweeper->walk, heap);
+    POKE(sweeper->live_bytes, PEEK(heap->small_permanent_bytes));
+}
+
+static size_t sweep_small_region(heap *heap, size_t index)
+{
+    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    size_t before = bitmap_census(heap->marks, start, end).bytes;
+    bitmap_clear(heap->marks, start, end);
+    if (heap_kind(heap, index) == REGION_PERMANENT) /* nothing dies, and its allocator keeps it */
+        return 0;
+    heap_poison_holes(heap, index);
+    size_t live = holes_offer(heap, index).bytes;
+    COUNT_DOWN(heap->old_bytes, before - live);
+    if (!live)
+        heap_free_region(heap, index);
+    return live;
+}
+
+bool sweep_for_a_while(sweeper *sweeper, uint64_t deadline)
+{
+    heap *heap = sweeper->walk.heap;
+    region_kind kind;
+    size_t swept = 0, live = 0;
+    for (size_t index; (index = region_walk_next(&sweeper->walk, &kind)) != NO_REGION;) {
+        live += kind == REGION_LARGE ? large_sweep_region(heap, index) : sweep_small_region(heap, index);
+        if (++swept % 4 == 0 && os_now() >= deadline)
+            break;
+    }
+    COUNT_UP(sweeper->live_bytes, live);
+    return swept > 0;
+}
+
+void sweep_job(void *context, unsigned seat)
+{
+    (void)seat;
+    sweep_for_a_while(context, OS_FOREVER);
+}

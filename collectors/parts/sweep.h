@@ -1,0 +1,45 @@
+/* The sweeper. When marking ends, the mark bitmap becomes the record of allocated objects, so sweeping a region is
+ * counting its bits, clearing the other bitmap and offering its holes. It never touches a small object.
+ *
+ * No allocator owns a region that was old when marking ended until it has been swept, and a cursor gives each to one
+ * sweeper. So sweepers may run through young pauses. */
+#ifndef LULL_COLLECTORS_PARTS_SWEEP_H
+#define LULL_COLLECTORS_PARTS_SWEEP_H
+
+#include "heap/heap.h"
+
+/* Hands out each region that has been old since before an epoch. */
+typedef struct region_walk {
+    heap *heap;
+    uint32_t epoch;
+    _Atomic size_t next, end;
+} region_walk;
+
+/* In a pause: begins with the regions that are old now. The caller has just advanced the epoch. */
+void region_walk_begin(region_walk *walk, heap *heap);
+/* The next region, or NO_REGION. */
+size_t region_walk_next(region_walk *walk, region_kind *kind);
+
+static inline bool region_walk_is_over(const region_walk *walk)
+{
+    return PEEK(walk->next) >= PEEK(walk->end);
+}
+
+static inline double region_walk_progress(const region_walk *walk)
+{
+    return region_walk_is_over(walk) ? 1 : (double)PEEK(walk->next) / (double)PEEK(walk->end);
+}
+
+typedef struct sweeper {
+    region_walk walk;
+    _Atomic size_t live_bytes;
+} sweeper;
+
+/* In a pause, after mark_end. */
+void sweep_begin(sweeper *sweeper, heap *heap);
+/* Returns false if it found nothing to do. */
+bool sweep_for_a_while(sweeper *sweeper, uint64_t deadline);
+/* A worker_job on a sweeper. */
+void sweep_job(void *context, unsigned seat);
+
+#endif

@@ -1,0 +1,223 @@
+#include "collectors/parts/verify.h"
+
+#include "heap/large.h"
+#include "support/error.h"
+
+#include <stdio.h>
+
+typedef struct verifier {
+    const parts *parts;
+    const heap *heap;
+    verify_order order;
+    uint64_t *objects, *remembered; /* a bit for each word of the heap, and then for each handle */
+} verifier;
+
+typedef void object_check(verifier *self, uintptr_t object);
+
+static size_t bit_for(const verifier *self, uintptr_t address)
+{
+    if (heap_contains(self->heap, address))
+        return (address - self->heap->start) / WORD;
+    return self->heap->reserved_bytes / WORD + (address - (uintptr_t)self->parts->roots->handles) / sizeof(lull_handle);
+}
+
+static void set_bit(const verifier *self, uint64_t *bits, uintptr_t address)
+{
+    bits[bit_for(self, address) / 64] |= (uint64_t)1 << bit_for(self, address) % 64;
+}
+
+static bool test_bit(const verifier *self, const uint64_t *bits, uintptr_t address)
+{
+    return bits[bit_for(self, address) / 64] >> bit_for(self, address) % 64 & 1;
+}
+
+static void require(const verifier *self, bool holds, const char *invariant, uintptr_t address)
+{
+    if (!holds)
+        error_fatal("verification %s failed: %s at %p; the program may have written outside an object",
+                    self->order.moment, invariant, (void *)address);
+}
+
+static void visit_young_region(verifier *self, uintptr_t position, uintptr_t end, object_check *check)
+{
+    while (position < end) {
+        uint64_t header = *(const uint64_t *)position;
+        size_t stride = header_stride(header);
+        require(self, !(header & HEADER_FORWARDED) && stride && stride <= end - position, "INV-WALKABLE", position);
+        if (!(header & HEADER_FILLER))
+            check(self, position + WORD);
+        position += stride;
+    }
+}
+
+static void visit_old_region(verifier *self, uintptr_t start, uintptr_t end, object_check *check)
+{
+    uint64_t before = 0;
+    for (uintptr_t span = start; span < end; span += BITMAP_SPAN) {
+        uint64_t bits = PEEK(*bitmap_word(self->heap->live, span));
+        for (uint64_t firsts = bits & ~(bits << 1 | before); firsts; firsts &= firsts - 1)
+            check(self, span + (unsigned)__builtin_ctzll(firsts) * WORD);
+        before = bits >> 63;
+    }
+}
+
+static void visit_heap(verifier *self, object_check *check)
+{
+    const heap *heap = self->heap;
+    for (size_t index = 0; index < PEEK(heap->region_end); index++) {
+        uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+        region_kind kind = heap_kind(heap, index);
+        if (kind_is_young(kind)) {
+            visit_young_region(self, start, end, check);
+        } else if (kind_has_bitmap(kind)) {
+            visit_old_region(self, start, end, check);
+        } else if (kind == REGION_LARGE) {
+            FOR_EACH_LARGE_OBJECT (object, heap, start, end)
+                if (large_object_of(heap, object))
+                    check(self, object);
+        }
+    }
+}
+
+static void check_region(const verifier *self, size_t index)
+{
+    const heap *heap = self->heap;
+    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    region_kind kind = heap_kind(heap, index);
+    require(self, !kind_is_evacuating(kind), "a region is still being evacuated", start);
+    require(self, lull_needs_barrier_((void **)start) == (kind >= REGION_CANDIDATE), "the barrier's table is wrong",
+            start);
+    /* A free region is checked once it is used; reading its bits here would only cost time. */
+    if (kind_is_young(kind))
+        require(self,
+                bitmap_find(heap->live, start, end, true) == end && bitmap_find(heap->marks, start, end, true) == end,
+                "INV-CLEAN-BITMAPS", start);
+}
+
+static void check_header(verifier *self, uintptr_t object)
+{
+    const heap *heap = self->heap;
+    uint64_t header = header_of(object);
+    const layout *type = layout_of(header);
+    region_kind kind = heap_kind_of(heap, object);
+    require(self,
+            type && !(header & (HEADER_FORWARDED | HEADER_FILLER | HEADER_STAYS)) &&
+                header >> MAP_SHIFT == type->header >> MAP_SHIFT && (kind == REGION_LARGE) == !header_words(header) &&
+                header_align(header, object - WORD) == object - WORD,
+            "a header is damaged", object);
+    if (kind_has_bitmap(kind))
+        require(self,
+                bitmap_find(heap->live, object, heap_region_end(heap, heap_index_of(heap, object)), false) ==
+                    object - WORD + header_bytes(header),
+                "an object's size and its bits differ", object);
+    set_bit(self, self->objects, object);
+}
+
+static void gather_remembered(verifier *self)
+{
+    const heap *heap = self->heap;
+    for (const chunk *part = (const chunk *)self->parts->barrier->log.full.head; part;
+         part = (const chunk *)part->node.next)
+        for (uint32_t i = 0; i < part->count; i++)
+            set_bit(self, self->remembered, part->words[i]);
+    for (size_t index = 0; self->order.sets_complete && index < heap->region_count; index++) {
+        const region *candidate = &heap->regions[index];
+        if (heap_kind(heap, index) != REGION_CANDIDATE)
+            continue;
+        for (size_t i = 0; i < MIN(PEEK(candidate->incoming_count), candidate->incoming_capacity); i++) {
+            const uintptr_t *slot = incoming_slot(heap, candidate->incoming[i]);
+            if (slot && heap_contains(heap, *slot) && heap_index_of(heap, *slot) == index)
+                set_bit(self, self->remembered, (uintptr_t)slot);
+        }
+    }
+}
+
+/* What is wrong with the slot, or null. `holder` is 0 for a handle. */
+static const char *slot_problem(const verifier *self, uintptr_t holder, const uintptr_t *slot)
+{
+    const heap *heap = self->heap;
+    uintptr_t target = *slot;
+    if (!heap_contains(heap, target))
+        return NULL;
+    if (target % WORD || !test_bit(self, self->objects, target))
+        return "is not the start of an object: it was stored without the barrier (use LULL_SET), or from an interior "
+               "or stale pointer (INV-VALID-FIELDS)";
+    region_kind kind = heap_kind_of(heap, target);
+    bool holder_is_young = kind_is_young(heap_kind_of(heap, holder));
+    const region *home = heap_region_of(heap, target);
+    bool in_built_set = kind == REGION_CANDIDATE && self->order.sets_complete &&
+                        PEEK(home->incoming_count) <= home->incoming_capacity &&
+                        !(holder && heap_region_of(heap, (uintptr_t)slot) == home);
+    bool pinned = !holder && handle_pins((const lull_handle *)slot);
+    if (!holder_is_young && !pinned && (kind_is_young(kind) || in_built_set) &&
+        !test_bit(self, self->remembered, (uintptr_t)slot))
+        return "was stored without the barrier: use LULL_SET (INV-REMEMBERED)";
+    if (self->order.marks_complete && !kind_is_young(kind) && !heap_is_marked(heap, target) &&
+        (!holder || holder_is_young || heap_is_marked(heap, holder)))
+        return "is not marked: a reference to it was overwritten without the barrier, so use LULL_SET (INV-SNAPSHOT)";
+    return NULL;
+}
+
+static bool may_move(const heap *heap, uintptr_t address)
+{
+    region_kind kind = heap_kind_of(heap, address);
+    uintptr_t large = kind == REGION_LARGE ? large_object_of(heap, address) : 0;
+    return kind != REGION_FIXED && kind != REGION_PERMANENT && !(large && prefix_of(large)->fixed) &&
+           !PEEK(heap_region_of(heap, large ? large : address)->pins);
+}
+
+static void warn_of_plain_pointer(uint64_t header, size_t offset)
+{
+    static uint64_t warned_types[(TYPE_MASK + 1) / 64];
+    size_t type = header >> TYPE_SHIFT & TYPE_MASK;
+    if (warned_types[type / 64] >> type % 64 & 1)
+        return;
+    warned_types[type / 64] |= (uint64_t)1 << type % 64;
+    error_warn("the plain field of %s at offset %zu points at an object that can move: make it a LULL_REF and list it "
+               "in LULL_TYPE",
+               layout_of(header)->name, offset);
+}
+
+static void check_fields(verifier *self, uintptr_t object)
+{
+    uint64_t header = header_of(object);
+    const layout *type = layout_of(header);
+    const uintptr_t *words = (const uintptr_t *)object;
+    size_t count = (type->tail ? object_end(object, header) - object : type->bytes) / WORD;
+    for (size_t word = 0; word < count; word++) {
+        if (!heap_contains(self->heap, words[word]))
+            continue;
+        const char *field = layout_field_at(type, word);
+        const char *problem = field ? slot_problem(self, object, &words[word]) : NULL;
+        if (problem)
+            error_fatal("verification %s failed: field %s of %s at offset %zu (object %p) holds %p, which %s",
+                        self->order.moment, field, type->name, word * WORD, (void *)object, (void *)words[word],
+                        problem);
+        if (!field && may_move(self->heap, words[word]))
+            warn_of_plain_pointer(header, word * WORD);
+    }
+}
+
+void verify_heap(const parts *parts, verify_order order)
+{
+    const heap *heap = parts->heap;
+    size_t bytes = round_up((heap->reserved_bytes / WORD + parts->roots->handle_capacity) / 8 + 1, PAGE);
+    uint64_t *bits = os_reserve(2 * bytes, "the verifier");
+    if (!bits)
+        error_fatal("%s", error_last());
+    verifier self = {parts, heap, order, bits, bits + bytes / sizeof *bits};
+
+    for (size_t index = 0; index < PEEK(heap->region_end); index++)
+        check_region(&self, index);
+    visit_heap(&self, check_header);
+    gather_remembered(&self);
+    visit_heap(&self, check_fields);
+    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {
+        const uintptr_t *slot = &parts->roots->handles[index].object;
+        const char *problem = slot_problem(&self, 0, slot);
+        if (problem)
+            error_fatal("verification %s failed: the handle %p holds %p, which %s", order.moment, (const void *)slot,
+                        (void *)*slot, problem);
+    }
+    os_unreserve(bits, 2 * bytes);
+}

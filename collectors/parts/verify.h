@@ -1,0 +1,17 @@
+/* The verifier. It checks every allocated object, reachable or not, with its own bitmaps and its own reading of the
+ * layouts, and shares no tracing code with the parts that it checks. A failure is fatal. */
+#ifndef LULL_COLLECTORS_PARTS_VERIFY_H
+#define LULL_COLLECTORS_PARTS_VERIFY_H
+
+#include "collectors/parts/parts.h"
+
+typedef struct verify_order {
+    const char *moment;  /* for messages */
+    bool marks_complete; /* INV-SNAPSHOT must hold */
+    bool sets_complete;  /* the candidates' remembered sets have been built */
+} verify_order;
+
+/* In a pause, after roots_retire_buffers, while nobody sweeps. */
+void verify_heap(const parts *parts, verify_order order);
+
+#endif

@@ -1,0 +1,71 @@
+#include "collectors/pause.h"
+
+#include "collectors/cycle.h"
+#include "collectors/parts/roots.h"
+#include "collectors/parts/verify.h"
+
+#define FIRST_BACK_OFF (50 * MILLISECOND)
+#define LONGEST_BACK_OFF SECOND
+
+static occupancy measure(const collector *gc)
+{
+    const heap *heap = &gc->heap;
+    occupancy now = {.young_bytes = young_used_bytes(&gc->young), .old_bytes = heap_tenured_bytes(heap)};
+    if (!log_enabled(LOG_GC_HEAP, LOG_INFO))
+        return now;
+    size_t young_regions = PEEK(gc->young.region_count);
+    for (size_t i = 0; i < young_regions; i++)
+        now.survivor_regions += heap_kind(heap, gc->young.regions[i]) == REGION_SURVIVOR;
+    now.eden_regions = young_regions - now.survivor_regions;
+    now.large_regions = round_up(PEEK(heap->large_bytes), heap->region_bytes) >> heap->region_shift;
+    now.old_regions = less_or_zero(heap->region_count, PEEK(heap->free_regions) + young_regions + now.large_regions);
+    return now;
+}
+
+bool pause_begin(collector *gc, pause_record *record, const char *operation)
+{
+    *record = (pause_record){.operation = operation};
+    if (log_enabled(LOG_GC_CPU, LOG_INFO))
+        getrusage(RUSAGE_SELF, &record->usage_before);
+    record->began = os_now();
+    if (record->began < gc->retry_stop_at)
+        return false;
+    if (!world_stop(&gc->world)) {
+        gc->stop_back_off = MIN(MAX(2 * gc->stop_back_off, FIRST_BACK_OFF), LONGEST_BACK_OFF);
+        gc->retry_stop_at = os_now() + gc->stop_back_off;
+        histogram_record(&gc->figures.stalls, os_now() - record->began);
+        log_line(LOG_GC_LULL, LOG_INFO, "Stop abandoned after %.3fms: thread \"%s\" did not stop",
+                 (double)(os_now() - record->began) / MILLISECOND, world_late_thread(&gc->world));
+        return false;
+    }
+    gc->stop_back_off = 0;
+    record->time_to_stop = os_now() - record->began;
+    record->time_since_last = record->began - gc->last_pause_end;
+    record->before = measure(gc);
+    return true;
+}
+
+void pause_verify(collector *gc, pause_record *record, bool wanted, const char *moment, bool marks_complete)
+{
+    if (!wanted)
+        return;
+    uint64_t clock = os_now();
+    bool sweeping = collector_phase(gc) == PHASE_SWEEPING, closed = sweeping && cycle_close_gate(gc);
+    roots_retire_buffers(&gc->parts);
+    verify_heap(&gc->parts, (verify_order){moment, marks_complete, collector_phase(gc) == PHASE_MIXING});
+    if (closed)
+        cycle_open_gate(gc);
+    record->verify_time += os_lap(&clock);
+}
+
+void pause_end(collector *gc, pause_record *record)
+{
+    record->after = measure(gc);
+    gc->last_pause_end = os_now();
+    record->duration = gc->last_pause_end - record->began - record->verify_time;
+    histogram_record(&gc->figures.pauses, record->duration);
+    uint64_t target = PEEK(gc->budget.target);
+    if (target && record->duration > target)
+        COUNT_UP(gc->figures.missed_pauses, 1);
+    world_resume(&gc->world);
+}

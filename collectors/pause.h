@@ -1,0 +1,47 @@
+/* What every pause does: stopping, verifying, counting and resuming. The caller holds the world's lock. */
+#ifndef LULL_COLLECTORS_PAUSE_H
+#define LULL_COLLECTORS_PAUSE_H
+
+#include "collectors/collector.h"
+
+#include <sys/resource.h>
+
+typedef struct occupancy {
+    size_t young_bytes, old_bytes;
+    size_t eden_regions, survivor_regions, large_regions, old_regions;
+} occupancy;
+
+typedef struct pause_record {
+    uint64_t id;
+    const char *operation;
+    uint64_t began, time_to_stop, time_since_last;
+    uint64_t duration; /* from the request to stop, without the verifier's time */
+    uint64_t verify_time;
+    occupancy before, after;
+    struct rusage usage_before;
+} pause_record;
+
+/* False if the world would not stop, now or a short while ago. */
+bool pause_begin(collector *gc, pause_record *record, const char *operation);
+void pause_end(collector *gc, pause_record *record);
+/* Verifies the heap if `wanted`. */
+void pause_verify(collector *gc, pause_record *record, bool wanted, const char *moment, bool marks_complete);
+
+typedef enum young_reason {
+    YOUNG_EDEN_FULL,
+    YOUNG_OLD_GROWING, /* by large or pretenured objects */
+    YOUNG_EXPLICIT,
+} young_reason;
+
+typedef enum pause_outcome { PAUSE_REFUSED, PAUSE_DONE, PAUSE_OUT_OF_ROOM } pause_outcome;
+
+/* A young or mixed pause. With `starts_cycle`, an idle collector starts a cycle in it or right after it. */
+pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle);
+
+struct request;
+
+/* A full pause. It compacts unless `may_only_sweep` and the plan allow otherwise, and before the world resumes it
+ * serves `waiting`, if there is one. PAUSE_OUT_OF_ROOM says that it could not. */
+pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, struct request *waiting);
+
+#endif

@@ -1,0 +1,114 @@
+#include "collectors/policy/planner.h"
+
+/* Of the target: what a pause may be planned to take at worst, and what an ordinary one should take. */
+#define CEILING_SHARE 0.9
+#define ORDINARY_SHARE 0.2
+#define MIXED_SHARE 0.6
+/* An ordinary pause does at least this many times its fixed cost in work, if the target allows. */
+#define WORK_PER_FIXED_COST 5
+/* Survival can jump. However little has survived of late, eden allows for this share, in objects of this size. */
+#define SURVIVAL_FLOOR 0.25
+#define SMALL_OBJECT_BYTES 48
+#define PEAK_DECAY 0.95
+#define WEIGHT 0.25
+
+planner planner_new(void)
+{
+    return (planner){.model = predictor_new(),
+                     .survival = {.value = 1},
+                     .objects_per_byte = {.value = 1.0 / SMALL_OBJECT_BYTES},
+                     .peak_survival = 1,
+                     .peak_objects_per_byte = 1.0 / SMALL_OBJECT_BYTES};
+}
+
+void planner_observe(planner *plan, const pause_sample *sample)
+{
+    pause_work all = sample->young_work;
+    for (unsigned term = 0; term < COST_TERMS; term++)
+        all.amounts[term] += sample->old_work.amounts[term];
+    predictor_learn(&plan->model, all, sample->duration);
+    average_add(&plan->stack_words, all.amounts[COST_STACK_WORD], WEIGHT);
+    if (sample->young_bytes < 64 * 1024) /* too little to tell what eden is like */
+        return;
+
+    const double *young = sample->young_work.amounts;
+    double survival = young[COST_BYTE] / sample->young_bytes, objects = young[COST_OBJECT] / sample->young_bytes;
+    average_add(&plan->survival, survival, WEIGHT);
+    average_add(&plan->objects_per_byte, objects, WEIGHT);
+    average_add(&plan->slots_per_byte, MIN(young[COST_SLOT] / sample->young_bytes, 2 * objects), WEIGHT);
+    average_add(&plan->allocation_rate, sample->young_bytes / MAX(sample->time_since_last, 1), WEIGHT);
+    plan->peak_survival = MAX(survival, plan->peak_survival * PEAK_DECAY);
+    plan->peak_objects_per_byte = MAX(objects, plan->peak_objects_per_byte * PEAK_DECAY);
+}
+
+static double fixed_cost(const planner *plan)
+{
+    return predictor_mean(&plan->model, (pause_work){{[COST_PAUSE] = 1, [COST_STACK_WORD] = plan->stack_words.value}});
+}
+
+static double cost_per_byte(const planner *plan, double survival, double objects, double slots)
+{
+    return predictor_mean(&plan->model,
+                          (pause_work){{[COST_BYTE] = survival, [COST_OBJECT] = objects, [COST_SLOT] = slots}});
+}
+
+/* What is left of the target for copying. If the fixed costs alone miss it, tiny pauses would only miss it more often.
+ */
+static double affordable(const planner *plan, pause_goal goal)
+{
+    return MAX(goal.target * CEILING_SHARE / predictor_margin(&plan->model) - fixed_cost(plan), goal.target / 4);
+}
+
+double planner_young_bytes(const planner *plan, pause_goal goal)
+{
+    double slots = plan->slots_per_byte.value;
+    double worst = MAX(cost_per_byte(plan, plan->peak_survival, plan->peak_objects_per_byte, slots),
+                       cost_per_byte(plan, SURVIVAL_FLOOR, SURVIVAL_FLOOR / SMALL_OBJECT_BYTES, 0));
+    double ceiling = affordable(plan, goal) / worst;
+
+    double usual = MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, slots), 1e-6);
+    double preferred = MAX(goal.target * ORDINARY_SHARE, WORK_PER_FIXED_COST * fixed_cost(plan)) / usual;
+    if (goal.interval > goal.target) {
+        /* Each pause must be followed by its length times `rest` of running, and eden must last that long. */
+        double bytes_per_pause_time = plan->allocation_rate.value * (goal.interval / goal.target - 1);
+        double spare = 1 - bytes_per_pause_time * usual;
+        preferred = spare > 0 ? MAX(preferred, bytes_per_pause_time * fixed_cost(plan) / spare) : ceiling;
+    }
+    return MIN(preferred, ceiling);
+}
+
+double planner_slot_limit(const planner *plan, pause_goal goal)
+{
+    return affordable(plan, goal) / 2 / plan->model.prices[COST_SLOT];
+}
+
+double planner_predict_young(const planner *plan, double young_bytes, double slots)
+{
+    return fixed_cost(plan) +
+           cost_per_byte(plan, plan->survival.value * young_bytes, plan->objects_per_byte.value * young_bytes, slots);
+}
+
+double planner_predict_region(const planner *plan, double live_bytes, double objects, double slots)
+{
+    return predictor_mean(&plan->model,
+                          (pause_work){{[COST_BYTE] = live_bytes, [COST_OLD_OBJECT] = objects, [COST_SLOT] = slots}});
+}
+
+double planner_old_budget(const planner *plan, pause_goal goal, double young_prediction)
+{
+    return goal.target * MIN(MIXED_SHARE, CEILING_SHARE / predictor_margin(&plan->model)) - young_prediction;
+}
+
+unsigned planner_rank_region(const planner *plan, double region_bytes, double live_bytes, double objects)
+{
+    /* Any increasing function of cost per garbage byte would do; this one spreads the usual values out. */
+    double cost = planner_predict_region(plan, live_bytes, objects, objects);
+    return (unsigned)((PLANNER_RANKS - 1) * cost / (cost + MAX(region_bytes - live_bytes, 1) / 2));
+}
+
+bool planner_region_pays(double live, double usable_holes, region_need need)
+{
+    static const double fullest[] = {[NEED_NONE] = 0.2, [NEED_SOME] = 0.65, [NEED_URGENT] = 0.85};
+    double wasted = 1 - live - usable_holes;
+    return live <= fullest[need] || wasted > 0.3;
+}

@@ -1,0 +1,47 @@
+/* Meeting a pause target: how large eden may be, and which old regions a pause can afford. Times are nanoseconds. */
+#ifndef LULL_COLLECTORS_POLICY_PLANNER_H
+#define LULL_COLLECTORS_POLICY_PLANNER_H
+
+#include "collectors/policy/predictor.h"
+
+typedef struct pause_goal {
+    double target;
+    double interval; /* in which pauses should take no more than the target; 0 if there is none */
+} pause_goal;
+
+typedef struct pause_sample {
+    double young_bytes; /* before the pause */
+    pause_work young_work, old_work;
+    double duration, time_since_last;
+} pause_sample;
+
+typedef struct planner {
+    predictor model;
+    average survival, objects_per_byte, slots_per_byte; /* for each young byte */
+    double peak_survival, peak_objects_per_byte;        /* these fall slowly */
+    average stack_words, allocation_rate;
+} planner;
+
+planner planner_new(void);
+void planner_observe(planner *plan, const pause_sample *sample);
+
+/* The young bytes at which the next pause should come. */
+double planner_young_bytes(const planner *plan, pause_goal goal);
+/* The length of the remembered log at which it should come anyway. */
+double planner_slot_limit(const planner *plan, pause_goal goal);
+double planner_predict_young(const planner *plan, double young_bytes, double slots);
+double planner_predict_region(const planner *plan, double live_bytes, double objects, double slots);
+/* The time that a pause with this young part can give to old regions. */
+double planner_old_budget(const planner *plan, pause_goal goal, double young_prediction);
+
+enum { PLANNER_RANKS = 64 };
+
+/* Lower is better: more garbage for the predicted cost. */
+unsigned planner_rank_region(const planner *plan, double region_bytes, double live_bytes, double objects);
+
+typedef enum region_need { NEED_NONE, NEED_SOME, NEED_URGENT } region_need;
+
+/* Whether evacuating a swept region pays, given how badly free regions are needed. All are shares of a region. */
+bool planner_region_pays(double live, double usable_holes, region_need need);
+
+#endif

@@ -1,0 +1,26 @@
+/* When survivors become old. */
+#ifndef LULL_COLLECTORS_POLICY_TENURING_H
+#define LULL_COLLECTORS_POLICY_TENURING_H
+
+#include "support/basics.h"
+
+enum { AGES = 16 };
+
+/* HotSpot's rule: the age at which the survivors so far exceed `desired_bytes`, up to `maximum`. */
+unsigned tenuring_threshold(const size_t bytes_by_age[AGES], size_t desired_bytes, unsigned maximum);
+
+/* Shortcuts for survivors that are seen not to die. Each is taken for a number of pauses and then tested again. */
+typedef struct tenuring_habits {
+    unsigned pauses_at_once; /* promote at first survival */
+    unsigned pauses_whole;   /* promote the young regions without tracing */
+    unsigned pauses_all_survived;
+} tenuring_habits;
+
+typedef struct tenuring_sample {
+    size_t young_bytes, survived_bytes;          /* of a traced pause */
+    size_t survivor_bytes, survived_again_bytes; /* the parts of those that had survived before */
+} tenuring_sample;
+
+void tenuring_observe(tenuring_habits *habits, const tenuring_sample *sample);
+
+#endif

@@ -1,0 +1,240 @@
+#include "collectors/report.h"
+
+#include "collectors/budget.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A line under a collection's number. Nothing is formatted unless it is wanted. */
+#define GC_LINE(tags, level, id, format, ...)                                                                   \
+    (log_enabled(tags, level) ? log_line(tags, level, "GC(%" PRIu64 ") " format, (uint64_t)(id), ##__VA_ARGS__) \
+                              : (void)0)
+
+static double milliseconds(uint64_t nanoseconds)
+{
+    return (double)nanoseconds / MILLISECOND;
+}
+
+static double seconds_between(struct timeval from, struct timeval to)
+{
+    return (double)(to.tv_sec - from.tv_sec) + (double)(to.tv_usec - from.tv_usec) / 1e6;
+}
+
+void report_start(const collector *gc)
+{
+    const heap *heap = &gc->heap;
+    log_line(LOG_GC, LOG_INFO, "Using %s", gc->plan.name);
+    bool whole = heap->region_bytes >= MIB;
+    log_line(LOG_GC_INIT, LOG_INFO, "Heap Region Size: %zu%c", heap->region_bytes / (whole ? MIB : KIB),
+             whole ? 'M' : 'K');
+    log_line(LOG_GC_INIT, LOG_INFO, "Heap Initial Capacity: %zuM", PEEK(gc->budget.capacity) / MIB);
+    log_line(LOG_GC_INIT, LOG_INFO, "Heap Max Capacity: %zuM", heap->max_bytes / MIB);
+    log_line(LOG_GC_INIT, LOG_INFO, "Parallel Workers: %u", gc->workers.count);
+    if (gc->plan.marks_concurrently)
+        log_line(LOG_GC_INIT, LOG_INFO, "Concurrent Workers: %u", gc->cycle.thread_count);
+    if (gc->machine.binds)
+        log_line(LOG_GC_INIT, LOG_INFO, "NUMA Nodes: %u", gc->machine.nodes);
+}
+
+static void report_spaces(const collector *gc, const pause_record *record)
+{
+    const occupancy *before = &record->before, *after = &record->after;
+    const plan *plan = &gc->plan;
+    size_t eden = PEEK(gc->young.eden_budget), survivors = PEEK(gc->budget.survivor_capacity);
+    if (plan->young_name) {
+        GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "%s: %zuK->%zuK(%zuK)", plan->young_name, before->young_bytes / KIB,
+                after->young_bytes / KIB, (eden + survivors) / KIB);
+        GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "%s: %zuK->%zuK(%zuK)", plan->old_name, before->old_bytes / KIB,
+                after->old_bytes / KIB, MAX(budget_old_capacity(gc), after->old_bytes) / KIB);
+        return;
+    }
+    size_t region = gc->heap.region_bytes;
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Eden regions: %zu->%zu(%zu)", before->eden_regions, after->eden_regions,
+            round_up(eden, region) / region);
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Survivor regions: %zu->%zu(%zu)", before->survivor_regions,
+            after->survivor_regions, round_up(survivors, region) / region);
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Old regions: %zu->%zu", before->old_regions, after->old_regions);
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Humongous regions: %zu->%zu", before->large_regions,
+            after->large_regions);
+}
+
+static void report_closing(const collector *gc, const pause_record *record, const char *title)
+{
+    GC_LINE(LOG_GC, LOG_INFO, record->id, "%s %zuM->%zuM(%zuM) %.3fms", title,
+            (record->before.young_bytes + record->before.old_bytes) / MIB,
+            (record->after.young_bytes + record->after.old_bytes) / MIB, PEEK(gc->budget.capacity) / MIB,
+            milliseconds(record->duration));
+    if (log_enabled(LOG_GC_CPU, LOG_INFO)) {
+        struct rusage usage;
+        getrusage(RUSAGE_SELF, &usage);
+        GC_LINE(LOG_GC_CPU, LOG_INFO, record->id, "User=%.2fs Sys=%.2fs Real=%.2fs",
+                seconds_between(record->usage_before.ru_utime, usage.ru_utime),
+                seconds_between(record->usage_before.ru_stime, usage.ru_stime), (double)record->duration / SECOND);
+    }
+    log_line(LOG_SAFEPOINT, LOG_INFO,
+             "Safepoint \"%s\", Time since last: %" PRIu64 " ns, Reaching safepoint: %" PRIu64
+             " ns, Cleanup: 0 ns, At safepoint: %" PRIu64 " ns, Total: %" PRIu64 " ns",
+             record->operation, record->time_since_last, record->time_to_stop, record->duration - record->time_to_stop,
+             record->duration);
+}
+
+static void report_ages(const collector *gc, uint64_t id, const young_report *report)
+{
+    unsigned threshold = PEEK(gc->budget.tenuring_threshold), maximum = (unsigned)gc->options.max_tenuring_threshold;
+    GC_LINE(LOG_GC_AGE, LOG_DEBUG, id, "Desired survivor size %zu bytes, new threshold %u (max threshold %u)",
+            report->desired_survivor_bytes, threshold, maximum);
+    GC_LINE(LOG_GC_AGE, LOG_TRACE, id, "Age table with threshold %u (max threshold %u)", threshold, maximum);
+    size_t total = 0;
+    for (unsigned age = 1; age <= MAX_AGE; age++) {
+        size_t bytes = report->result.tally.bytes_by_age[age];
+        total += bytes;
+        if (bytes)
+            GC_LINE(LOG_GC_AGE, LOG_TRACE, id, "- age %3u: %10zu bytes, %10zu total", age, bytes, total);
+    }
+}
+
+static void report_nodes(const collector *gc, uint64_t id)
+{
+    for (unsigned index = 0; gc->machine.binds && index < gc->machine.nodes; index++) {
+        const heap_node *node = &gc->heap.nodes[index];
+        GC_LINE(LOG_GC_LULL_NUMA, LOG_INFO, id,
+                "Node %u: allocated %" PRIu64 "K, copied locally %" PRIu64 "K, copied remotely %" PRIu64
+                "K, stolen locally %" PRIu64 ", stolen remotely %" PRIu64,
+                gc->machine.system_index[index], PEEK(node->allocated_bytes) / KIB,
+                PEEK(node->copied_local_bytes) / KIB, PEEK(node->copied_remote_bytes) / KIB, PEEK(node->stolen_local),
+                PEEK(node->stolen_remote));
+    }
+}
+
+static void report_decision(const collector *gc, uint64_t id, sizing_decision decision)
+{
+    if (!decision.reason)
+        return;
+    const char *verb = gc->options.young_bytes || decision.young_factor == 1 ? "Keep"
+                       : decision.young_factor > 1                           ? "Grow"
+                                                                             : "Shrink";
+    GC_LINE(LOG_GC_LULL_ERGO, LOG_INFO, id, "%s the young generation (now %zuK), tenuring threshold at most %u: %s",
+            verb, PEEK(gc->budget.young_bytes) / KIB, gc->budget.threshold_limit, decision.reason);
+}
+
+static void young_title(const collector *gc, const young_report *report, char *title, size_t size)
+{
+    const char *cause = report->reason == YOUNG_EXPLICIT      ? "System.gc()"
+                        : report->reason == YOUNG_OLD_GROWING ? gc->plan.large_cause
+                                                              : gc->plan.young_cause;
+    const char *kind = !gc->plan.mixes                     ? ""
+                       : report->order.starts_marking      ? "(Concurrent Start) "
+                       : report->order.old_region_count    ? "(Mixed) "
+                       : report->phase == PHASE_REBUILDING ? "(Prepare Mixed) "
+                                                           : "(Normal) ";
+    (void)snprintf(title, size, "Pause Young %s(%s)", kind, cause);
+}
+
+void report_young(const collector *gc, const pause_record *record, const young_report *report)
+{
+    const scavenge_result *result = &report->result;
+    const scavenge_tally *tally = &result->tally;
+    uint64_t id = record->id;
+    char title[96];
+    young_title(gc, report, title, sizeof title);
+    GC_LINE(LOG_GC_START, LOG_INFO, id, "%s", title);
+    if (gc->plan.young_workers > 1 || gc->plan.mixes)
+        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for evacuation", result->seats_used,
+                gc->plan.young_workers);
+    report_ages(gc, id, report);
+    if (tally->failed_objects && gc->plan.has_generations)
+        log_line(LOG_GC_PROMOTION, LOG_INFO, "Promotion failed");
+    else if (tally->failed_objects && log_enabled(LOG_GC_START, LOG_INFO))
+        GC_LINE(LOG_GC, LOG_INFO, id, "To-space exhausted");
+    else if (tally->failed_objects) /* without a start line, GCViewer would count it as a pause */
+        GC_LINE(LOG_GC_LULL, LOG_INFO, id, "To-space exhausted");
+    if (gc->plan.mixes) {
+        uint64_t known = result->roots_time + result->copy_time + result->finish_time;
+        GC_LINE(LOG_GC_PHASES, LOG_INFO, id, "  Pre Evacuate Collection Set: %.1fms", milliseconds(result->roots_time));
+        GC_LINE(LOG_GC_PHASES, LOG_INFO, id, "  Evacuate Collection Set: %.1fms", milliseconds(result->copy_time));
+        GC_LINE(LOG_GC_PHASES, LOG_INFO, id, "  Post Evacuate Collection Set: %.1fms",
+                milliseconds(result->finish_time));
+        GC_LINE(LOG_GC_PHASES, LOG_INFO, id, "  Other: %.1fms", milliseconds(record->duration - known));
+    }
+    report_spaces(gc, record);
+    report_closing(gc, record, title);
+    GC_LINE(LOG_GC_LULL, LOG_INFO, id,
+            "Predicted %.3fms, actual %.3fms, target %.3fms, old regions %zu, young %zuK, copied %zuK in %zu objects, "
+            "promoted %zuK%s, slots %zu, stack words %zu, stopping %.3fms, roots %.3fms, copying %.3fms, workers %u",
+            report->predicted / MILLISECOND, milliseconds(record->duration), milliseconds(PEEK(gc->budget.target)),
+            report->order.old_region_count, report->young_bytes / KIB, (tally->young_bytes + tally->old_bytes) / KIB,
+            tally->young_objects + tally->old_objects, tally->promoted_bytes / KIB,
+            report->order.promotes_everything ? " without tracing" : "", tally->slots, tally->stack_words,
+            milliseconds(record->time_to_stop), milliseconds(result->roots_time), milliseconds(result->copy_time),
+            result->seats_used);
+    report_decision(gc, id, report->decision);
+    report_nodes(gc, id);
+}
+
+static void report_full_phases(const collector *gc, uint64_t id, const full_report *report)
+{
+    const char *const *names = gc->plan.full_phases;
+    for (unsigned phase = 0; phase < (report->compacted ? COMPACT_PHASES : 1) && names[phase]; phase++) {
+        uint64_t time = report->result.times[phase];
+        if (phase + 1 < COMPACT_PHASES && !names[phase + 1])
+            time += report->result.times[phase + 1];
+        GC_LINE(LOG_GC_PHASES, LOG_INFO, id, "%s %.3fms", names[phase], milliseconds(time));
+    }
+}
+
+void report_full(const collector *gc, const pause_record *record, const full_report *report)
+{
+    uint64_t id = record->id;
+    char title[96];
+    (void)snprintf(title, sizeof title, "Pause Full (%s)", report->cause);
+    GC_LINE(LOG_GC_START, LOG_INFO, id, "%s", title);
+    if (gc->plan.has_initial_mark && report->was_forced)
+        GC_LINE(LOG_GC, LOG_DEBUG, id, "Concurrent mode failure");
+    if (gc->plan.full_workers > 1 || gc->plan.mixes)
+        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for full compaction", report->result.seats_used,
+                gc->plan.full_workers);
+    report_full_phases(gc, id, report);
+    report_spaces(gc, record);
+    report_closing(gc, record, title);
+    if (!report->compacted)
+        GC_LINE(LOG_GC_LULL, LOG_INFO, id, "Swept without compacting");
+    if (gc->plan.mixes && report->interrupted != PHASE_IDLE && report->interrupted != PHASE_MIXING) {
+        GC_LINE(LOG_GC_MARKING, LOG_INFO, gc->cycle.id, "Concurrent Mark Abort");
+        report_concurrent_end(gc, gc->plan.cycle, os_now() - gc->cycle.began);
+    }
+}
+
+void report_cycle_pause(const collector *gc, pause_record *record, const char *title)
+{
+    record->id = gc->cycle.id;
+    GC_LINE(LOG_GC_START, LOG_INFO, record->id, "%s", title);
+    report_closing(gc, record, title);
+}
+
+void report_concurrent_start(const collector *gc, log_title title)
+{
+    if (title.text)
+        GC_LINE(title.tags, LOG_INFO, gc->cycle.id, "%s", title.text);
+}
+
+void report_concurrent_end(const collector *gc, log_title title, uint64_t duration)
+{
+    if (title.text)
+        GC_LINE(title.tags, LOG_INFO, gc->cycle.id, "%s %.3fms", title.text, milliseconds(duration));
+}
+
+void report_cycle_end(const collector *gc)
+{
+    const cycle *cycle = &gc->cycle;
+    report_concurrent_end(gc, gc->plan.cycle, os_now() - cycle->began);
+    if (gc->plan.has_generations)
+        GC_LINE(LOG_GC_HEAP, LOG_INFO, cycle->id, "Old: %zuK->%zuK(%zuK)", cycle->old_bytes_before / KIB,
+                heap_tenured_bytes(&gc->heap) / KIB, budget_old_capacity(gc) / KIB);
+    GC_LINE(LOG_GC_LULL, LOG_INFO, cycle->id,
+            "Live %" PRIu64
+            "K, marking %.3fms, candidates %zu, free regions %zu, holes %zuK, assists and stalls %" PRIu64 " in %.3fms",
+            PEEK(gc->figures.live_bytes) / KIB, milliseconds(PEEK(cycle->mark_time)), gc->candidates.count,
+            PEEK(gc->heap.free_regions), PEEK(gc->heap.usable_hole_bytes) / KIB,
+            PEEK(gc->figures.stalls.count) - cycle->stalls_before,
+            milliseconds(PEEK(gc->figures.stalls.total) - cycle->stall_time_before));
+}

@@ -1,0 +1,43 @@
+#include "heap/bitmap.h"
+
+#include <string.h>
+
+census bitmap_census(bitmap map, uintptr_t start, uintptr_t end)
+{
+    census result = {0};
+    size_t empty_run = 0, longest_run = 0;
+    uint64_t carry = 1;
+    for (uintptr_t span = start; span < end; span += BITMAP_SPAN) {
+        uint64_t occupied = bitmap_occupied(map, span, end);
+        result.bytes += (size_t)__builtin_popcountll(occupied) * WORD;
+        result.objects += (size_t)__builtin_popcountll(occupied & ~PEEK(*bitmap_word(map, span)));
+        result.holes += (size_t)__builtin_popcountll(~occupied & (occupied << 1 | carry));
+        carry = occupied >> 63;
+        empty_run = occupied ? 0 : empty_run + 1;
+        longest_run = MAX(longest_run, empty_run);
+    }
+    result.longest_hole = MIN((longest_run + 2) * BITMAP_SPAN, end - start - result.bytes);
+    return result;
+}
+
+uintptr_t bitmap_object_containing(bitmap map, uintptr_t address)
+{
+    address &= ~(WORD - 1);
+    if (!bitmap_test(map, address))
+        return bitmap_test(map, address + WORD) ? address + WORD : 0;
+    for (;; address = (address & ~(uintptr_t)(BITMAP_SPAN - 1)) - WORD) {
+        uint64_t clear = ~PEEK(*bitmap_word(map, address)) << (63 - bitmap_index(address));
+        if (clear)
+            return address - (unsigned)__builtin_clzll(clear) * WORD + WORD;
+    }
+}
+
+void bitmap_clear(bitmap map, uintptr_t start, uintptr_t end)
+{
+    memset((void *)bitmap_word(map, start), 0, (end - start) / BITMAP_SPAN * WORD);
+}
+
+void bitmap_copy(bitmap to, bitmap from, uintptr_t start, uintptr_t end)
+{
+    memcpy((void *)bitmap_word(to, start), (void *)bitmap_word(from, start), (end - start) / BITMAP_SPAN * WORD);
+}

@@ -1,0 +1,236 @@
+#include "heap/heap.h"
+
+#include "heap/large.h"
+#include "heap/young.h"
+
+#include <string.h>
+
+static unsigned char barrier_table[LULL_GRANULE_MASK_ + 1];
+unsigned char *const lull_barrier_table_v1_ = barrier_table;
+
+/* Hands out the next part of the tables; with no memory yet, only measures. */
+static void *carve(heap *heap, size_t bytes)
+{
+    uintptr_t part = (uintptr_t)heap->tables + heap->table_bytes;
+    heap->table_bytes += round_up(bytes, PAGE);
+    return (void *)part;
+}
+
+static void carve_tables(heap *heap)
+{
+    size_t regions = heap->reserved_bytes >> heap->region_shift, pages = heap->reserved_bytes / PAGE;
+    size_t bitmap_bytes = heap->reserved_bytes / BITMAP_SPAN * WORD + WORD;
+    heap->table_bytes = 0;
+    heap->live = bitmap_over(carve(heap, bitmap_bytes), heap->start);
+    heap->marks = bitmap_over(carve(heap, bitmap_bytes), heap->start);
+    heap->kinds = carve(heap, regions);
+    heap->old_since = carve(heap, regions * sizeof *heap->old_since);
+    heap->regions = carve(heap, regions * sizeof *heap->regions);
+    heap->anchors = carve(heap, pages * sizeof *heap->anchors);
+    heap->runs = carve(heap, pages * sizeof *heap->runs);
+    heap->large_pages = carve(heap, pages / 8);
+    heap->free.words = carve(heap, regions / 8 + WORD);
+    heap->old_with_holes.words = carve(heap, regions / 8 + WORD);
+    heap->fixed_with_holes.words = carve(heap, regions / 8 + WORD);
+}
+
+static void divide_among_nodes(heap *heap)
+{
+    unsigned nodes = heap->machine->nodes;
+    for (unsigned index = 0; index < nodes; index++) {
+        heap_node *node = &heap->nodes[index];
+        node->first = node->touched = heap->region_count * index / nodes;
+        node->end = heap->region_count * (index + 1) / nodes;
+        POKE(node->frontier, node->first);
+        topology_bind_memory(heap->machine, index, (void *)heap_region_start(heap, node->first),
+                             (node->end - node->first) << heap->region_shift);
+        for (size_t member = node->first; member < node->end; member++) {
+            if (index)
+                heap->regions[member].node = (uint8_t)index;
+            region_set_add(heap->free, member);
+        }
+    }
+    POKE(heap->free_regions, heap->region_count);
+}
+
+bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t region_bytes)
+{
+    heap->machine = machine;
+    heap->max_bytes = max_bytes;
+    heap->reserved_bytes = 2 * max_bytes;
+    heap->region_bytes = region_bytes;
+    heap->region_shift = (unsigned)__builtin_ctzll(region_bytes);
+    heap->region_count = max_bytes / region_bytes;
+    heap->epoch = heap->mark_epoch = heap->live_epoch = 1;
+    pthread_mutex_init(&heap->large_lock, NULL);
+
+    /* A page more, so that a pointer one past the last object is not a pointer into somebody else's memory. */
+    heap->start = (uintptr_t)os_reserve(heap->reserved_bytes + PAGE, "the heap");
+    if (!heap->start)
+        return false;
+    os_prefer_huge_pages((void *)heap->start, max_bytes);
+    carve_tables(heap);
+    heap->tables = os_reserve(heap->table_bytes, "the heap's tables");
+    if (!heap->tables)
+        return false;
+    carve_tables(heap);
+    divide_among_nodes(heap);
+    return true;
+}
+
+void heap_destroy(heap *heap)
+{
+    for (size_t index = 0; index < PEEK(heap->region_end); index++)
+        heap_set_kind(heap, index, REGION_FREE);
+    os_unreserve(heap->tables, heap->table_bytes);
+    os_unreserve((void *)heap->start, heap->reserved_bytes + PAGE);
+}
+
+static void touch_node(heap *heap, heap_node *node, size_t end)
+{
+    for (; node->touched < MIN(end, node->end); node->touched++) {
+        if (heap_kind(heap, node->touched) != REGION_FREE)
+            continue;
+        uintptr_t start = heap_region_start(heap, node->touched);
+        os_touch((void *)start, heap->region_bytes);
+        os_touch((void *)bitmap_word(heap->live, start), heap->region_bytes / BITMAP_SPAN * WORD);
+        os_touch((void *)bitmap_word(heap->marks, start), heap->region_bytes / BITMAP_SPAN * WORD);
+    }
+}
+
+void heap_touch(heap *heap, size_t bytes)
+{
+    size_t share = round_up(bytes / heap->machine->nodes, heap->region_bytes) >> heap->region_shift;
+    for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
+        touch_node(heap, node, node->first + share);
+}
+
+void heap_touch_ahead(heap *heap, size_t bytes)
+{
+    for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
+        if (PEEK(node->frontier) > node->first)
+            touch_node(heap, node, PEEK(node->frontier) + (bytes >> heap->region_shift) + 1);
+}
+
+/* release here and acquire in region_set_remove: a region's next owner sees all that its last one wrote. */
+void region_set_add(region_set set, size_t index)
+{
+    atomic_fetch_or_explicit(&set.words[index / 64], (uint64_t)1 << index % 64, memory_order_release);
+}
+
+bool region_set_remove(region_set set, size_t index)
+{
+    uint64_t bit = (uint64_t)1 << index % 64;
+    return atomic_fetch_and_explicit(&set.words[index / 64], ~bit, memory_order_acquire) & bit;
+}
+
+size_t region_set_find(region_set set, size_t from, size_t to)
+{
+    for (; from < to; from = (from | 63) + 1) {
+        uint64_t bits = PEEK(set.words[from / 64]) >> from % 64;
+        if (bits) {
+            from += (size_t)__builtin_ctzll(bits);
+            return from < to ? from : NO_REGION;
+        }
+    }
+    return NO_REGION;
+}
+
+/* relaxed: a high-water mark publishes nothing else. */
+static void raise_to(_Atomic size_t *mark, size_t value)
+{
+    size_t seen = PEEK(*mark);
+    while (seen < value &&
+           !atomic_compare_exchange_weak_explicit(mark, &seen, value, memory_order_relaxed, memory_order_relaxed))
+        continue;
+}
+
+region_kind heap_kind_if_old(const heap *heap, size_t index, uint32_t epoch)
+{
+    /* acquire: pairs with heap_set_kind. */
+    region_kind kind = (region_kind)atomic_load_explicit(&heap->kinds[index], memory_order_acquire);
+    return heap_was_old(heap, index, epoch) ? kind : REGION_FREE;
+}
+
+void heap_set_kind(heap *heap, size_t index, region_kind kind)
+{
+    bool old = kind >= REGION_FROM_OLD;
+    raise_to(&heap->region_end, index + 1);
+    /* release: whoever acquires the new kind cannot read the `old_since` of the region's previous life. */
+    atomic_store_explicit(&heap->kinds[index], (uint8_t)kind, memory_order_release);
+    if (old == (PEEK(heap->old_since[index]) != 0))
+        return;
+    POKE(heap->old_since[index], old ? heap->epoch : 0);
+    /* relaxed: nobody can store into the region before an object in it is published. */
+    for (uintptr_t granule = heap_region_start(heap, index) >> LULL_GRANULE_SHIFT_;
+         granule < heap_region_end(heap, index) >> LULL_GRANULE_SHIFT_; granule++)
+        __atomic_store_n(&barrier_table[granule & LULL_GRANULE_MASK_], old, __ATOMIC_RELAXED);
+}
+
+bool heap_claim_region(heap *heap, size_t index, region_kind kind)
+{
+    if (!region_set_remove(heap->free, index))
+        return false;
+    COUNT_DOWN(heap->free_regions, 1);
+    heap_set_kind(heap, index, kind);
+    return true;
+}
+
+size_t heap_take_region(heap *heap, unsigned node, region_kind kind)
+{
+    for (unsigned rank = 0; rank < heap->machine->nodes; rank++) {
+        heap_node *source = &heap->nodes[heap->machine->nearest[node][rank]];
+        for (size_t index = source->first; (index = region_set_find(heap->free, index, source->end)) != NO_REGION;) {
+            if (heap_claim_region(heap, index, kind)) {
+                raise_to(&source->frontier, index + 1);
+                return index;
+            }
+        }
+    }
+    return NO_REGION;
+}
+
+void heap_free_region(heap *heap, size_t index)
+{
+    if (heap_kind(heap, index) != REGION_LENT)
+        heap_poison(heap, heap_region_start(heap, index), heap->region_bytes);
+    heap->regions[index].salt++;
+    POKE(heap->regions[index].available, false);
+    heap_set_kind(heap, index, REGION_FREE);
+    COUNT_UP(heap->free_regions, 1);
+    region_set_add(heap->free, index);
+}
+
+void heap_poison(const heap *heap, uintptr_t start, size_t bytes)
+{
+    if (heap->poisons)
+        memset((void *)start, POISON_BYTE, bytes);
+}
+
+static void poison_hole(void *context, uintptr_t start, size_t bytes)
+{
+    heap_poison(context, start, bytes);
+}
+
+void heap_poison_holes(heap *heap, size_t index)
+{
+    if (heap->poisons)
+        bitmap_visit_holes(heap->live, heap_region_start(heap, index), heap_region_end(heap, index), poison_hole, heap);
+}
+
+uintptr_t heap_object_containing(const heap *heap, uintptr_t address)
+{
+    region_kind kind = heap_kind_of(heap, address);
+    if (kind == REGION_LARGE)
+        return large_object_containing(heap, address);
+    if (kind_has_bitmap(kind))
+        return bitmap_object_containing(heap->live, address);
+    return kind >= REGION_EDEN ? young_object_containing(heap, address) : 0;
+}
+
+uint64_t heap_address_hash(const heap *heap, uintptr_t object, uint64_t header)
+{
+    /* Addresses are used again and again, so the salts tell their occupants apart. */
+    uint64_t salt = (uint64_t)heap_region_of(heap, object)->salt << 6 | (header >> SALT_SHIFT & SALT_MASK);
+    return hash_mix(hash_mix(salt) + object);
+}

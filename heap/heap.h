@@ -1,0 +1,221 @@
+/* The heap: one reservation, cut into equal regions, and the tables beside it.
+ *
+ * The first half of the reservation is the heap proper, -Xmx long, with one range for each node. The second half takes
+ * large objects for which pinned or fixed objects leave no run in the first; each region used there borrows its memory
+ * from a free one in the first.
+ *
+ * A region belongs to whoever cleared its bit in a region_set. Taking and freeing regions is lock-free, because
+ * sweepers do it while pauses run.
+ *
+ * INV-CLEAN-BITMAPS: outside a pause, both bitmaps are clear for free, young and large regions.
+ * INV-VALID-FIELDS: every reference in an allocated object, reachable or not, names an allocated object. An old object
+ * is allocated if it is in `live`; a large one if it was marked in `live_epoch` or later. */
+#ifndef LULL_HEAP_HEAP_H
+#define LULL_HEAP_HEAP_H
+
+#include "heap/bitmap.h"
+#include "support/os.h"
+#include "support/topology.h"
+
+#define PAGE ((size_t)4096)
+#define NO_REGION SIZE_MAX
+
+/* The order matters to the predicates below. */
+typedef enum region_kind {
+    REGION_FREE,
+    REGION_LENT, /* its memory backs a region of the second half */
+    REGION_EDEN,
+    REGION_SURVIVOR,
+    REGION_FROM_YOUNG,     /* being evacuated; what stays is young */
+    REGION_FROM_PROMOTING, /* being evacuated; what stays becomes old */
+    REGION_FROM_OLD,       /* being evacuated in a mixed pause */
+    REGION_CANDIDATE,      /* old, with a set of the slots that point into it */
+    REGION_OLD,
+    REGION_FIXED,
+    REGION_PERMANENT,
+    REGION_LARGE,
+} region_kind;
+
+HOT bool kind_is_young(region_kind kind)
+{
+    return kind >= REGION_EDEN && kind <= REGION_FROM_YOUNG;
+}
+
+HOT bool kind_is_evacuating(region_kind kind)
+{
+    return kind >= REGION_FROM_YOUNG && kind <= REGION_FROM_OLD;
+}
+
+/* Whether the `live` bitmap describes it. */
+HOT bool kind_has_bitmap(region_kind kind)
+{
+    return kind >= REGION_FROM_OLD && kind <= REGION_PERMANENT;
+}
+
+typedef struct region {
+    uint32_t salt;        /* changes whenever it is freed; part of identity hashes */
+    uint16_t evacuations; /* changes whenever its old objects move, which outdates remembered slots in it */
+    uint8_t node;
+    uint8_t rank;                                             /* while candidates are chosen */
+    _Atomic bool has_stays;                                   /* in a pause */
+    _Atomic bool available;                                   /* swept, and nobody allocates in it */
+    _Atomic uint32_t pins;                                    /* lull_pin handles into it */
+    uint32_t live_bytes, objects, usable_bytes, longest_hole; /* as of when it became available */
+    uint32_t incoming_capacity;                               /* a candidate's remembered set */
+    _Atomic size_t incoming_count;
+    uintptr_t *incoming;
+    uint32_t destinations[4]; /* in a compaction */
+} region;
+
+typedef struct region_set {
+    _Atomic uint64_t *words;
+} region_set;
+
+typedef struct heap_node {
+    _Alignas(CACHE_LINE) size_t first, end; /* regions */
+    _Atomic size_t frontier;                /* no region from here on has held small objects */
+    size_t touched;                         /* the regions below have memory behind them */
+    _Atomic size_t next_with_holes;
+    _Atomic uint64_t allocated_bytes, copied_local_bytes, copied_remote_bytes, stolen_local, stolen_remote;
+} heap_node;
+
+typedef struct heap {
+    uintptr_t start;
+    size_t reserved_bytes, max_bytes, region_bytes, region_count; /* the count is of the first half */
+    unsigned region_shift;
+    bool poisons; /* fills what it vacates */
+
+    /* These change only in pauses. */
+    bool marking; /* old objects are born marked */
+    bitmap live, marks;
+    uint32_t epoch, mark_epoch, live_epoch;
+
+    _Atomic uint8_t *kinds;
+    _Atomic uint32_t *old_since; /* the epoch in which a region became old or large; else 0 */
+    region *regions;
+    uint32_t *anchors;      /* for each young page, how far back a header is */
+    _Atomic uint32_t *runs; /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
+    uint64_t *large_pages;  /* a bit for each page in such a run */
+    region_set free, old_with_holes, fixed_with_holes;
+    void *tables;
+    size_t table_bytes;
+    const topology *machine;
+
+    _Alignas(CACHE_LINE) _Atomic size_t free_regions, usable_hole_bytes;
+    _Atomic size_t old_bytes, large_bytes;
+    _Atomic size_t small_permanent_bytes, large_permanent_bytes; /* parts of those two */
+    _Atomic size_t region_end;                                   /* no region from here on has been used */
+    pthread_mutex_t large_lock;
+    uint64_t large_serial;
+    heap_node nodes[MAX_NODES];
+} heap;
+
+/* On failure sets the last error; heap_destroy cleans up either way. */
+bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t region_bytes);
+void heap_destroy(heap *heap);
+/* Backs the first `bytes` of the heap, shared among the nodes, and their tables. */
+void heap_touch(heap *heap, size_t bytes);
+/* Backs the next `bytes` beyond what each node has used, so that a pause takes no page faults there. */
+void heap_touch_ahead(heap *heap, size_t bytes);
+
+/* The lowest free region of the node, or of the nearest node that has one; NO_REGION if there is none. */
+size_t heap_take_region(heap *heap, unsigned node, region_kind kind);
+/* Takes this very region if it is free. */
+bool heap_claim_region(heap *heap, size_t index, region_kind kind);
+/* Its bitmaps must be clear. */
+void heap_free_region(heap *heap, size_t index);
+/* Also keeps `old_since` and the inline barrier's table. */
+void heap_set_kind(heap *heap, size_t index, region_kind kind);
+/* For concurrent walks: the region's kind if it has been old since before `epoch` began, and otherwise free. */
+region_kind heap_kind_if_old(const heap *heap, size_t index, uint32_t epoch);
+void heap_poison(const heap *heap, uintptr_t start, size_t bytes);
+/* Poisons what lies between the objects of an old region that nobody allocates in. */
+void heap_poison_holes(heap *heap, size_t index);
+
+/* The allocated object whose header or own words include the address, or 0. In a pause, before anything moves. */
+uintptr_t heap_object_containing(const heap *heap, uintptr_t address);
+/* The hash of a small object that has been asked for one and has not moved since. */
+uint64_t heap_address_hash(const heap *heap, uintptr_t object, uint64_t header);
+
+void region_set_add(region_set set, size_t index);
+/* False if it was not there. */
+bool region_set_remove(region_set set, size_t index);
+/* The first member in [from, to), or NO_REGION. */
+size_t region_set_find(region_set set, size_t from, size_t to);
+
+HOT bool heap_contains(const heap *heap, uintptr_t address)
+{
+    return address - heap->start < heap->reserved_bytes;
+}
+
+HOT size_t heap_index_of(const heap *heap, uintptr_t address)
+{
+    return (address - heap->start) >> heap->region_shift;
+}
+
+HOT region *heap_region_of(const heap *heap, uintptr_t address)
+{
+    return &heap->regions[heap_index_of(heap, address)];
+}
+
+HOT uintptr_t heap_region_start(const heap *heap, size_t index)
+{
+    return heap->start + (index << heap->region_shift);
+}
+
+HOT uintptr_t heap_region_end(const heap *heap, size_t index)
+{
+    return heap_region_start(heap, index + 1);
+}
+
+HOT region_kind heap_kind(const heap *heap, size_t index)
+{
+    return (region_kind)PEEK(heap->kinds[index]);
+}
+
+/* A word outside the heap counts as free. */
+HOT region_kind heap_kind_of(const heap *heap, uintptr_t address)
+{
+    return heap_contains(heap, address) ? heap_kind(heap, heap_index_of(heap, address)) : REGION_FREE;
+}
+
+/* Whether the region has been old since before `epoch` began. One load, so the answer holds even while a young pause
+ * frees the region and uses it again. */
+HOT bool heap_was_old(const heap *heap, size_t index, uint32_t epoch)
+{
+    return PEEK(heap->old_since[index]) - 1 < epoch - 1;
+}
+
+/* Whether the current marking has to decide about this reference. */
+HOT bool heap_in_snapshot(const heap *heap, uintptr_t reference)
+{
+    return heap_contains(heap, reference) && heap_was_old(heap, heap_index_of(heap, reference), heap->mark_epoch);
+}
+
+/* For an old or large object, while marking. */
+HOT bool heap_is_marked(const heap *heap, uintptr_t object)
+{
+    if (heap_kind_of(heap, object) == REGION_LARGE)
+        return PEEK(prefix_of(object)->marked) >= heap->mark_epoch;
+    return bitmap_test(heap->marks, object);
+}
+
+/* Records a finished object in an old region that the caller owns. */
+HOT void heap_add_old(heap *heap, uintptr_t object, size_t bytes)
+{
+    bitmap_add(heap->live, object, bytes, false);
+    if (heap->marking)
+        bitmap_add(heap->marks, object, bytes, true);
+}
+
+static inline size_t heap_free_bytes(const heap *heap)
+{
+    return PEEK(heap->free_regions) << heap->region_shift;
+}
+
+static inline size_t heap_tenured_bytes(const heap *heap)
+{
+    return PEEK(heap->old_bytes) + PEEK(heap->large_bytes);
+}
+
+#endif

@@ -1,0 +1,243 @@
+#include "heap/large.h"
+
+#include <string.h>
+
+#define NO_PAGE SIZE_MAX
+
+static size_t page_of(const heap *heap, uintptr_t address)
+{
+    return (address - heap->start) / PAGE;
+}
+
+static size_t region_of_page(const heap *heap, size_t page)
+{
+    return page * PAGE >> heap->region_shift;
+}
+
+static size_t pages_of(uintptr_t object)
+{
+    return large_run_bytes(prefix_of(object)->bytes) / PAGE;
+}
+
+static uintptr_t object_at_page(const heap *heap, size_t page)
+{
+    return heap->start + page * PAGE + sizeof(large_prefix);
+}
+
+/* The highest run of `count` pages in [low, high) that lie unused in large regions, or in free ones if allowed. */
+static size_t find_run(const heap *heap, size_t count, size_t low, size_t high, bool use_free)
+{
+    size_t run_end = high;
+    for (size_t page = high; page > low;) {
+        size_t word = (page - 1) / 64;
+        region_kind kind = heap_kind(heap, region_of_page(heap, page - 1));
+        uint64_t used =
+            kind == REGION_LARGE || (use_free && kind == REGION_FREE) ? heap->large_pages[word] : UINT64_MAX;
+        used <<= 63 - (page - 1) % 64;
+        size_t left = page - word * 64, unused = used ? (size_t)__builtin_clzll(used) : left;
+        page -= unused;
+        if (run_end - MAX(page, low) >= count)
+            return run_end - count;
+        if (used) {
+            used = ~(used << unused);
+            page -= used ? (size_t)__builtin_clzll(used) : 64;
+            run_end = page;
+        }
+    }
+    return NO_PAGE;
+}
+
+static void set_page_bits(heap *heap, size_t first, size_t count, bool used)
+{
+    for (size_t page = first; page < first + count; page++) {
+        uint64_t *word = &heap->large_pages[page / 64], bit = (uint64_t)1 << page % 64;
+        *word = used ? *word | bit : *word & ~bit;
+    }
+}
+
+static void publish_run(heap *heap, size_t first, size_t count, bool used)
+{
+    /* release: pairs with run_at, whose callers read the prefix. */
+    for (size_t page = 0; page < count; page++)
+        atomic_store_explicit(&heap->runs[first + page], used ? (uint32_t)page + 1 : 0, memory_order_release);
+}
+
+static uint32_t run_at(const heap *heap, size_t page)
+{
+    return atomic_load_explicit(&heap->runs[page], memory_order_acquire);
+}
+
+static bool take_region(heap *heap, size_t index)
+{
+    if (heap_kind(heap, index) == REGION_LARGE)
+        return true;
+    if (index < heap->region_count)
+        return heap_claim_region(heap, index, REGION_LARGE);
+    size_t lender = heap_take_region(heap, 0, REGION_LENT);
+    if (lender == NO_REGION)
+        return false;
+    os_discard((void *)heap_region_start(heap, lender), heap->region_bytes);
+    heap->regions[index].destinations[0] = (uint32_t)lender;
+    heap_set_kind(heap, index, REGION_LARGE);
+    return true;
+}
+
+static void free_empty_regions(heap *heap, size_t first, size_t count)
+{
+    size_t words = heap->region_bytes / PAGE / 64;
+    for (size_t index = region_of_page(heap, first); index <= region_of_page(heap, first + count - 1); index++) {
+        uint64_t used = 0;
+        for (size_t word = 0; word < words; word++)
+            used |= heap->large_pages[index * words + word];
+        if (used || heap_kind(heap, index) != REGION_LARGE)
+            continue;
+        if (index < heap->region_count) {
+            heap_free_region(heap, index);
+            continue;
+        }
+        os_discard((void *)heap_region_start(heap, index), heap->region_bytes);
+        heap_set_kind(heap, index, REGION_FREE);
+        heap_free_region(heap, heap->regions[index].destinations[0]);
+    }
+}
+
+static bool take_regions(heap *heap, size_t first, size_t count)
+{
+    for (size_t index = region_of_page(heap, first); index <= region_of_page(heap, first + count - 1); index++) {
+        if (!take_region(heap, index)) {
+            free_empty_regions(heap, first, count);
+            return false;
+        }
+    }
+    return true;
+}
+
+static size_t take_run(heap *heap, size_t count, unsigned node, bool may_borrow)
+{
+    size_t half = heap->max_bytes / PAGE, first;
+    size_t node_end = page_of(heap, heap_region_start(heap, heap->nodes[node].end));
+    /* A failed take means that another thread got a region first; the next search sees that. */
+    while ((first = find_run(heap, count, 0, node_end, true)) != NO_PAGE ||
+           (node_end < half && (first = find_run(heap, count, 0, half, true)) != NO_PAGE))
+        if (take_regions(heap, first, count))
+            return first;
+    if (!may_borrow || count * PAGE > heap_free_bytes(heap))
+        return NO_PAGE;
+    first = find_run(heap, count, half, 2 * half, true);
+    return first != NO_PAGE && take_regions(heap, first, count) ? first : NO_PAGE;
+}
+
+uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, bool may_borrow)
+{
+    size_t count = large_run_bytes(bytes) / PAGE;
+    uintptr_t object = 0;
+    pthread_mutex_lock(&heap->large_lock);
+    size_t first = take_run(heap, count, node, may_borrow);
+    if (first != NO_PAGE) {
+        object = object_at_page(heap, first);
+        *prefix_of(object) = (large_prefix){.bytes = round_up(bytes, WORD),
+                                            .hash = hash_mix(++heap->large_serial),
+                                            .marked = heap->epoch,
+                                            .header = LULL_BYTES_HEADER_};
+        set_page_bits(heap, first, count, true);
+        publish_run(heap, first, count, true);
+        COUNT_UP(heap->large_bytes, count * PAGE);
+    }
+    pthread_mutex_unlock(&heap->large_lock);
+    return object;
+}
+
+static bool is_allocated(const heap *heap, uintptr_t object)
+{
+    return PEEK(prefix_of(object)->marked) >= heap->live_epoch;
+}
+
+uintptr_t large_object_of(const heap *heap, uintptr_t address)
+{
+    size_t page = page_of(heap, address), back = run_at(heap, page);
+    if (!back)
+        return 0;
+    uintptr_t object = object_at_page(heap, page + 1 - back);
+    return is_allocated(heap, object) ? object : 0;
+}
+
+uintptr_t large_object_containing(const heap *heap, uintptr_t address)
+{
+    uintptr_t object = large_object_of(heap, address);
+    return object && address >= object - WORD && address < object + prefix_of(object)->bytes ? object : 0;
+}
+
+uintptr_t large_next_object(const heap *heap, uintptr_t from, uintptr_t to)
+{
+    for (size_t page = page_of(heap, round_up(from, PAGE)); page < page_of(heap, to); page++)
+        if (run_at(heap, page) == 1)
+            return object_at_page(heap, page);
+    return 0;
+}
+
+size_t large_sweep_region(heap *heap, size_t index)
+{
+    size_t live = 0;
+    pthread_mutex_lock(&heap->large_lock);
+    FOR_EACH_LARGE_OBJECT (object, heap, heap_region_start(heap, index), heap_region_end(heap, index)) {
+        size_t first = page_of(heap, object), count = pages_of(object);
+        if (is_allocated(heap, object)) {
+            live += count * PAGE;
+            continue;
+        }
+        publish_run(heap, first, count, false);
+        set_page_bits(heap, first, count, false);
+        heap_poison(heap, object, prefix_of(object)->bytes);
+        COUNT_DOWN(heap->large_bytes, count * PAGE);
+        free_empty_regions(heap, first, count);
+    }
+    pthread_mutex_unlock(&heap->large_lock);
+    return live;
+}
+
+/* The last object that starts below the page, or 0. */
+static uintptr_t previous_object(const heap *heap, size_t page)
+{
+    while (page > 0) {
+        size_t index = region_of_page(heap, --page);
+        if (heap_kind(heap, index) != REGION_LARGE)
+            page = page_of(heap, heap_region_start(heap, index));
+        else if (run_at(heap, page))
+            return object_at_page(heap, page + 1 - run_at(heap, page));
+    }
+    return 0;
+}
+
+void large_plan_moves(heap *heap)
+{
+    size_t half = heap->max_bytes / PAGE, ceiling = 2 * half;
+    for (uintptr_t object = previous_object(heap, ceiling); object;
+         object = previous_object(heap, page_of(heap, object))) {
+        size_t first = page_of(heap, object), count = pages_of(object);
+        if (prefix_of(object)->fixed || header_of(object) & HEADER_STAYS)
+            continue;
+        if (first < half)
+            ceiling = MIN(ceiling, half);
+        set_page_bits(heap, first, count, false);
+        size_t destination = find_run(heap, count, first, MAX(ceiling, first + count), false);
+        set_page_bits(heap, destination, count, true);
+        prefix_of(object)->destination = destination == first ? 0 : object_at_page(heap, destination);
+        ceiling = destination; /* keeps the order, so that each move overwrites only what has moved already */
+    }
+}
+
+void large_move(heap *heap)
+{
+    size_t end = heap->reserved_bytes / PAGE;
+    for (uintptr_t object = previous_object(heap, end); object; object = previous_object(heap, page_of(heap, object))) {
+        uintptr_t destination = prefix_of(object)->destination;
+        if (!destination)
+            continue;
+        size_t first = page_of(heap, object), count = pages_of(object);
+        prefix_of(object)->destination = 0;
+        publish_run(heap, first, count, false);
+        memmove(prefix_of(destination), prefix_of(object), sizeof(large_prefix) + prefix_of(object)->bytes);
+        publish_run(heap, page_of(heap, destination), count, true);
+    }
+    free_empty_regions(heap, 0, end);
+}

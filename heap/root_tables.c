@@ -1,0 +1,105 @@
+#include "heap/root_tables.h"
+
+#include "support/metadata.h"
+
+#define END_OF_LIST UINT32_MAX
+
+bool root_tables_init(root_tables *tables, size_t heap_bytes)
+{
+    pthread_mutex_init(&tables->lock, NULL);
+    CDS_INIT_LIST_HEAD(&tables->ranges);
+    tables->first_listed = END_OF_LIST;
+    POKE(tables->handle_end, 1);
+    /* One for each of the smallest objects that the heap could hold. */
+    tables->handle_capacity = MIN(MAX(heap_bytes / (2 * WORD), (size_t)1 << 23), (size_t)1 << 30);
+    tables->handles = os_reserve(tables->handle_capacity * sizeof(lull_handle), "handles");
+    return tables->handles != NULL;
+}
+
+void root_tables_destroy(root_tables *tables)
+{
+    if (!tables->handles)
+        return;
+    root_range *range, *next;
+    cds_list_for_each_entry_safe (range, next, &tables->ranges, link)
+        metadata_free(range);
+    os_unreserve(tables->handles, tables->handle_capacity * sizeof(lull_handle));
+}
+
+lull_handle *root_tables_new_handle(root_tables *tables, bool pins)
+{
+    lull_handle *handle = NULL;
+    pthread_mutex_lock(&tables->lock);
+    if (tables->first_free) {
+        handle = &tables->handles[tables->first_free];
+        tables->first_free = handle->next_free;
+    } else if (PEEK(tables->handle_end) < tables->handle_capacity) {
+        handle = &tables->handles[COUNT_UP(tables->handle_end, 1)];
+    }
+    if (handle)
+        handle->next_free = pins;
+    pthread_mutex_unlock(&tables->lock);
+    return handle;
+}
+
+void root_tables_free_handle(root_tables *tables, lull_handle *handle)
+{
+    pthread_mutex_lock(&tables->lock);
+    handle->next_free = tables->first_free;
+    tables->first_free = (uint32_t)(handle - tables->handles);
+    pthread_mutex_unlock(&tables->lock);
+}
+
+void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to)
+{
+    if (!handle_pins(handle))
+        return;
+    if (heap_contains(heap, from))
+        COUNT_DOWN(heap_region_of(heap, from)->pins, 1);
+    if (heap_contains(heap, to))
+        COUNT_UP(heap_region_of(heap, to)->pins, 1);
+    if (!kind_is_young(heap_kind_of(heap, to)))
+        return;
+    pthread_mutex_lock(&tables->lock);
+    if (!handle->next_listed) {
+        handle->next_listed = tables->first_listed;
+        tables->first_listed = (uint32_t)(handle - tables->handles);
+    }
+    pthread_mutex_unlock(&tables->lock);
+}
+
+void root_tables_add_range(root_tables *tables, root_range *range)
+{
+    pthread_mutex_lock(&tables->lock);
+    cds_list_add(&range->link, &tables->ranges);
+    pthread_mutex_unlock(&tables->lock);
+}
+
+root_range *root_tables_remove_range(root_tables *tables, uintptr_t key)
+{
+    root_range *range, *found = NULL;
+    pthread_mutex_lock(&tables->lock);
+    cds_list_for_each_entry (range, &tables->ranges, link) {
+        if (range->key == key) {
+            cds_list_del(&range->link);
+            found = range;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&tables->lock);
+    return found;
+}
+
+void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_visitor *visit, void *context)
+{
+    for (uint32_t *link = &tables->first_listed; *link != END_OF_LIST;) {
+        lull_handle *handle = &tables->handles[*link];
+        if (handle_pins(handle) && kind_is_young(heap_kind_of(heap, handle->object))) {
+            visit(context, handle->object);
+            link = &handle->next_listed;
+        } else {
+            *link = handle->next_listed;
+            handle->next_listed = 0;
+        }
+    }
+}

@@ -1,0 +1,62 @@
+/* The roots that the program registers: handles, pins and ranges.
+ *
+ * The lock is held only by busy threads, which cannot be stopped, so a pause reads the lists without it. Markers scan
+ * the handles concurrently: the table never moves or shrinks, and a free handle holds NULL. */
+#ifndef LULL_HEAP_ROOT_TABLES_H
+#define LULL_HEAP_ROOT_TABLES_H
+
+#include "heap/heap.h"
+
+#include <urcu/list.h>
+
+struct lull_handle {
+    uintptr_t object;
+    uint32_t next_free;   /* while it is in use, 1 if it pins */
+    uint32_t next_listed; /* nonzero on the list of pins that may name young objects */
+};
+
+typedef struct lull_handle lull_handle;
+
+typedef struct root_range {
+    struct cds_list_head link;
+    uintptr_t key;
+    const void *start;
+    size_t bytes;
+} root_range;
+
+typedef struct root_tables {
+    pthread_mutex_t lock;
+    lull_handle *handles; /* index 0 is none */
+    size_t handle_capacity;
+    _Atomic size_t handle_end;
+    uint32_t first_free, first_listed;
+    struct cds_list_head ranges;
+} root_tables;
+
+bool root_tables_init(root_tables *tables, size_t heap_bytes);
+/* Frees the ranges that are still registered. */
+void root_tables_destroy(root_tables *tables);
+
+/* A handle that holds NULL, or null if the table is full. */
+lull_handle *root_tables_new_handle(root_tables *tables, bool pins);
+/* The handle must hold NULL. */
+void root_tables_free_handle(root_tables *tables, lull_handle *handle);
+/* Keeps the books for a handle that has changed from one object to another, if it is a pin. */
+void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to);
+
+void root_tables_add_range(root_tables *tables, root_range *range);
+/* Unlinks the newest range with this key; null if there is none. */
+root_range *root_tables_remove_range(root_tables *tables, uintptr_t key);
+
+typedef void pin_visitor(void *context, uintptr_t object);
+
+/* In a pause: visits the young objects that pins name, at a cost that depends on those alone. */
+void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_visitor *visit, void *context);
+
+/* For a handle that is in use. A free one may say either, and holds NULL. */
+static inline bool handle_pins(const lull_handle *handle)
+{
+    return handle->next_free == 1;
+}
+
+#endif

@@ -1,0 +1,119 @@
+#include "heap/types.h"
+
+#include "support/error.h"
+#include "support/metadata.h"
+
+#include <pthread.h>
+#include <string.h>
+
+static const field_run only_slot = {"slot", 0, 1};
+static const layout slot_layout = {.name = "slot", .bytes = WORD, .runs = &only_slot, .run_count = 1};
+static const layout bytes_layout = {.header = LULL_BYTES_HEADER_, .name = "bytes"};
+static const layout array_layout = {.header = (uint64_t)TYPE_ARRAY << TYPE_SHIFT | HEADER_COMPLEX,
+                                    .name = "lull_array",
+                                    .bytes = sizeof(lull_array),
+                                    .tail = &slot_layout,
+                                    .tail_first = 1};
+
+const layout *type_layouts[TYPE_MASK + 1] = {[TYPE_BYTES] = &bytes_layout, [TYPE_ARRAY] = &array_layout};
+static size_t type_count = TYPE_ARRAY + 1;
+static pthread_mutex_t types_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static layout *layout_copy(const lull_type_ *type)
+{
+    size_t count = 0, text_bytes = strlen(type->name) + 1;
+    for (; type->fields[count].name; count++)
+        text_bytes += strlen(type->fields[count].name) + 1;
+    layout *copy = metadata_allocate(sizeof *copy + count * sizeof(field_run) + text_bytes);
+    if (!copy)
+        error_fatal("could not register the type %s: %s", type->name, error_last());
+    field_run *runs = (field_run *)(copy + 1);
+    char *text = (char *)(runs + count);
+    *copy = (layout){.name = text, .bytes = type->size, .runs = runs};
+    text = stpcpy(text, type->name) + 1;
+
+    bool fits_map = true;
+    for (const lull_field_ *field = type->fields; field->name; field++) {
+        if (field->offset % WORD || type->size % WORD)
+            error_fatal("the reference %s.%s is not aligned: a packed struct cannot hold a LULL_REF", type->name,
+                        field->name);
+        field_run run = {text, field->offset / WORD, field->count};
+        for (const field_run *other = runs; other < runs + copy->run_count; other++)
+            if (run.first < other->first + other->count && other->first < run.first + run.count &&
+                (run.first < other->first || run.first + run.count > other->first + other->count))
+                error_fatal("LULL_TYPE(%s) lists %s and %s, which overlap", type->name, other->name, field->name);
+        if (layout_run_at(copy, run.first)) /* listed twice, or one arm of a union of references */
+            continue;
+        text = stpcpy(text, field->name) + 1;
+        runs[copy->run_count++] = run;
+        if (run.first + run.count <= MAP_WORDS)
+            copy->header |= (((uint64_t)1 << run.count) - 1) << run.first << MAP_SHIFT;
+        else
+            fits_map = false;
+    }
+    if (type->tail_element && layout_of(type->tail_element->header)->run_count) {
+        copy->tail = layout_of(type->tail_element->header);
+        copy->tail_first = type->tail_offset / WORD;
+    }
+    if (!fits_map || copy->tail)
+        copy->header = HEADER_COMPLEX;
+    if (type->alignment > WORD)
+        copy->header |= HEADER_ALIGNED;
+    return copy;
+}
+
+static bool layouts_equal(const layout *first, const layout *second)
+{
+    if (first->bytes != second->bytes || first->run_count != second->run_count || first->tail != second->tail ||
+        first->tail_first != second->tail_first || (first->header ^ second->header) & HEADER_ALIGNED ||
+        strcmp(first->name, second->name) != 0)
+        return false;
+    for (size_t i = 0; i < first->run_count; i++)
+        if (first->runs[i].first != second->runs[i].first || first->runs[i].count != second->runs[i].count)
+            return false;
+    return true;
+}
+
+static void register_one(lull_type_ *type)
+{
+    if (type->header)
+        return;
+    layout *copy = layout_copy(type);
+    size_t index = TYPE_ARRAY + 1;
+    while (index < type_count && !layouts_equal(type_layouts[index], copy))
+        index++;
+    if (index > TYPE_MASK)
+        error_fatal("could not register the type %s: a process may have %d types", type->name, TYPE_MASK - TYPE_ARRAY);
+    if (index < type_count) {
+        metadata_free(copy);
+    } else {
+        copy->header |= (uint64_t)index << TYPE_SHIFT;
+        type_layouts[type_count++] = copy;
+    }
+    type->header = type_layouts[index]->header;
+}
+
+void types_register(lull_type_ *type)
+{
+    pthread_mutex_lock(&types_lock);
+    if (type->tail_element) /* constructors of equal priority run in no promised order */
+        register_one(type->tail_element);
+    register_one(type);
+    pthread_mutex_unlock(&types_lock);
+}
+
+const field_run *layout_run_at(const layout *type, size_t word)
+{
+    for (const field_run *run = type->runs; run < type->runs + type->run_count; run++)
+        if (word - run->first < run->count)
+            return run;
+    return NULL;
+}
+
+const char *layout_field_at(const layout *type, size_t word)
+{
+    const field_run *run = type->tail && word >= type->tail_first
+                               ? layout_run_at(type->tail, (word - type->tail_first) % (type->tail->bytes / WORD))
+                               : layout_run_at(type, word);
+    return run ? run->name : NULL;
+}

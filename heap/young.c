@@ -1,0 +1,170 @@
+#include "heap/young.h"
+
+#include "support/metadata.h"
+
+#include <string.h>
+
+/* Zeroing this much at a time keeps it in the first-level cache, and bounds the walk from an anchor. */
+#define STEP (2 * PAGE)
+#define SMALLEST_GAP ((size_t)512)
+
+bool young_init(young *young, heap *heap)
+{
+    young->heap = heap;
+    for (unsigned node = 0; node < MAX_NODES; node++)
+        pthread_mutex_init(&young->nodes[node].lock, NULL);
+    young->regions = metadata_allocate(heap->region_count * sizeof *young->regions);
+    return young->regions != NULL;
+}
+
+void young_destroy(young *young)
+{
+    metadata_free(young->regions);
+}
+
+static void enlist(young *young, size_t index)
+{
+    young->regions[COUNT_UP(young->region_count, 1)] = (uint32_t)index;
+}
+
+size_t young_take_region(young *young, unsigned node, region_kind kind)
+{
+    size_t index = heap_take_region(young->heap, node, kind);
+    if (index != NO_REGION)
+        enlist(young, index);
+    return index;
+}
+
+static void anchor_pages(heap *heap, uintptr_t from, uintptr_t to, uintptr_t header)
+{
+    for (uintptr_t page = round_up(from, PAGE); page < to; page += PAGE)
+        heap->anchors[(page - heap->start) / PAGE] = (uint32_t)(page - header);
+}
+
+void young_fill(heap *heap, uintptr_t start, uintptr_t end)
+{
+    if (start == end)
+        return;
+    header_set(start + WORD, filler_header(end - start));
+    anchor_pages(heap, start, end, start);
+}
+
+void young_extend(heap *heap, buffer *buffer, uintptr_t cursor, uintptr_t needed_end, bool zero)
+{
+    uintptr_t from = buffer->ready, to = MIN(round_up(needed_end, STEP), buffer->end);
+    if (to <= from)
+        return;
+    anchor_pages(heap, from, to, cursor);
+    if (zero)
+        memset((void *)from, 0, to - from);
+    buffer->ready = to;
+}
+
+static bool next_span(young *young, eden_node *eden, unsigned node)
+{
+    young_fill(young->heap, eden->next, eden->end);
+    if (eden->gaps) {
+        size_t bytes = header_stride(header_of(eden->gaps + WORD));
+        COUNT_DOWN(young->gap_bytes, bytes);
+        eden->next = eden->gaps;
+        eden->end = eden->gaps + bytes;
+        eden->gaps = *(uintptr_t *)(eden->gaps + WORD);
+        return true;
+    }
+    size_t index = young_take_region(young, node, REGION_EDEN);
+    if (index == NO_REGION)
+        return false;
+    eden->next = heap_region_start(young->heap, index);
+    eden->end = heap_region_end(young->heap, index);
+    return true;
+}
+
+static uintptr_t take_from_node(young *young, unsigned node, size_t needed, size_t wanted, buffer *into)
+{
+    eden_node *eden = &young->nodes[node];
+    uintptr_t start = 0;
+    pthread_mutex_lock(&eden->lock);
+    while (eden->end - eden->next < needed && next_span(young, eden, node))
+        continue;
+    size_t left = eden->end - eden->next;
+    if (left >= needed) {
+        start = eden->next;
+        eden->next += left < wanted + SMALLEST_GAP ? left : wanted;
+        *into = (buffer){start, eden->next};
+    }
+    pthread_mutex_unlock(&eden->lock);
+    return start;
+}
+
+uintptr_t young_take_eden(young *young, unsigned node, size_t needed, size_t wanted, buffer *into)
+{
+    const topology *machine = young->heap->machine;
+    for (unsigned rank = 0; rank < machine->nodes; rank++) {
+        uintptr_t start = take_from_node(young, machine->nearest[node][rank], needed, MAX(needed, wanted), into);
+        if (start) {
+            COUNT_UP(young->eden_bytes, into->end - start);
+            COUNT_UP(young->heap->nodes[heap_region_of(young->heap, start)->node].allocated_bytes, into->end - start);
+            return start;
+        }
+    }
+    return 0;
+}
+
+void young_make_walkable(young *young)
+{
+    for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++)
+        young_fill(young->heap, eden->next, eden->end);
+}
+
+void young_forget(young *young)
+{
+    for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++)
+        eden->next = eden->end = eden->gaps = 0;
+    POKE(young->region_count, 0);
+    POKE(young->eden_bytes, 0);
+    POKE(young->kept_bytes, 0);
+    POKE(young->survivor_bytes, 0);
+    POKE(young->gap_bytes, 0);
+}
+
+static void keep_gap(young *young, uintptr_t start, uintptr_t end)
+{
+    heap_poison(young->heap, start, end - start);
+    young_fill(young->heap, start, end);
+    if (end - start < SMALLEST_GAP)
+        return;
+    eden_node *eden = &young->nodes[heap_region_of(young->heap, start)->node];
+    *(uintptr_t *)(start + WORD) = eden->gaps;
+    eden->gaps = start;
+    COUNT_UP(young->gap_bytes, end - start);
+}
+
+void young_keep_region(young *young, size_t index)
+{
+    heap *heap = young->heap;
+    uintptr_t position = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    size_t kept = 0;
+    FOR_EACH_OBJECT (object, heap->marks, position, end) {
+        size_t bytes = header_bytes(header_of(object));
+        keep_gap(young, position, object - WORD);
+        position = object - WORD + bytes;
+        anchor_pages(heap, object - WORD, position, object - WORD);
+        kept += bytes;
+    }
+    keep_gap(young, position, end);
+    COUNT_UP(young->kept_bytes, kept);
+    heap_set_kind(heap, index, REGION_EDEN);
+    enlist(young, index);
+}
+
+uintptr_t young_object_containing(const heap *heap, uintptr_t address)
+{
+    uintptr_t position = (address & ~(PAGE - 1)) - heap->anchors[(address - heap->start) / PAGE];
+    for (;;) {
+        uint64_t header = header_of(position + WORD);
+        uintptr_t next = position + header_stride(header);
+        if (address < next)
+            return header & HEADER_FILLER ? 0 : position + WORD;
+        position = next;
+    }
+}

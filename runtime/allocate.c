@@ -1,0 +1,154 @@
+/* The public allocation calls, beyond the inline path. */
+#include "collectors/allocation.h"
+#include "collectors/cycle.h"
+#include "heap/large.h"
+#include "runtime/runtime.h"
+#include "support/error.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { OUT_OF_MEMORY_STATUS = 3 }; /* HotSpot's */
+
+void *runtime_out_of_memory(size_t bytes, const char *reason)
+{
+    const collector *gc = runtime_collector();
+    error_set("Out of memory allocating %zu bytes, with %zu of the heap's %zu KiB in use: %s.", bytes,
+              collector_used_bytes(gc) / KIB, gc->heap.max_bytes / KIB, reason);
+    error_warn("%s", error_last());
+    if (gc->options.exit_on_out_of_memory) {
+        /* The other threads are still running, so the program's exit handlers must not. */
+        log_close();
+        _exit(OUT_OF_MEMORY_STATUS);
+    }
+    errno = ENOMEM;
+    return NULL;
+}
+
+/* Safe, so no pause waits for it; the request keeps the object in place. */
+static void *clear_large(void *context)
+{
+    const request *wanted = context;
+    memset((void *)wanted->object, 0, prefix_of(wanted->object)->bytes);
+    return NULL;
+}
+
+static void finish_large(request *wanted)
+{
+    safe_call(wanted->thread, clear_large, wanted);
+    /* release: pairs with large_visit_slots. */
+    atomic_store_explicit(header_word(wanted->object), wanted->header, memory_order_release);
+    /* It has used up many small objects' worth of the cycle's runway. */
+    for (size_t step = 0; step < wanted->bytes && cycle_is_behind(wanted->gc); step += 2 * PAGE)
+        if (!safe_call(wanted->thread, assist_cycle, wanted->gc))
+            break;
+}
+
+static void *allocate(uint64_t header, size_t bytes, home home)
+{
+    mutator *self = runtime_enter("allocate");
+    if (!self) {
+        error_warn("could not allocate: %s", error_last());
+        errno = ENOMEM;
+        return NULL;
+    }
+    collector *gc = runtime_collector();
+    if (bytes > gc->heap.max_bytes - sizeof(large_prefix))
+        return runtime_out_of_memory(bytes, "no object can be larger than -Xmx, so check the size or raise the limit");
+    if (home == HOME_YOUNG && gc->options.pretenure_bytes && bytes > gc->options.pretenure_bytes)
+        home = HOME_OLD;
+    if (UNLIKELY(cycle_is_concurrent(gc)) && cycle_is_behind(gc))
+        safe_call(self, assist_cycle, gc);
+
+    request wanted = {.gc = gc, .thread = self, .header = header, .bytes = bytes, .home = home};
+    while (!wanted.object) {
+        busy_begin(self);
+        wanted.reliefs_seen = PEEK(gc->reliefs);
+        wanted.outcome = allocation_try(gc, &wanted, false);
+        mutator_set_limit(self, self->open_limit);
+        busy_end(self);
+        if (wanted.outcome != ALLOCATED)
+            safe_call(self, relieve_allocation, &wanted);
+        if (wanted.hopeless)
+            return runtime_out_of_memory(bytes, "a full collection found no room, so keep less alive or raise -Xmx");
+    }
+    if (wanted.over_limit && home != HOME_PERMANENT)
+        return runtime_out_of_memory(bytes, "GC overhead limit exceeded, so keep less alive or raise -Xmx");
+    if (request_is_large(&wanted))
+        finish_large(&wanted);
+    return (void *)wanted.object;
+}
+
+void *lull_allocate_slow_(uint64_t header, size_t bytes)
+{
+    lull_set_busy_(lull_self_(), 0);
+    return allocate(header, bytes, HOME_YOUNG);
+}
+
+void *lull_new_fixed_(const lull_type_ *type)
+{
+    return allocate(type->header, type->size, HOME_FIXED);
+}
+
+void *lull_new_permanent_(const lull_type_ *type)
+{
+    /* A handle that is never freed makes its fields roots. */
+    lull_handle *root = lull_handle_new(NULL);
+    if (!root)
+        return NULL;
+    collector *gc = runtime_collector();
+    size_t bytes = type->size > MAX_SMALL_BYTES ? large_run_bytes(type->size) : lull_words_for_(type->size) * WORD;
+    void *object =
+        COUNT_UP(gc->permanent_bytes_promised, bytes) + bytes <= gc->options.max_permanent_bytes
+            ? allocate(type->header, type->size, HOME_PERMANENT)
+            : runtime_out_of_memory(type->size, "the permanent generation is full, so raise -XX:MaxPermSize");
+    if (object) {
+        lull_handle_set(root, object);
+    } else {
+        COUNT_DOWN(gc->permanent_bytes_promised, bytes);
+        lull_handle_free(root);
+    }
+    return object;
+}
+
+char *lull_strdup(const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    char *copy = lull_alloc_bytes(bytes);
+    return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+lull_array *lull_array_new(size_t length)
+{
+    size_t bytes = length < SIZE_MAX / WORD ? sizeof(lull_array) + length * WORD : SIZE_MAX;
+    lull_array *array = lull_allocate_(type_layouts[TYPE_ARRAY]->header, bytes);
+    if (array)
+        array->lull_length_ = length;
+    return array;
+}
+
+uint64_t lull_identity_hash(const void *pointer)
+{
+    uintptr_t object = (uintptr_t)pointer;
+    const collector *gc = runtime_collector();
+    if (!gc || !heap_contains(&gc->heap, object))
+        return hash_mix(object);
+    mutator *self = runtime_enter_or_abort("take an identity hash");
+    busy_begin(self);
+    uint64_t header = header_of(object), hash;
+    if (!header_words(header)) {
+        hash = prefix_of(object)->hash;
+    } else if (header & HEADER_HASH_STORED) {
+        hash = *(const uint64_t *)object_end(object, header);
+    } else {
+        uint64_t salted = header | HEADER_HASHED | (PEEK(gc->figures.pauses.count) & SALT_MASK) << SALT_SHIFT;
+        /* relaxed: the header is all that changes. If it fails, another thread has chosen the salt. */
+        if (!(header & HEADER_HASHED) &&
+            atomic_compare_exchange_strong_explicit(header_word(object), &header, salted, memory_order_relaxed,
+                                                    memory_order_relaxed))
+            header = salted;
+        hash = heap_address_hash(&gc->heap, object, header);
+    }
+    busy_end(self);
+    return hash;
+}

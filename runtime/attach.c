@@ -1,0 +1,104 @@
+/* Attaching and detaching threads. */
+#include "runtime/runtime.h"
+#include "support/error.h"
+#include "support/metadata.h"
+
+static pthread_key_t detach_key;
+
+/* If a later destructor attaches the thread again, the key is set again and this runs in the next round. */
+static void detach_at_exit(void *unused)
+{
+    (void)unused;
+    lull_thread_detach();
+}
+
+bool runtime_threads_start(void)
+{
+    return pthread_key_create(&detach_key, detach_at_exit) == 0 ||
+           error_set("Could not create a thread-specific key: the process has used them all.");
+}
+
+void runtime_threads_stop(void)
+{
+    pthread_key_delete(detach_key);
+}
+
+bool runtime_attach(collector *gc, const char *name)
+{
+    if (mutator_current())
+        return true;
+    mutator *self = mutator_new(&gc->world, name);
+    if (!self)
+        return false;
+    if (pthread_setspecific(detach_key, self) != 0) {
+        metadata_free(self);
+        return error_set("Could not attach this thread: the process is out of memory.");
+    }
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, gc->world.signal);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    lull_thread_v1_ = &self->fast;
+    world_lock(&gc->world);
+    registry_add(&gc->world.threads, self);
+    world_unlock(&gc->world);
+    return true;
+}
+
+int lull_thread_attach(const char *name)
+{
+    KEEP_ERRNO;
+    mutator *self = mutator_current();
+    if (self) {
+        if (name && !mutator_is_safe(self)) {
+            busy_begin(self);
+            mutator_rename(self, name);
+            busy_end(self);
+        }
+        return 0;
+    }
+    collector *gc = runtime_hold();
+    bool good = gc ? runtime_attach(gc, name) : error_set("lull is not running: call lull_init first.");
+    runtime_release();
+    if (!good)
+        return -1;
+    safe_leave(mutator_current());
+    return 0;
+}
+
+void lull_thread_detach(void)
+{
+    KEEP_ERRNO;
+    mutator *self = mutator_current();
+    if (!self)
+        return;
+    if (self->managed_calls || mutator_is_safe(self))
+        error_fatal("thread \"%s\" cannot detach inside a blocking call", self->name);
+    collector *gc = runtime_collector();
+    safe_enter_for_good(self);
+    pthread_setspecific(detach_key, NULL);
+    world_lock(&gc->world);
+    mutator_retire_buffer(self, &gc->heap);
+    barrier_flush(&gc->barrier, self);
+    lull_thread_v1_ = &unattached_thread;
+    mutator *retired = registry_remove(&gc->world.threads, self);
+    world_unlock(&gc->world);
+    registry_reclaim(retired);
+}
+
+mutator *runtime_enter_slow(const char *action)
+{
+    const mutator *self = mutator_current();
+    if (self)
+        error_fatal("thread \"%s\" tried to %s inside a blocking call: use lull_call_managed to come back in first",
+                    self->name, action);
+    return lull_thread_attach(NULL) == 0 ? mutator_current() : NULL;
+}
+
+mutator *runtime_enter_or_abort(const char *action)
+{
+    mutator *self = runtime_enter(action);
+    if (!self)
+        error_fatal("could not %s: %s", action, error_last());
+    return self;
+}

@@ -1,0 +1,159 @@
+/* Starting, stopping and steering lull. */
+#include "collectors/allocation.h"
+#include "collectors/budget.h"
+#include "heap/types.h"
+#include "runtime/runtime.h"
+#include "support/error.h"
+
+collector *_Atomic runtime_instance;
+
+/* Taken only by threads that no pause waits for. */
+static pthread_mutex_t lifecycle_lock = PTHREAD_MUTEX_INITIALIZER;
+static __thread int cancel_state_before;
+static unsigned starts;
+
+collector *runtime_hold(void)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before);
+    pthread_mutex_lock(&lifecycle_lock);
+    return runtime_collector();
+}
+
+void runtime_release(void)
+{
+    pthread_mutex_unlock(&lifecycle_lock);
+    pthread_setcancelstate(cancel_state_before, NULL);
+}
+
+void *runtime_call_unstoppable(void *(*call)(void *), void *argument)
+{
+    mutator *self = mutator_current();
+    return self && !mutator_is_safe(self) ? safe_call(self, call, argument) : call(argument);
+}
+
+static void stop(collector *gc)
+{
+    atomic_store_explicit(&runtime_instance, NULL, memory_order_relaxed); /* relaxed: publishes nothing */
+    collector_free(gc);
+    runtime_threads_stop();
+}
+
+static collector *start(const char *text, const char *environment)
+{
+    if (!runtime_threads_start())
+        return NULL;
+    collector *gc = collector_new(text, environment);
+    if (!gc)
+        runtime_threads_stop();
+    atomic_store_explicit(&runtime_instance, gc, memory_order_release); /* pairs with runtime_collector */
+    return gc;
+}
+
+static void *initialise(void *text)
+{
+    collector *gc = runtime_hold();
+    const char *environment = secure_getenv("LULL_OPTIONS");
+    bool first = !gc, good;
+    if (first) {
+        gc = start(text, environment);
+        good = gc != NULL;
+    } else {
+        machine_facts facts = collector_machine_facts(gc);
+        good = options_compare(&gc->options, text, environment, &facts);
+    }
+    good = good && runtime_attach(gc, NULL);
+    if (!good && first && gc)
+        stop(gc);
+    starts += good;
+    runtime_release();
+    return good ? gc : NULL;
+}
+
+int lull_init(const char *options)
+{
+    KEEP_ERRNO;
+    bool was_attached = mutator_current() != NULL;
+    if (!runtime_call_unstoppable(initialise, (void *)options))
+        return -1;
+    if (!was_attached)
+        safe_leave(mutator_current());
+    return 0;
+}
+
+/* Returns non-null if that was the last start. */
+static void *count_shutdown(void *unused)
+{
+    (void)unused;
+    collector *gc = runtime_hold();
+    bool last = starts && --starts == 0;
+    runtime_release();
+    return last ? gc : NULL;
+}
+
+void lull_shutdown(void)
+{
+    KEEP_ERRNO;
+    if (!runtime_call_unstoppable(count_shutdown, NULL))
+        return;
+    lull_thread_detach();
+    collector *gc = runtime_hold();
+    if (gc && !starts) {
+        /* The lock waits for a thread that is half-way out. */
+        world_lock(&gc->world);
+        size_t others = PEEK(gc->world.threads.count);
+        world_unlock(&gc->world);
+        if (others)
+            error_warn("lull_shutdown leaves lull running, because %zu other threads are still attached", others);
+        else
+            stop(gc);
+    }
+    runtime_release();
+}
+
+const char *lull_last_error(void)
+{
+    return error_last();
+}
+
+void lull_collect(void)
+{
+    KEEP_ERRNO;
+    if (!runtime_collector())
+        return;
+    mutator *self = runtime_enter("collect");
+    if (self)
+        safe_call(self, collect_explicitly, runtime_collector());
+}
+
+static void *change_option(void *text)
+{
+    collector *gc = runtime_hold();
+    bool good = gc || error_set("lull is not running: call lull_init before lull_set_option.");
+    if (good) {
+        /* Opening a file can take long, so the world's lock is taken only afterwards. */
+        static options changed;
+        changed = gc->options;
+        good = options_change(&changed, text) && log_open(&changed.log);
+        if (good) {
+            world_lock(&gc->world);
+            gc->options.max_pause_millis = changed.max_pause_millis;
+            gc->options.pause_interval_millis = changed.pause_interval_millis;
+            gc->options.log = changed.log;
+            budget_renew(gc, false);
+            world_unlock(&gc->world);
+        }
+    }
+    runtime_release();
+    return good ? gc : NULL;
+}
+
+int lull_set_option(const char *option)
+{
+    KEEP_ERRNO;
+    return runtime_call_unstoppable(change_option, (void *)option) ? 0 : -1;
+}
+
+void lull_type_register_(lull_type_ *type)
+{
+    types_register(type);
+}

@@ -1,0 +1,106 @@
+/* Handles, pins and registered ranges. A handle is an old slot outside the heap, so writing one takes the barrier. */
+#include "runtime/runtime.h"
+#include "support/error.h"
+#include "support/metadata.h"
+
+static void write_handle(mutator *self, lull_handle *handle, const void *object)
+{
+    collector *gc = runtime_collector();
+    uintptr_t after = (uintptr_t)object;
+    busy_begin(self);
+    /* An exchange, so that racing writers keep the pin counts right. acq_rel: as for a field. */
+    uintptr_t before = __atomic_exchange_n(&handle->object, after, __ATOMIC_ACQ_REL);
+    root_tables_repin(&gc->roots, &gc->heap, handle, before, after);
+    /* A pin's object does not move, so its slot is never updated. */
+    bool handed_over = barrier_record(&gc->barrier, self, &handle->object, before, handle_pins(handle) ? 0 : after);
+    busy_end(self);
+    if (handed_over)
+        runtime_after_full_buffer(gc, self);
+}
+
+static lull_handle *new_handle(const void *object, bool pins)
+{
+    mutator *self = runtime_enter("make a handle");
+    if (!self) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    busy_begin(self);
+    lull_handle *handle = root_tables_new_handle(&runtime_collector()->roots, pins);
+    busy_end(self);
+    if (!handle)
+        return runtime_out_of_memory(sizeof *handle, "the handle table is full, so free handles or raise -Xmx");
+    write_handle(self, handle, object);
+    return handle;
+}
+
+lull_handle *lull_handle_new(const void *object)
+{
+    return new_handle(object, false);
+}
+
+lull_handle *lull_pin(const void *object)
+{
+    return new_handle(object, true);
+}
+
+void *lull_handle_get(const lull_handle *handle)
+{
+    runtime_enter_or_abort("read a handle");
+    return (void *)slot_load(&handle->object);
+}
+
+void lull_handle_set(lull_handle *handle, const void *object)
+{
+    write_handle(runtime_enter_or_abort("set a handle"), handle, object);
+}
+
+void lull_handle_free(lull_handle *handle)
+{
+    if (!handle)
+        return;
+    mutator *self = runtime_enter_or_abort("free a handle");
+    write_handle(self, handle, NULL);
+    busy_begin(self);
+    root_tables_free_handle(&runtime_collector()->roots, handle);
+    busy_end(self);
+}
+
+void runtime_add_range(mutator *self, root_range *range)
+{
+    busy_begin(self);
+    root_tables_add_range(&runtime_collector()->roots, range);
+    busy_end(self);
+}
+
+void runtime_remove_range(uintptr_t key)
+{
+    mutator *self = runtime_enter_or_abort("remove roots");
+    busy_begin(self);
+    root_range *range = root_tables_remove_range(&runtime_collector()->roots, key);
+    busy_end(self);
+    metadata_free(range);
+}
+
+int lull_roots_add(void *start, size_t bytes)
+{
+    mutator *self = runtime_enter("add roots");
+    if (!self)
+        return -1;
+    if (!start || bytes > UINTPTR_MAX - (uintptr_t)start)
+        return error_set("lull_roots_add needs real memory, not %zu bytes at %p.", bytes, start), -1;
+    if (heap_contains(&runtime_collector()->heap, (uintptr_t)start))
+        return error_set("lull_roots_add needs memory outside the heap: inside an object, use a LULL_REF."), -1;
+    root_range *range = metadata_allocate(sizeof *range);
+    if (!range)
+        return -1;
+    *range = (root_range){.key = (uintptr_t)start, .start = start, .bytes = bytes};
+    runtime_add_range(self, range);
+    return 0;
+}
+
+void lull_roots_remove(void *start)
+{
+    if (runtime_collector())
+        runtime_remove_range((uintptr_t)start);
+}

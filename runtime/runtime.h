@@ -1,0 +1,52 @@
+/* The process's one collector, and attaching to it. */
+#ifndef LULL_RUNTIME_RUNTIME_H
+#define LULL_RUNTIME_RUNTIME_H
+
+#include "collectors/collector.h"
+#include "lull.h"
+
+/* Null unless lull is running. It cannot change while any thread is attached. */
+extern collector *_Atomic runtime_instance;
+
+HOT collector *runtime_collector(void)
+{
+    /* acquire: pairs with lull_init, for threads that are not attached. */
+    return atomic_load_explicit(&runtime_instance, memory_order_acquire);
+}
+
+/* Keeps lull from starting or stopping meanwhile. Returns the collector, or null. */
+collector *runtime_hold(void);
+void runtime_release(void);
+
+/* Leaves a new thread safe. On failure sets the last error. The caller holds the runtime. */
+bool runtime_attach(collector *gc, const char *name);
+mutator *runtime_enter_slow(const char *action);
+
+/* The calling thread, attached if it was not. Null, with the last error set, if that fails. Fatal in a blocking call.
+ */
+HOT mutator *runtime_enter(const char *action)
+{
+    mutator *self = mutator_current();
+    return LIKELY(self && !mutator_is_safe(self)) ? self : runtime_enter_slow(action);
+}
+
+/* The same, where there is no way to report a failure. */
+mutator *runtime_enter_or_abort(const char *action);
+
+/* Runs `call` so that no pause waits for it, whatever state the caller is in. */
+void *runtime_call_unstoppable(void *(*call)(void *), void *argument);
+
+/* After a barrier has handed over a buffer. The thread is running and not busy. */
+void runtime_after_full_buffer(collector *gc, mutator *self);
+
+void runtime_add_range(mutator *self, root_range *range);
+/* Frees the newest range with this key, if there is one. */
+void runtime_remove_range(uintptr_t key);
+
+/* Reports a failed allocation, and returns null. */
+void *runtime_out_of_memory(size_t bytes, const char *reason);
+/* Prepares for threads to be attached, and undoes that. */
+bool runtime_threads_start(void);
+void runtime_threads_stop(void);
+
+#endif

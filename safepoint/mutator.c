@@ -1,0 +1,138 @@
+#include "safepoint/mutator.h"
+
+#include "support/error.h"
+#include "support/metadata.h"
+#include "support/sanitizer.h"
+
+#include <string.h>
+#include <unistd.h>
+#include <urcu/rculist.h>
+#include <urcu/urcu-bp.h>
+
+enum { RECORDS_PER_GRACE_PERIOD = 32 };
+
+lull_thread_ unattached_thread;
+__thread lull_thread_ *lull_thread_v1_ = &unattached_thread;
+
+void mutator_rename(mutator *thread, const char *name)
+{
+    size_t length = strnlen(name, sizeof thread->name - 1);
+    while (length && (name[length] & 0xC0) == 0x80) /* not in the middle of a UTF-8 character */
+        length--;
+    memcpy(thread->name, name, length);
+    thread->name[length] = '\0';
+}
+
+mutator *mutator_new(struct world *world, const char *name)
+{
+    KEEP_ERRNO;
+    pthread_attr_t attributes;
+    errno = pthread_getattr_np(pthread_self(), &attributes);
+    if (errno) {
+        error_set("Could not find this thread's stack (%m): check that /proc is mounted and memory is left.");
+        return NULL;
+    }
+    void *stack;
+    size_t stack_bytes;
+    pthread_attr_getstack(&attributes, &stack, &stack_bytes);
+    pthread_attr_destroy(&attributes);
+
+    mutator *thread = metadata_allocate(sizeof *thread);
+    if (!thread)
+        return NULL;
+    thread->world = world;
+    thread->id = gettid();
+    thread->stack_high = (uintptr_t)stack + stack_bytes;
+    thread->stack_low = (uintptr_t)stack;
+    thread->stack.pointer = (const uintptr_t *)thread->stack_high;
+    POKE(thread->state, MUTATOR_SAFE);
+    if (name)
+        mutator_rename(thread, name);
+    else
+        pthread_getname_np(pthread_self(), thread->name, sizeof thread->name);
+    return thread;
+}
+
+void mutator_count_allocation(mutator *thread)
+{
+    size_t bytes = thread->fast.cursor - thread->counted;
+    thread->counted = thread->fast.cursor;
+    thread->bytes_since_pause += bytes;
+    POKE(thread->allocated_bytes, PEEK(thread->allocated_bytes) + bytes);
+}
+
+size_t mutator_retire_buffer(mutator *thread, heap *heap)
+{
+    size_t unused = thread->buffer.end - thread->fast.cursor;
+    mutator_count_allocation(thread);
+    young_fill(heap, thread->fast.cursor, thread->buffer.end);
+    thread->buffer = (buffer){0};
+    thread->fast.cursor = thread->counted = thread->open_limit = 0;
+    mutator_set_limit(thread, 0);
+    return unused;
+}
+
+void registry_init(registry *threads)
+{
+    CDS_INIT_LIST_HEAD(&threads->mutators);
+}
+
+void registry_add(registry *threads, mutator *thread)
+{
+    sanitizer_release(thread);
+    cds_list_add_rcu(&thread->link, &threads->mutators);
+    COUNT_UP(threads->count, 1);
+}
+
+mutator *registry_remove(registry *threads, mutator *thread)
+{
+    cds_list_del_rcu(&thread->link);
+    COUNT_DOWN(threads->count, 1);
+    COUNT_UP(threads->departed_bytes, PEEK(thread->allocated_bytes));
+    thread->next_retired = threads->retired;
+    threads->retired = thread;
+    if (++threads->retired_count < RECORDS_PER_GRACE_PERIOD)
+        return NULL;
+    threads->retired = NULL;
+    threads->retired_count = 0;
+    return thread;
+}
+
+void registry_reclaim(mutator *retired)
+{
+    KEEP_ERRNO;
+    if (!retired)
+        return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); /* the wait sleeps in poll() */
+    urcu_bp_synchronize_rcu();
+    pthread_setcancelstate(cancel_state, NULL);
+    while (retired) {
+        mutator *next = retired->next_retired;
+        sanitizer_acquire(retired);
+        metadata_free(retired);
+        retired = next;
+    }
+}
+
+/* liburcu publishes the links with fences and volatile accesses, which ThreadSanitizer does not understand. */
+__attribute__((no_sanitize("thread"), noinline)) static struct cds_list_head *next_link(struct cds_list_head *link)
+{
+    return __atomic_load_n(&link->next, __ATOMIC_ACQUIRE); /* acquire: pairs with cds_list_add_rcu */
+}
+
+uint64_t registry_allocated_bytes(registry *threads)
+{
+    KEEP_ERRNO;
+    uint64_t bytes = PEEK(threads->departed_bytes);
+    urcu_bp_read_lock();
+    for (struct cds_list_head *link = next_link(&threads->mutators); link != &threads->mutators;
+         link = next_link(link)) {
+        mutator *thread = cds_list_entry(link, mutator, link);
+        sanitizer_acquire(thread);
+        bytes += PEEK(thread->allocated_bytes);
+        sanitizer_release(thread);
+    }
+    urcu_bp_read_unlock();
+    return bytes;
+}

@@ -1,0 +1,100 @@
+/* An attached thread, and the registry of them all.
+ *
+ * The list changes only under the world's lock, so a pause walks it plainly. Anybody else walks it in an RCU read
+ * section, and a record is freed only a grace period after it has left the list. */
+#ifndef LULL_SAFEPOINT_MUTATOR_H
+#define LULL_SAFEPOINT_MUTATOR_H
+
+#include "heap/young.h"
+#include "support/chunks.h"
+
+#include <signal.h>
+#include <urcu/list.h>
+
+enum {
+    MUTATOR_SAFE = 1,    /* it touches no reference, and its roots are on its stack */
+    MUTATOR_SENDING = 2, /* a leader is sending it the stop signal */
+    MUTATOR_PENDING = 4, /* the handler has not yet run for that signal */
+};
+
+/* What a safe thread leaves for the collector. */
+typedef struct stack_view {
+    const uintptr_t *pointer;
+    const ucontext_t *interrupted; /* null unless the signal stopped it */
+    void *fake_stack;              /* AddressSanitizer's, if the program has one */
+} stack_view;
+
+typedef struct mutator {
+    lull_thread_ fast;
+    _Atomic uint32_t state;
+    struct world *world;
+
+    /* Its own while it runs, and the collector's while it is stopped. */
+    buffer buffer;
+    uintptr_t open_limit; /* the inline path's limit, when nothing has emptied it */
+    uintptr_t counted;    /* the cursor when `allocated_bytes` was last brought up to date */
+    size_t buffer_bytes, bytes_since_pause;
+    chunk *overwritten, *remembered;
+    _Atomic uint64_t allocated_bytes;
+
+    stack_view stack;
+    uintptr_t stack_low, stack_high;
+    unsigned managed_calls; /* how many lull_call_managed it is inside */
+
+    /* The leader's. */
+    bool awaited;
+    unsigned missed_stops;
+
+    pid_t id;
+    char name[64];
+    struct cds_list_head link;
+    struct mutator *next_retired;
+} mutator;
+
+typedef struct registry {
+    struct cds_list_head mutators;
+    _Atomic size_t count;
+    _Atomic uint64_t departed_bytes; /* allocated by threads that have left */
+    mutator *retired;
+    size_t retired_count;
+} registry;
+
+#define FOR_EACH_MUTATOR(each, threads)                                           \
+    for (mutator *each = cds_list_entry((threads)->mutators.next, mutator, link); \
+         &(each)->link != &(threads)->mutators; (each) = cds_list_entry((each)->link.next, mutator, link))
+
+/* What the inline paths see in a thread that is not attached: it has no room, so they take the slow path. */
+extern lull_thread_ unattached_thread;
+
+HOT mutator *mutator_current(void)
+{
+    return lull_thread_v1_ == &unattached_thread ? NULL : (mutator *)lull_thread_v1_;
+}
+
+HOT bool mutator_is_safe(const mutator *thread)
+{
+    return PEEK(thread->state) & MUTATOR_SAFE;
+}
+
+/* relaxed: an empty limit only sends the thread to the slow path. */
+HOT void mutator_set_limit(mutator *thread, uintptr_t limit)
+{
+    __atomic_store_n(&thread->fast.limit, limit, __ATOMIC_RELAXED);
+}
+
+/* A safe record for the calling thread. On failure sets the last error. */
+mutator *mutator_new(struct world *world, const char *name);
+void mutator_rename(mutator *thread, const char *name);
+void mutator_count_allocation(mutator *thread);
+/* Gives up the rest of its buffer. Returns how many bytes that was. */
+size_t mutator_retire_buffer(mutator *thread, heap *heap);
+
+void registry_init(registry *threads);
+/* These two need the world's lock. Removal may return a batch of records for registry_reclaim. */
+void registry_add(registry *threads, mutator *thread);
+mutator *registry_remove(registry *threads, mutator *thread);
+/* Waits for a grace period, so the caller holds no lock and is not attached. */
+void registry_reclaim(mutator *retired);
+uint64_t registry_allocated_bytes(registry *threads);
+
+#endif

@@ -1,0 +1,84 @@
+#include "safepoint/stack.h"
+
+/* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
+__attribute__((weak, visibility("default"))) void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address,
+                                                                                void **start, void **end);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* Stacks have red zones, and a blocked thread's may be written while it is read. */
+#define READS_ANY_MEMORY __attribute__((no_sanitize("address", "thread"), noinline))
+
+void *stack_current_fake(void)
+{
+    return __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
+}
+
+static uintptr_t visit_containing(ambiguous_scan *scan, uintptr_t address)
+{
+    if (heap_kind_of(scan->heap, address) > scan->last_kind)
+        return 0;
+    uintptr_t object = heap_object_containing(scan->heap, address);
+    if (object)
+        scan->visit(scan->context, object);
+    return object;
+}
+
+HOT void scan_word(ambiguous_scan *scan, uintptr_t word)
+{
+    if (LIKELY(word - scan->heap->start > scan->heap->reserved_bytes))
+        return;
+    /* Unless it is inside an object's own words, it may be one past the end of the object before. */
+    uintptr_t object = visit_containing(scan, word);
+    if (word % WORD == 0 && (!object || word < object))
+        visit_containing(scan, word - 1);
+}
+
+READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t bytes)
+{
+    const volatile uintptr_t *word = (const uintptr_t *)round_up((uintptr_t)start, WORD);
+    size_t count = less_or_zero((uintptr_t)start + bytes, (uintptr_t)word) / WORD;
+    scan->words += count;
+    for (; count; count--)
+        scan_word(scan, *word++);
+}
+
+READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const mutator *thread)
+{
+    for (const uintptr_t *word = thread->stack.pointer; (uintptr_t)word < thread->stack_high; word++) {
+        void *start, *end;
+        if (__asan_addr_is_in_fake_stack(thread->stack.fake_stack, (void *)*word, &start, &end))
+            scan_range(scan, start, (size_t)((char *)end - (char *)start));
+    }
+}
+
+/* memcpy and memcmp may hold one of their pointers only as its distance from the other. */
+READS_ANY_MEMORY static void scan_register_pairs(ambiguous_scan *scan, const ucontext_t *context)
+{
+#ifdef __x86_64__
+    const uintptr_t *registers = (const uintptr_t *)context->uc_mcontext.gregs;
+    const size_t count = REG_RSP;
+#else
+    const uintptr_t *registers = (const uintptr_t *)context->uc_mcontext.regs;
+    const size_t count = 30;
+#endif
+    for (size_t first = 0; first < count; first++) {
+        for (size_t second = 0; second < count; second++) {
+            if (first == second || !registers[first] || !registers[second])
+                continue;
+            scan_word(scan, registers[first] - registers[second]);
+            if (first < second)
+                scan_word(scan, registers[first] + registers[second]);
+        }
+    }
+}
+
+void scan_thread(ambiguous_scan *scan, const mutator *thread)
+{
+    scan_range(scan, thread->stack.pointer, thread->stack_high - (uintptr_t)thread->stack.pointer);
+    if (thread->stack.fake_stack)
+        scan_fake_frames(scan, thread);
+    if (thread->stack.interrupted)
+        scan_register_pairs(scan, thread->stack.interrupted);
+}

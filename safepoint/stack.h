@@ -1,0 +1,21 @@
+/* Finding the objects that ambiguous words may point to. */
+#ifndef LULL_SAFEPOINT_STACK_H
+#define LULL_SAFEPOINT_STACK_H
+
+#include "safepoint/mutator.h"
+
+typedef struct ambiguous_scan {
+    const heap *heap;
+    region_kind last_kind; /* regions of later kinds are of no interest */
+    void (*visit)(void *context, uintptr_t object);
+    void *context;
+    size_t words; /* scanned so far */
+} ambiguous_scan;
+
+void scan_range(ambiguous_scan *scan, const void *start, size_t bytes);
+/* The stack and registers of a stopped thread. */
+void scan_thread(ambiguous_scan *scan, const mutator *thread);
+
+void *stack_current_fake(void);
+
+#endif

@@ -1,0 +1,195 @@
+/* The leader's side of the handshake in world.h, and waiting for a pause to end. */
+#include "safepoint/world.h"
+
+#include "support/error.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define GRACE (50 * MICROSECOND)
+#define RESEND_AFTER (10 * MICROSECOND)
+#define GIVE_UP_AFTER (100 * MILLISECOND) /* in which no thread has stopped */
+#define SPIN_FOR MILLISECOND
+
+enum { MISSES_BEFORE_WARNING = 3 };
+
+bool world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context)
+{
+    registry_init(&world->threads);
+    world->max_spinners = processors - 1;
+    world->help = help;
+    world->help_context = help_context;
+
+    sigaction(signal, NULL, &world->displaced);
+    if (world->displaced.sa_handler != SIG_DFL && world->displaced.sa_handler != SIG_IGN)
+        return error_set("Signal %d already has a handler: choose another with -XX:StopSignal.", signal);
+    struct sigaction action = {.sa_sigaction = safe_on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    /* sigfillset would leave out the cancellation signal, which must not unwind a stopped thread. */
+    memset(&action.sa_mask, 0xFF, sizeof action.sa_mask);
+    if (sigaction(signal, &action, NULL) != 0)
+        return error_set("Could not handle signal %d (%m): choose another with -XX:StopSignal.", signal);
+    world->signal = signal;
+    return true;
+}
+
+void world_destroy(world *world)
+{
+    if (!world->signal)
+        return;
+    /* Ignoring it first discards any that a thread still has masked. */
+    sigaction(world->signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    sigaction(world->signal, &world->displaced, NULL);
+    registry_reclaim(world->threads.retired);
+}
+
+void world_sleep_through_stop(world *world)
+{
+    uint32_t stop = PEEK(world->stops);
+    if (!(stop & 1))
+        return;
+    /* seq_cst: world_resume sees this sleeper, or the futex sees the resumption. */
+    atomic_fetch_add(&world->sleepers, 1);
+    os_wait(&world->stops, stop, OS_FOREVER);
+    COUNT_DOWN(world->sleepers, 1);
+}
+
+/* A few waiters spin, because they can help at once and resume at once; the rest sleep. */
+static void await_resume(world *world, uint32_t stop)
+{
+    if (COUNT_UP(world->spinners, 1) < world->max_spinners) {
+        uint64_t deadline = os_now() + SPIN_FOR;
+        for (unsigned turns = 1; PEEK(world->stops) == stop; turns++) {
+            if (world->help(world->help_context))
+                deadline = os_now() + SPIN_FOR;
+            if (turns % 128)
+                os_relax();
+            else if (os_now() < deadline)
+                os_yield();
+            else
+                break;
+        }
+    }
+    COUNT_DOWN(world->spinners, 1);
+    if (PEEK(world->stops) == stop)
+        world_sleep_through_stop(world);
+}
+
+void world_await(world *world, unsigned *turns)
+{
+    uint32_t stop = PEEK(world->stops);
+    if (stop & 1)
+        await_resume(world, stop);
+    else
+        os_spin(turns);
+}
+
+/* acquire and release: an ordinary lock. */
+bool world_try_lock(world *world)
+{
+    return !PEEK(world->lock) && !atomic_exchange_explicit(&world->lock, 1, memory_order_acquire);
+}
+
+void world_unlock(world *world)
+{
+    atomic_store_explicit(&world->lock, 0, memory_order_release);
+}
+
+void world_lock(world *world)
+{
+    for (unsigned turns = 0; !world_try_lock(world);)
+        world_await(world, &turns);
+}
+
+static void send_signal(world *world, mutator *thread)
+{
+    KEEP_ERRNO;
+    uint32_t running = 0;
+    /* relaxed: INV-QUIET-BLOCKING rests on the order of changes to this one word. */
+    if (!atomic_compare_exchange_strong_explicit(&thread->state, &running, MUTATOR_SENDING | MUTATOR_PENDING,
+                                                 memory_order_relaxed, memory_order_relaxed))
+        return;
+    bool sent = tgkill(getpid(), thread->id, world->signal) == 0;
+    /* release: pairs with become_safe. */
+    atomic_fetch_and_explicit(&thread->state, ~(uint32_t)(MUTATOR_SENDING | (sent ? 0 : MUTATOR_PENDING)),
+                              memory_order_release);
+}
+
+/* Looks once at each thread that has not stopped, and returns how many still have not. */
+static size_t chase(world *world, bool signal)
+{
+    size_t running = 0;
+    FOR_EACH_MUTATOR (thread, &world->threads) {
+        if (!thread->awaited)
+            continue;
+        /* seq_cst: must not pass the raising of `stops` (INV-STOPPED). It also acquires the thread's writes. */
+        if (atomic_load(&thread->state) & MUTATOR_SAFE) {
+            thread->awaited = false;
+            thread->missed_stops = 0;
+            continue;
+        }
+        running++;
+        if (!__atomic_load_n(&thread->fast.poll, __ATOMIC_RELAXED)) { /* relaxed: only a hint */
+            __atomic_store_n(&thread->fast.poll, 1, __ATOMIC_RELAXED);
+            mutator_set_limit(thread, 0);
+        }
+        if (signal)
+            send_signal(world, thread);
+    }
+    return running;
+}
+
+static void abandon_stop(world *world)
+{
+    world_resume(world);
+    FOR_EACH_MUTATOR (thread, &world->threads)
+        if (thread->awaited && ++thread->missed_stops == MISSES_BEFORE_WARNING && PEEK(thread->state) & MUTATOR_PENDING)
+            error_warn("thread \"%s\" (%d) does not stop, so nothing can be collected: it must poll, declare its "
+                       "blocking calls or unblock signal %d",
+                       thread->name, (int)thread->id, world->signal);
+}
+
+const char *world_late_thread(const world *world)
+{
+    FOR_EACH_MUTATOR (thread, &world->threads)
+        if (thread->awaited)
+            return thread->name;
+    return "";
+}
+
+bool world_stop(world *world)
+{
+    FOR_EACH_MUTATOR (thread, &world->threads)
+        thread->awaited = true;
+    atomic_fetch_add(&world->stops, 1); /* seq_cst: INV-STOPPED */
+
+    size_t running = chase(world, false);
+    uint64_t began = running ? os_now() : 0, progressed = began, signalled = 0;
+    for (unsigned turns = 0; running;) {
+        os_spin(&turns);
+        uint64_t now = os_now();
+        bool signal = now - began > GRACE && now - signalled > RESEND_AFTER;
+        if (signal)
+            signalled = now;
+        size_t still_running = chase(world, signal);
+        if (still_running < running) {
+            progressed = now;
+        } else if (now - progressed > GIVE_UP_AFTER) {
+            abandon_stop(world);
+            return false;
+        }
+        running = still_running;
+    }
+    FOR_EACH_MUTATOR (thread, &world->threads)
+        if (thread->stack.interrupted)
+            COUNT_UP(world->signalled_stops, 1);
+    return true;
+}
+
+void world_resume(world *world)
+{
+    /* seq_cst: releases the pause's writes, and must not pass the load of `sleepers`. */
+    atomic_fetch_add(&world->stops, 1);
+    if (atomic_load(&world->sleepers))
+        os_wake(&world->stops, INT_MAX);
+}

@@ -1,0 +1,84 @@
+/* Stopping the world.
+ *
+ * INV-STOPPED: between world_stop and world_resume, no attached thread touches a reference.
+ * A thread is running or safe. The leader raises `stops` and then waits to see each thread safe; a thread that leaves
+ * the safe state first says so and then reads `stops`. Both sides are sequentially consistent, so at least one sees the
+ * other, and a thread that sees a stop goes back to being safe without having done anything.
+ *
+ * INV-QUIET-BLOCKING: the signal never interrupts a declared blocking call.
+ * The leader may send only after moving a thread's state from running to SENDING. A thread that finds this mark as it
+ * becomes safe waits for the send to end and enters the kernel, which delivers the signal before the call begins.
+ *
+ * Whoever leads a pause, or changes the registry, holds the world's lock and is safe or not attached. */
+#ifndef LULL_SAFEPOINT_WORLD_H
+#define LULL_SAFEPOINT_WORLD_H
+
+#include "safepoint/mutator.h"
+
+/* Takes part in the pause's work if there is a seat; says whether there was. */
+typedef bool pause_helper(void *context);
+
+typedef struct world {
+    _Alignas(CACHE_LINE) _Atomic uint32_t stops; /* odd while a stop is in force */
+    _Alignas(CACHE_LINE) _Atomic uint32_t lock;
+    _Atomic uint32_t sleepers, spinners;
+    unsigned max_spinners;
+    pause_helper *help;
+    void *help_context;
+    registry threads;
+    int signal;
+    struct sigaction displaced;
+    _Atomic uint64_t signalled_stops;
+} world;
+
+/* On failure sets the last error. */
+bool world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context);
+void world_destroy(world *world);
+
+/* Helps with, or sleeps through, any pause that comes first. */
+void world_lock(world *world);
+bool world_try_lock(world *world);
+void world_unlock(world *world);
+/* Waits a little for the lock's holder: through its pause, if it has one. */
+void world_await(world *world, unsigned *turns);
+
+void world_sleep_through_stop(world *world);
+
+/* False if a thread would not stop; all are running again then. */
+bool world_stop(world *world);
+void world_resume(world *world);
+/* The name of a thread that the last stop was abandoned for. */
+const char *world_late_thread(const world *world);
+
+HOT bool world_is_stopping(const world *world)
+{
+    return PEEK(world->stops) & 1;
+}
+
+/* Runs `call` with the thread safe, also if it ends by unwinding. */
+void *safe_call(mutator *self, void *(*call)(void *), void *argument);
+/* The reverse, from inside a safe call. */
+void *running_call(mutator *self, void *(*call)(void *), void *argument);
+/* Makes a thread that has just been registered a running one. */
+void safe_leave(mutator *self);
+/* Makes a thread that is about to be unregistered safe, with no roots. */
+void safe_enter_for_good(mutator *self);
+/* Stops here if a stop is in force. */
+void safe_poll(mutator *self);
+void safe_on_signal(int signal, siginfo_t *information, void *context);
+
+/* A busy thread cannot be stopped, so what it does is atomic with respect to pauses. It must not wait for anything
+ * but another busy thread or a sweeper. */
+HOT void busy_begin(mutator *self)
+{
+    lull_set_busy_(&self->fast, 1);
+}
+
+HOT void busy_end(mutator *self)
+{
+    lull_set_busy_(&self->fast, 0);
+    if (UNLIKELY(__atomic_load_n(&self->fast.poll, __ATOMIC_RELAXED))) /* relaxed: only a hint */
+        safe_poll(self);
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* lull's own small allocations, from a private jemalloc arena. Never call these in a pause or while busy: a stopped
+ * thread may hold one of jemalloc's locks. */
+#ifndef LULL_SUPPORT_METADATA_H
+#define LULL_SUPPORT_METADATA_H
+
+#include <stddef.h>
+
+/* Zeroed and aligned to a cache line. On failure sets the last error. */
+void *metadata_allocate(size_t bytes);
+void metadata_free(void *memory);
+size_t metadata_bytes(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* Tells ThreadSanitizer about the ordering that liburcu provides. */
+#ifndef LULL_SUPPORT_SANITIZER_H
+#define LULL_SUPPORT_SANITIZER_H
+
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define UNDER_THREAD_SANITIZER
+#endif
+#endif
+
+#if defined(UNDER_THREAD_SANITIZER) || defined(__SANITIZE_THREAD__)
+#include <sanitizer/tsan_interface.h>
+#define sanitizer_release(address) __tsan_release(address)
+#define sanitizer_acquire(address) __tsan_acquire(address)
+#else
+#define sanitizer_release(address) ((void)(address))
+#define sanitizer_acquire(address) ((void)(address))
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+/* The machine's processors and NUMA nodes, from hwloc. A node here is one that has memory. */
+#ifndef LULL_SUPPORT_TOPOLOGY_H
+#define LULL_SUPPORT_TOPOLOGY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_NODES = 64, MAX_PROCESSORS = 4096 };
+
+typedef struct topology {
+    struct hwloc_topology *hwloc;
+    uint64_t memory_bytes;
+    unsigned processors, nodes_found;
+    unsigned nodes; /* among which the heap is divided */
+    bool binds;     /* false: one node stands for the whole machine */
+    unsigned system_index[MAX_NODES];
+    bool has_processors[MAX_NODES];
+    uint8_t nearest[MAX_NODES][MAX_NODES]; /* for each node, all nodes by distance, itself first */
+    uint8_t node_of_processor[MAX_PROCESSORS];
+} topology;
+
+/* The node that this thread belongs to, or -1 for the one where it happens to run. */
+extern __thread int topology_node_override;
+
+/* On failure sets the last error. */
+bool topology_load(topology *machine);
+void topology_ignore_nodes(topology *machine);
+void topology_free(topology *machine);
+
+unsigned topology_current_node(const topology *machine);
+/* A failed binding is a warning. */
+void topology_bind_memory(const topology *machine, unsigned node, void *start, size_t bytes);
+/* Makes the caller the `index`th of a group of threads that is spread over the nodes with processors. */
+void topology_bind_thread(const topology *machine, unsigned index);
+
+#endif
