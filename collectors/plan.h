@@ -4,6 +4,8 @@
 
 #include "support/options.h"
 
+#include <stddef.h>
+
 typedef struct log_title {
     log_tags tags;
     const char *text; /* null if it is not logged */
