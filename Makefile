@@ -114,5 +114,5 @@ stress: $(BUILD)/bin/lull-stress
 clean:
 	rm -rf $(BUILD)
 
-include make/test.mk make/lint.mk
+include $(sort $(wildcard make/*.mk))
 -include $(wildcard $(addprefix $(BUILD)/objects/,*/*.d */*/*.d */*/*/*.d))

@@ -6,6 +6,7 @@
 #include "collectors/pause.h"
 #include "collectors/report.h"
 #include "collectors/selection.h"
+#include "support/schedule.h"
 
 /* release: a slice that finds the phase, in cycle_work, also finds its work set up. */
 static void enter_phase(collector *gc, cycle_phase phase, size_t runway)
@@ -68,6 +69,7 @@ void cycle_initial_mark(collector *gc)
 static void pause_remark(collector *gc)
 {
     pause_record record;
+    SCHEDULE_POINT(BEFORE_REMARK);
     if (!pause_begin(gc, &record, "Remark"))
         return;
     FOR_EACH_MUTATOR (thread, &gc->world.threads)

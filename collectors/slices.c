@@ -3,6 +3,7 @@
  * The background threads have normal priority and yield after each slice. At SCHED_IDLE one could be kept off the
  * processor for seconds while it holds work, and only a privileged process could raise it again. */
 #include "collectors/cycle.h"
+#include "support/schedule.h"
 
 #include <limits.h>
 
@@ -39,6 +40,7 @@ static void try_to_advance(collector *gc, cycle_phase phase)
 {
     if (PEEK(gc->cycle.gate) || !world_try_lock(&gc->world))
         return;
+    SCHEDULE_POINT(CLOSING_GATE);
     uint32_t empty = 0;
     if (atomic_compare_exchange_strong_explicit(&gc->cycle.gate, &empty, GATE_CLOSED, memory_order_acquire,
                                                 memory_order_relaxed)) {
@@ -70,6 +72,7 @@ uint64_t cycle_work(collector *gc)
         COUNT_UP(cycle->mark_time, MIN(spent, 2 * SLICE)); /* more is time without the processor */
         POKE(cycle->backlog, is_over ? 0 : less_or_zero(PEEK(cycle->backlog), 2));
     }
+    SCHEDULE_POINT(SLICE_ENDING);
     atomic_fetch_sub_explicit(&cycle->gate, 1, memory_order_release);
     if (is_over)
         try_to_advance(gc, phase);

@@ -1,5 +1,7 @@
 #include "heap/holes.h"
 
+#include "support/schedule.h"
+
 #include <string.h>
 
 /* A request that fits no hole looks at this many regions, and opens this many, before it takes a free one. */
@@ -123,6 +125,7 @@ static bool open_region(hole_allocator *allocator, heap *heap, size_t bytes, hea
             /* acquire: pairs with holes_offer, for the length. */
             if (atomic_load_explicit(&heap->regions[index].available, memory_order_acquire) &&
                 heap->regions[index].longest_hole >= bytes && holes_withdraw(heap, index)) {
+                SCHEDULE_POINT(OPENING_REGION);
                 bitmap_visit_holes(heap->live, heap_region_start(heap, index), heap_region_end(heap, index), keep_hole,
                                    allocator);
                 return true;

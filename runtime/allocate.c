@@ -4,6 +4,7 @@
 #include "heap/large.h"
 #include "runtime/runtime.h"
 #include "support/error.h"
+#include "support/schedule.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -64,9 +65,11 @@ static void *allocate(uint64_t header, size_t bytes, home home)
     while (!wanted.object) {
         busy_begin(self);
         wanted.reliefs_seen = PEEK(gc->reliefs);
+        SCHEDULE_POINT(ALLOCATING);
         wanted.outcome = allocation_try(gc, &wanted, false);
         mutator_set_limit(self, self->open_limit);
         busy_end(self);
+        SCHEDULE_POINT(ALLOCATED);
         if (wanted.outcome != ALLOCATED)
             safe_call(self, relieve_allocation, &wanted);
         if (wanted.hopeless)

@@ -3,6 +3,7 @@
 #include "heap/types.h"
 #include "runtime/runtime.h"
 #include "support/error.h"
+#include "support/schedule.h"
 
 #include <string.h>
 
@@ -22,6 +23,7 @@ HOT mutator *begin_store(void)
     mutator *self = mutator_current();
     if (UNLIKELY(!self || mutator_is_safe(self)))
         self = runtime_enter_or_abort("store a reference");
+    SCHEDULE_POINT(BEFORE_STORE);
     busy_begin(self);
     return self;
 }
@@ -29,6 +31,7 @@ HOT mutator *begin_store(void)
 HOT void end_store(mutator *self, void **slot, const void *before, const void *after)
 {
     collector *gc = runtime_collector();
+    SCHEDULE_POINT(STORE_UNRECORDED);
     /* The inline test can be wrong for memory outside the heap, which shares the table's entries. */
     bool handed_over = heap_kind_of(&gc->heap, (uintptr_t)slot) >= REGION_CANDIDATE &&
                        barrier_record(&gc->barrier, self, (uintptr_t *)slot, (uintptr_t)before, (uintptr_t)after);

@@ -2,6 +2,7 @@
 #include "safepoint/stack.h"
 #include "safepoint/world.h"
 #include "support/error.h"
+#include "support/schedule.h"
 
 static void become_safe(mutator *self)
 {
@@ -20,6 +21,7 @@ static void safe_enter(mutator *self, stack_view stack)
     busy_begin(self);
     self->stack = stack;
     mutator_set_limit(self, 0); /* so that allocating in a blocking call is noticed */
+    SCHEDULE_POINT(ENTERING_SAFE);
     become_safe(self);
     lull_set_busy_(&self->fast, 0);
 }
@@ -32,6 +34,7 @@ void safe_leave(mutator *self)
         __atomic_store_n(&self->fast.poll, 0, __ATOMIC_RELAXED);
         /* seq_cst: the load must not pass the store (INV-STOPPED). It also acquires the last pause's writes. */
         atomic_fetch_and(&self->state, ~(uint32_t)MUTATOR_SAFE);
+        SCHEDULE_POINT(LEAVING_SAFE);
         if (LIKELY(!(atomic_load(&self->world->stops) & 1)))
             break;
         become_safe(self);

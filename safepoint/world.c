@@ -2,6 +2,7 @@
 #include "safepoint/world.h"
 
 #include "support/error.h"
+#include "support/schedule.h"
 
 #include <limits.h>
 #include <string.h>
@@ -50,6 +51,7 @@ void world_sleep_through_stop(world *world)
         return;
     /* seq_cst: world_resume sees this sleeper, or the futex sees the resumption. */
     atomic_fetch_add(&world->sleepers, 1);
+    SCHEDULE_POINT(SLEEPING_THROUGH_STOP);
     os_wait(&world->stops, stop, OS_FOREVER);
     COUNT_DOWN(world->sleepers, 1);
 }
@@ -109,6 +111,7 @@ static void send_signal(world *world, mutator *thread)
     if (!atomic_compare_exchange_strong_explicit(&thread->state, &running, MUTATOR_SENDING | MUTATOR_PENDING,
                                                  memory_order_relaxed, memory_order_relaxed))
         return;
+    SCHEDULE_POINT(SENDING_SIGNAL);
     bool sent = tgkill(getpid(), thread->id, world->signal) == 0;
     /* release: pairs with become_safe. */
     atomic_fetch_and_explicit(&thread->state, ~(uint32_t)(MUTATOR_SENDING | (sent ? 0 : MUTATOR_PENDING)),
@@ -163,6 +166,7 @@ bool world_stop(world *world)
         thread->awaited = true;
     atomic_fetch_add(&world->stops, 1); /* seq_cst: INV-STOPPED */
 
+    SCHEDULE_POINT(STOP_RAISED);
     size_t running = chase(world, false);
     uint64_t began = running ? os_now() : 0, progressed = began, signalled = 0;
     for (unsigned turns = 0; running;) {
@@ -190,6 +194,7 @@ void world_resume(world *world)
 {
     /* seq_cst: releases the pause's writes, and must not pass the load of `sleepers`. */
     atomic_fetch_add(&world->stops, 1);
+    SCHEDULE_POINT(RESUMED);
     if (atomic_load(&world->sleepers))
         os_wake(&world->stops, INT_MAX);
 }

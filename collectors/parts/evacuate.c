@@ -7,6 +7,7 @@
 #include "collectors/parts/evacuate.h"
 
 #include "heap/types.h"
+#include "support/schedule.h"
 
 #include <string.h>
 
@@ -185,6 +186,7 @@ HOT uintptr_t copy_object(copier *self, uintptr_t object, uint64_t header, regio
         self->tally.bytes_by_age[header_age(header)] += bytes;
     else
         heap_add_old(self->heap, copy, bytes);
+    SCHEDULE_POINT(FORWARDING);
     /* release: pairs with evacuate, whose caller publishes the copy in a slot. */
     atomic_store_explicit(header_word(object), copy | HEADER_FORWARDED, memory_order_release);
 
@@ -209,6 +211,7 @@ HOT uintptr_t evacuate(copier *self, uintptr_t object, region_kind kind, bool *i
         /* acquire: pairs with the release of a forwarding address. */
         uint64_t header = atomic_load_explicit(header_word(object), memory_order_acquire);
         if (LIKELY(!(header & (HEADER_FORWARDED | HEADER_STAYS)))) {
+            SCHEDULE_POINT(CLAIMING);
             /* relaxed: the object itself has not changed since the world stopped. */
             if (!self->shared || atomic_compare_exchange_strong_explicit(header_word(object), &header, HEADER_FORWARDED,
                                                                          memory_order_relaxed, memory_order_relaxed))

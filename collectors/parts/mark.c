@@ -3,6 +3,7 @@
 #include "collectors/parts/roots.h"
 #include "heap/large.h"
 #include "heap/types.h"
+#include "support/schedule.h"
 
 /* A work item is an object or, with this bit, the address at which to go on scanning a large one. */
 enum { CONTINUATION = 1 };
@@ -135,6 +136,7 @@ bool mark_for_a_while(marker *marker, uint64_t deadline, const _Atomic uint32_t 
     size_t done = 0;
     work_open(&self.work, marker->parts->pool, &marker->grey);
     while (find_work(marker, &self)) {
+        SCHEDULE_POINT(MARKER_HOLDS_WORK);
         done += mark_round(&self);
         if ((interrupt && PEEK(*interrupt) & 1) || os_now() >= deadline)
             break;

@@ -2,6 +2,7 @@
 
 #include "heap/holes.h"
 #include "heap/large.h"
+#include "support/schedule.h"
 
 void region_walk_begin(region_walk *walk, heap *heap)
 {
@@ -34,9 +35,11 @@ static size_t sweep_small_region(heap *heap, size_t index)
     bitmap_clear(heap->marks, start, end);
     if (heap_kind(heap, index) == REGION_PERMANENT) /* nothing dies, and its allocator keeps it */
         return 0;
+    SCHEDULE_POINT(SWEEPING_REGION);
     heap_poison_holes(heap, index);
     size_t live = holes_offer(heap, index).bytes;
     COUNT_DOWN(heap->old_bytes, before - live);
+    SCHEDULE_POINT(REGION_SWEPT);
     if (!live)
         heap_free_region(heap, index);
     return live;

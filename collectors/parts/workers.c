@@ -1,5 +1,7 @@
 #include "collectors/parts/workers.h"
 
+#include "support/schedule.h"
+
 #include <limits.h>
 
 enum { SEAT = 1 << 16 };
@@ -16,6 +18,7 @@ bool workers_help(void *context)
             return false;
     } while (!atomic_compare_exchange_weak_explicit(&gang->state, &state, state - SEAT + 1, memory_order_acquire,
                                                     memory_order_relaxed));
+    SCHEDULE_POINT(SEATED);
     gang->job(gang->context, gang->seats - state / SEAT);
     atomic_fetch_sub_explicit(&gang->state, 1, memory_order_release); /* release: the leader waits for this */
     return true;
@@ -106,12 +109,14 @@ bool workers_find_work(workers *gang, unsigned seat, work_stack *work)
 {
     if (work_take(work, work->shared))
         return true;
+    SCHEDULE_POINT(GOING_IDLE);
     COUNT_UP(gang->idle, 1);
     COUNT_DOWN(gang->active, 1);
     for (unsigned turns = 0; PEEK(gang->active); os_spin(&turns)) {
         unsigned victim = choose_victim(gang, seat);
         if (victim == seat)
             continue;
+        SCHEDULE_POINT(STEALING);
         COUNT_UP(gang->active, 1);
         if (work_take(work, &gang->shared[victim])) {
             COUNT_DOWN(gang->idle, 1);
