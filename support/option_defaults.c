@@ -121,6 +121,7 @@ static void settle_generations(option_draft *draft, uint64_t memory)
                 smaller(limit, larger(memory / 64, draft->values[OPTION_NewSize] + region)));
     round_to_regions(draft, OPTION_InitialHeapSize);
     draft->values[OPTION_MaxPermSize] = smaller(draft->values[OPTION_MaxPermSize], limit);
+    set_default(draft, OPTION_MaxDirectMemorySize, limit);
 }
 
 static void settle_threads(option_draft *draft, uint64_t processors)

@@ -62,6 +62,9 @@ typedef struct option_row {
     ROW(MaxPermSize, SIZE, BY_ALL, FIELD(max_permanent_bytes), RANGE(4 * KIB, TIB), .preset = TIB)                    \
     ROW(AlwaysPreTouch, SWITCH, BY_ALL, FIELD(always_pretouch))                                                       \
     ROW(UseNUMA, SWITCH, BY_ALL, FIELD(use_numa))                                                                     \
+    ROW(UseTransparentHugePages, SWITCH, BY_ALL, FIELD(transparent_huge_pages), .preset = true)                       \
+    ROW(MaxDirectMemorySize, SIZE, BY_ALL, FIELD(max_direct_bytes), RANGE(1, 64 * TIB), .automatic = "0")             \
+    ROW(CrashOnOutOfMemoryError, SWITCH, BY_ALL, FIELD(crash_on_out_of_memory))                                       \
     ROW(ExitOnOutOfMemoryError, SWITCH, BY_ALL, FIELD(exit_on_out_of_memory))                                         \
                                                                                                                       \
     ROW(NewSize, SIZE, BY_ALL, FIELD(young_bytes), RANGE(64 * KIB, TIB), .short_name = "-Xmn", .alias = "MaxNewSize") \
@@ -86,6 +89,7 @@ typedef struct option_row {
     ROW(UseCMSInitiatingOccupancyOnly, SWITCH, BY_CMS, FIELD(cms_occupancy_only))                                     \
     ROW(UseCMSCompactAtFullCollection, SWITCH, BY_CMS, FIELD(cms_compact_at_full), .preset = true)                    \
     ROW(CMSFullGCsBeforeCompaction, COUNT, BY_CMS, FIELD(cms_full_pauses_before_compaction), RANGE(0, UINT32_MAX))    \
+    ROW(G1PeriodicGCInterval, MILLIS, BY_ALL, FIELD(periodic_interval_millis), RANGE(0, 24 * 365 * ONE_HOUR))         \
     ROW(DisableExplicitGC, SWITCH, BY_ALL, FIELD(disable_explicit_gc))                                                \
     ROW(ExplicitGCInvokesConcurrent, SWITCH, BY_G1 | BY_CMS, FIELD(explicit_gc_concurrent))                           \
                                                                                                                       \

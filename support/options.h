@@ -33,10 +33,12 @@ typedef struct options {
     double max_ram_percent;
     uint64_t stack_bytes;
     uint64_t max_permanent_bytes; /* max_heap_bytes if not given */
+    uint64_t max_direct_bytes;    /* likewise */
     uint64_t pretenure_bytes;     /* 0 is off */
 
-    double max_pause_millis;      /* 0 if there is no target */
-    double pause_interval_millis; /* 0 if not given */
+    double max_pause_millis;         /* 0 if there is no target */
+    double pause_interval_millis;    /* 0 if not given */
+    double periodic_interval_millis; /* 0 is off */
     uint64_t parallel_threads;
     uint64_t concurrent_threads; /* 0 under a collector without a concurrent cycle */
     uint64_t gc_time_ratio;
@@ -49,7 +51,8 @@ typedef struct options {
     bool adaptive_size_policy, overhead_limit, handle_promotion_failure;
     bool disable_explicit_gc, explicit_gc_concurrent;
 
-    bool use_numa, always_pretouch, exit_on_out_of_memory;
+    bool use_numa, always_pretouch, transparent_huge_pages;
+    bool exit_on_out_of_memory, crash_on_out_of_memory;
     bool verify_before, verify_during, verify_after, stress;
     uint64_t stop_signal;
 

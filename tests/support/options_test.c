@@ -11,6 +11,8 @@ START_TEST(defaults)
     ck_assert_uint_eq(got.initial_heap_bytes, 256 * MIB);
     ck_assert_uint_eq(got.region_bytes, 256 * KIB);
     ck_assert_uint_eq(got.max_permanent_bytes, 4 * GIB);
+    ck_assert_uint_eq(got.max_direct_bytes, 4 * GIB);
+    ck_assert(got.transparent_huge_pages && !got.crash_on_out_of_memory && got.periodic_interval_millis == 0);
     ck_assert_uint_eq(got.stack_bytes, MIB);
     ck_assert_uint_eq(got.new_ratio, 2);
     ck_assert_uint_eq(got.survivor_ratio, 8);
@@ -124,6 +126,9 @@ START_TEST(values_reach_their_fields)
     ck_assert(got.new_ratio_given && got.max_tenuring_threshold_given && got.initiating_heap_percent_given);
     got = parse("-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=70 -XX:CMSFullGCsBeforeCompaction=3");
     ck_assert(got.cms_initiating_percent == 70 && got.cms_full_pauses_before_compaction == 3);
+    got = parse("-XX:+UseSerialGC -Xmx8m -XX:MaxDirectMemorySize=1g -XX:G1PeriodicGCInterval=90s");
+    ck_assert(got.max_direct_bytes == GIB && got.periodic_interval_millis == 90000);
+    ck_assert_uint_eq(parse("-Xmx8m -XX:MaxDirectMemorySize=0").max_direct_bytes, 8 * MIB);
     ck_assert_uint_eq(count_warnings(), 0);
 }
 
@@ -139,6 +144,8 @@ static const struct {
     SWITCH("-XX:+AlwaysPreTouch", always_pretouch, true),
     SWITCH("-XX:+UseNUMA", use_numa, true),
     SWITCH("-XX:+ExitOnOutOfMemoryError", exit_on_out_of_memory, true),
+    SWITCH("-XX:+CrashOnOutOfMemoryError", crash_on_out_of_memory, true),
+    SWITCH("-XX:-UseTransparentHugePages", transparent_huge_pages, false),
     SWITCH("-XX:+DisableExplicitGC", disable_explicit_gc, true),
     SWITCH("-XX:+ExplicitGCInvokesConcurrent", explicit_gc_concurrent, true),
     SWITCH("-XX:+VerifyBeforeGC", verify_before, true),
