@@ -33,8 +33,8 @@ MACHINE_FLAGS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>&1)),-mpopc
 COMPILE_FLAGS = $(LANGUAGE_FLAGS) $(MACHINE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK_FLAGS = -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,-z,now $(LDFLAGS)
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fexceptions -ftls-model=initial-exec
-# jemalloc exports malloc too. With libc before it, a program keeps libc's.
-DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm -lc -ljemalloc
+# jemalloc exports malloc too. With libc before it, a program keeps libc's. g++ would move a plain -lc to the end.
+DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm -l:libc.so.6 -ljemalloc
 
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard $(1))))
 LIBRARY_FOLDERS := runtime collectors collectors/* barriers safepoint heap support
