@@ -1,5 +1,4 @@
-/* lull's own small allocations, from a private jemalloc arena. Never call these in a pause or while busy: a stopped
- * thread may hold one of jemalloc's locks. */
+/* lull's own small allocations, counted. The rules of support/arena.h apply: never in a pause or while busy. */
 #ifndef LULL_SUPPORT_METADATA_H
 #define LULL_SUPPORT_METADATA_H
 

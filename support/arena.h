@@ -1,0 +1,17 @@
+/* Memory outside the heap, for lull's tables and for direct buffers. The build chooses arena_jemalloc.c or
+ * arena_libc.c. Never call these in a pause or while busy: a stopped thread may hold one of the allocator's locks.
+ * None of them changes errno. */
+#ifndef LULL_SUPPORT_ARENA_H
+#define LULL_SUPPORT_ARENA_H
+
+#include <stddef.h>
+
+/* Zeroed and aligned to 16, or null. `bytes` is not zero. */
+void *arena_allocate(size_t bytes);
+/* The same, aligned to a cache line. */
+void *arena_allocate_lines(size_t bytes);
+/* What the allocation really takes. */
+size_t arena_bytes_of(void *memory);
+void arena_free(void *memory);
+
+#endif
