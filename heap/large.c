@@ -112,15 +112,28 @@ static bool take_regions(heap *heap, size_t first, size_t count)
     return true;
 }
 
+static size_t take_run_between(heap *heap, size_t count, size_t low, size_t high)
+{
+    size_t first;
+    /* A failed take means that another thread got a region first; the next search sees that. */
+    while ((first = find_run(heap, count, low, high, true)) != NO_PAGE && !take_regions(heap, first, count))
+        continue;
+    return first;
+}
+
 static size_t take_run(heap *heap, size_t count, unsigned node, bool may_borrow)
 {
-    size_t half = heap->max_bytes / PAGE, first;
-    size_t node_end = page_of(heap, heap_region_start(heap, heap->nodes[node].end));
-    /* A failed take means that another thread got a region first; the next search sees that. */
-    while ((first = find_run(heap, count, 0, node_end, true)) != NO_PAGE ||
-           (node_end < half && (first = find_run(heap, count, 0, half, true)) != NO_PAGE))
-        if (take_regions(heap, first, count))
-            return first;
+    size_t half = heap->max_bytes / PAGE, first = NO_PAGE;
+    unsigned nodes = heap->machine->nodes;
+    for (unsigned rank = 0; first == NO_PAGE && rank < nodes; rank++) {
+        const heap_node *source = &heap->nodes[heap->machine->nearest[node][rank]];
+        first = take_run_between(heap, count, page_of(heap, heap_region_start(heap, source->first)),
+                                 page_of(heap, heap_region_start(heap, source->end)));
+    }
+    if (first == NO_PAGE && nodes > 1)
+        first = take_run_between(heap, count, 0, half);
+    if (first != NO_PAGE)
+        return first;
     if (!may_borrow || count * PAGE > heap_free_bytes(heap))
         return NO_PAGE;
     first = find_run(heap, count, half, 2 * half, true);

@@ -71,7 +71,7 @@ void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uin
 void root_tables_add_range(root_tables *tables, root_range *range)
 {
     pthread_mutex_lock(&tables->lock);
-    cds_list_add(&range->link, &tables->ranges);
+    cds_list_add_tail(&range->link, &tables->ranges);
     pthread_mutex_unlock(&tables->lock);
 }
 

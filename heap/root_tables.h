@@ -45,7 +45,7 @@ void root_tables_free_handle(root_tables *tables, lull_handle *handle);
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to);
 
 void root_tables_add_range(root_tables *tables, root_range *range);
-/* Unlinks the newest range with this key; null if there is none. */
+/* Unlinks the oldest range with this key; null if there is none. */
 root_range *root_tables_remove_range(root_tables *tables, uintptr_t key);
 
 typedef void pin_visitor(void *context, uintptr_t object);

@@ -40,7 +40,7 @@ void *runtime_call_unstoppable(void *(*call)(void *), void *argument);
 void runtime_after_full_buffer(collector *gc, mutator *self);
 
 void runtime_add_range(mutator *self, root_range *range);
-/* Frees the newest range with this key, if there is one. */
+/* Frees the oldest range with this key, if there is one. */
 void runtime_remove_range(uintptr_t key);
 
 /* Reports a failed allocation, and returns null. */

@@ -15,10 +15,10 @@ typedef struct launch {
     sem_t running;
 } launch;
 
-/* A range of one word. Its key is the result itself, inverted so that it is no range of the program's. */
+/* What an ended thread leaves for its joiner. Its key is the thread, inverted so that it is no range of the program's. */
 typedef struct held_result {
     root_range range; /* first, so that freeing the range frees the whole */
-    void *result;
+    uintptr_t words[];
 } held_result;
 
 static bool is_joinable(void)
@@ -32,16 +32,34 @@ static bool is_joinable(void)
     return state == PTHREAD_CREATE_JOINABLE;
 }
 
-static void hold_result(void *result)
+/* Holds those of the words that point into the heap, until the thread is joined. */
+__attribute__((no_sanitize("address", "thread"))) static void hold_result(const uintptr_t *words, size_t count)
 {
     mutator *self = mutator_current();
-    if (!self || !heap_contains(&runtime_collector()->heap, (uintptr_t)result) || !is_joinable())
+    size_t kept = 0;
+    for (size_t i = 0; self && i < count; i++)
+        kept += heap_contains(&runtime_collector()->heap, words[i]);
+    if (!kept || !is_joinable())
         return;
-    held_result *held = metadata_allocate(sizeof *held);
+    held_result *held = metadata_allocate(sizeof *held + kept * WORD);
     if (!held)
         error_fatal("could not keep the result of thread \"%s\": %s", self->name, error_last());
-    *held = (held_result){{.key = ~(uintptr_t)result, .start = &held->result, .bytes = sizeof result}, result};
+    held->range = (root_range){.key = ~(uintptr_t)pthread_self(), .start = held->words, .bytes = kept * WORD};
+    for (size_t i = 0; i < count && kept; i++)
+        if (heap_contains(&runtime_collector()->heap, words[i]))
+            held->words[--kept] = words[i];
     runtime_add_range(self, &held->range);
+    lull_keep_alive(words);
+}
+
+/* pthread_exit leaves its value in the thread's descriptor, which glibc keeps at the top of the thread's stack. */
+static void hold_exit_value(void *unused)
+{
+    (void)unused;
+    const mutator *self = mutator_current();
+    uintptr_t descriptor = (uintptr_t)pthread_self();
+    if (self)
+        hold_result((const uintptr_t *)descriptor, (self->stack_high - descriptor) / WORD);
 }
 
 static void *run_thread(void *context)
@@ -53,9 +71,12 @@ static void *run_thread(void *context)
     sem_post(&order->running);
     if (!attached)
         return NULL;
-    void *result = start(argument);
-    hold_result(result);
-    return result;
+    uintptr_t result;
+    pthread_cleanup_push(hold_exit_value, NULL);
+    result = (uintptr_t)start(argument);
+    pthread_cleanup_pop(0);
+    hold_result(&result, 1);
+    return (void *)result;
 }
 
 /* The order is on the creator's stack, which holds the argument until the thread has it. */
@@ -105,9 +126,9 @@ int lull_thread_join(pthread_t thread, void **result)
     int failure = LULL_BLOCKING(pthread_join, thread, &returned);
     if (failure)
         return failure;
-    const collector *gc = runtime_collector();
-    if (gc && heap_contains(&gc->heap, (uintptr_t)returned))
-        runtime_remove_range(~(uintptr_t)returned);
+    /* A new thread may have this identifier by now, and have ended too; the oldest range is not its. */
+    if (runtime_collector() && (mutator_current() || heap_contains(&runtime_collector()->heap, (uintptr_t)returned)))
+        runtime_remove_range(~(uintptr_t)thread);
     if (result)
         *result = returned;
     return 0;

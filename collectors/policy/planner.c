@@ -68,13 +68,10 @@ double planner_young_bytes(const planner *plan, pause_goal goal)
 
     double usual = MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, slots), 1e-6);
     double preferred = MAX(goal.target * ORDINARY_SHARE, WORK_PER_FIXED_COST * fixed_cost(plan)) / usual;
-    if (goal.interval > goal.target) {
-        /* Each pause must be followed by its length times `rest` of running, and eden must last that long. */
-        double bytes_per_pause_time = plan->allocation_rate.value * (goal.interval / goal.target - 1);
-        double spare = 1 - bytes_per_pause_time * usual;
-        preferred = spare > 0 ? MAX(preferred, bytes_per_pause_time * fixed_cost(plan) / spare) : ceiling;
-    }
-    return MIN(preferred, ceiling);
+    double bytes = MIN(preferred, ceiling);
+    /* As in HotSpot, the interval wins: eden must last for the running time that one pause has to be followed by. */
+    double rest = MIN(fixed_cost(plan) + bytes * usual, goal.target) * (goal.interval / goal.target - 1);
+    return MAX(bytes, plan->allocation_rate.value * rest);
 }
 
 double planner_slot_limit(const planner *plan, pause_goal goal)

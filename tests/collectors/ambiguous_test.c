@@ -52,14 +52,14 @@ TEST_UNDER_ALL(a_headers_address_keeps_the_objects_on_both_sides)
 {
     static const struct {
         size_t bytes, alignment;
-    } cases[] = {{24, 8}, {1016, REGION_BYTES}, {64 * KIB - 8, 8}, {64 * KIB - 8, REGION_BYTES}};
+    } cases[] = {{24, 8}, {1016, REGION_BYTES}, {32 * KIB - 8, 8}, {32 * KIB - 8, REGION_BYTES}};
     start_heap(_i, "-Xmx32m -Xmn8m");
     char *volatile boundaries[LENGTH_OF(cases)];
     for (size_t i = 0; i < LENGTH_OF(cases); i++)
         boundaries[i] = boundary_new(cases[i].bytes, cases[i].alignment);
     shake_heap();
     for (int i = 0; i < 64; i++)
-        lull_alloc_bytes(64 * KIB - 8);
+        lull_alloc_bytes(32 * KIB - 8);
     for (size_t i = 0; i < LENGTH_OF(cases); i++) {
         ck_assert_msg(stamped_intact(boundaries[i] - cases[i].bytes, cases[i].bytes, 7), "before boundary %zu", i);
         ck_assert_msg(stamped_intact(boundaries[i] + 8, cases[i].bytes, 7), "after boundary %zu", i);

@@ -193,7 +193,7 @@ TEST_UNDER_ALL(a_full_node_spills_to_the_nearest)
     ck_assert_uint_eq(lull_stats_get().nodes, 4);
     /* A node has 16 MiB, and node 3 is the nearest to node 1. */
     topology_node_override = 1;
-    crowd members = crowd_new(22 * 16, 64 * KIB - 8);
+    crowd members = crowd_new(22 * 16, 64 * KIB - 64);
     ck_assert_uint_ge(count_on_node(&members, 1), 14 * 16);
     ck_assert_uint_eq(count_on_node(&members, 1) + count_on_node(&members, 3), 22 * 16);
     crowd small = crowd_new(2000, MEMBER_BYTES);

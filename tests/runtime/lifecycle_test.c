@@ -110,8 +110,8 @@ static const struct {
     const char *options, *cause;
 } refusals[] = {
     {"-XX:+UseNoSuchGC", "UseNoSuchGC"},
-    {"-Xmx64mb", "-Xmx64mb"},
-    {"-XX:MaxGCPauseMillis=10ms", "MaxGCPauseMillis"},
+    {"-Xmx64q", "-Xmx64q"},
+    {"-XX:MaxGCPauseMillis=soon", "MaxGCPauseMillis"},
     {"-Xms64m -Xmx32m", "[Ii]nitial heap size"},
     {"-XX:+UseSerialGC -XX:+UseG1GC", "Multiple garbage collectors"},
     {"-Xmx32m -Xlog:gc:file=/dev/null/gc.log", "/dev/null/gc.log"},
