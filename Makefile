@@ -12,6 +12,9 @@ OBJCOPY ?= objcopy
 JOBS ?= 2
 # address, undefined or thread
 SANITIZE ?=
+# `no` takes lull's own tables from the host's malloc, so that dlopen can load the library.
+JEMALLOC ?= yes
+$(if $(filter yes no,$(JEMALLOC)),,$(error JEMALLOC is yes or no, not '$(JEMALLOC)'))
 
 VERSION := 0.1.0
 SONAME := liblull.so.1
@@ -34,11 +37,12 @@ COMPILE_FLAGS = $(LANGUAGE_FLAGS) $(MACHINE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS
 LINK_FLAGS = -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,-z,now $(LDFLAGS)
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fexceptions -ftls-model=initial-exec
 # jemalloc exports malloc too. With libc before it, a program keeps libc's. g++ would move a plain -lc to the end.
-DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm -l:libc.so.6 -ljemalloc
+DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm $(if $(filter yes,$(JEMALLOC)),-l:libc.so.6 -ljemalloc)
 
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard $(1))))
 LIBRARY_FOLDERS := runtime collectors collectors/* barriers safepoint heap support
-LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_FOLDERS:=/*.c))
+UNUSED_ARENA := %/arena_$(if $(filter yes,$(JEMALLOC)),libc,jemalloc).o
+LIBRARY_OBJECTS := $(filter-out $(UNUSED_ARENA),$(call objects_of,$(LIBRARY_FOLDERS:=/*.c)))
 KV_OBJECTS := $(call objects_of,examples/lull-kv.c)
 DEMO_OBJECTS := $(call objects_of,examples/demo/*.c)
 STRESS_OBJECTS := $(call objects_of,stress/*.c stress/harnesses/*.c)
@@ -66,9 +70,10 @@ $(LIBRARY_OBJECTS): OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	$(call show,compile) $(CC) $(COMPILE_FLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
+# nodelete: dlclose of a plugin must not unmap lull under its threads and signal handler.
 # clang leaves a sanitizer's symbols for the program to define.
 $(SHARED): $(LIBRARY_OBJECTS) $(BUILD)/members
-	$(call show,link) $(CC) -shared $(LINK_FLAGS) -Wl,-soname,$(SONAME) -Wl,-Bsymbolic-functions \
+	$(call show,link) $(CC) -shared $(LINK_FLAGS) -Wl,-soname,$(SONAME) -Wl,-Bsymbolic-functions -z nodelete \
 	    $(if $(SANITIZE),,-z defs) $(LIBRARY_OBJECTS) $(DEPENDENCIES) -o $@
 	@ln -sf $(SONAME) $(@D)/liblull.so
 
