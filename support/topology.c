@@ -1,5 +1,7 @@
 #include "support/topology.h"
 
+#include "support/basics.h"
+#include "support/container.h"
 #include "support/error.h"
 #include "support/os.h"
 
@@ -8,6 +10,7 @@
 #include <unistd.h>
 
 __thread int topology_node_override = -1;
+const char *topology_system_root = "";
 
 static hwloc_obj_t node_object(const topology *machine, unsigned node)
 {
@@ -89,11 +92,13 @@ bool topology_load(topology *machine)
         return error_set("hwloc could not read the machine's topology (%m): check /sys and any HWLOC_ variables.");
     read_nodes(machine);
     machine->nodes_found = machine->nodes;
-    machine->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    container_limits limits = container_read_limits(topology_system_root);
+    uint64_t installed_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    machine->memory_bytes = MIN(installed_bytes, limits.memory_bytes);
     cpu_set_t allowed[MAX_PROCESSORS / CPU_SETSIZE];
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return error_set("Could not read the processor affinity (%m): lull supports %d processors.", MAX_PROCESSORS);
-    machine->processors = (unsigned)CPU_COUNT_S(sizeof allowed, allowed);
+    machine->processors = (unsigned)MIN((uint64_t)CPU_COUNT_S(sizeof allowed, allowed), limits.processors);
     return true;
 }
 

@@ -10,8 +10,9 @@ enum { MAX_NODES = 64, MAX_PROCESSORS = 4096 };
 
 typedef struct topology {
     struct hwloc_topology *hwloc;
-    uint64_t memory_bytes;
-    unsigned processors, nodes_found;
+    uint64_t memory_bytes; /* the machine's, or the container's limit */
+    unsigned processors;   /* in the affinity mask, or the container's quota */
+    unsigned nodes_found;
     unsigned nodes; /* among which the heap is divided */
     bool binds;     /* false: one node stands for the whole machine */
     unsigned system_index[MAX_NODES];
@@ -22,6 +23,8 @@ typedef struct topology {
 
 /* The node that this thread belongs to, or -1 for the one where it happens to run. */
 extern __thread int topology_node_override;
+/* Where the container's limits are read. Only tests change it. */
+extern const char *topology_system_root;
 
 /* On failure sets the last error. */
 bool topology_load(topology *machine);
