@@ -115,6 +115,9 @@ static void *run_worker(void *argument)
             connection *client = lull_handle_get(handle);
             if (!serve(epoll, handle, client)) {
                 close(client->socket);
+                DROP(LULL_GET(client, input.bytes));
+                DROP(LULL_GET(client, output.bytes));
+                DROP(client);
                 lull_handle_free(handle); /* the connection and its buffers are garbage now */
             }
         }

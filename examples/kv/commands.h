@@ -16,11 +16,14 @@ static inline void get(buffer *out, const text *arguments, size_t count)
 {
     (void)count;
     place at = table_open(arguments[1]);
-    table_close(&at);
+    if (!DROP_FREES)
+        table_close(&at);
     if (at.found) /* this pointer alone keeps the entry alive, whatever other threads do to the key */
         reply_text(out, value_of(at.found));
     else
         reply(out, "$-1\r\n");
+    if (DROP_FREES) /* without a collector, only the lock protects the entry */
+        table_close(&at);
 }
 
 static inline void set(buffer *out, const text *arguments, size_t count)

@@ -13,6 +13,12 @@ enum { LEAST_BUFFER_BYTES = 1000, USUAL_BUFFER_BYTES = 32000 }; /* lull's small 
 
 #define OUT_OF_MEMORY "-OOM the heap is full; delete keys or raise -Xmx\r\n"
 
+/* The benchmarks also build this server on malloc, with a DROP that frees. With lull it does nothing. */
+#ifndef DROP
+#define DROP(object) ((void)0)
+#define DROP_FREES false
+#endif
+
 /* It points into an object, so it may live only in locals and arguments. */
 typedef struct text {
     const char *bytes;
@@ -52,6 +58,8 @@ static inline bool buffer_reserve(buffer *queue, size_t room)
         return false;
     if (length)
         memmove(bytes, buffer_text(queue).bytes, length);
+    if (capacity != queue->capacity)
+        DROP(LULL_GET(queue, bytes));
     LULL_SET(queue, bytes, bytes);
     queue->start = 0;
     queue->end = length;
@@ -68,6 +76,7 @@ static inline void buffer_consume(buffer *queue, size_t length)
     bool oversized = queue->capacity > USUAL_BUFFER_BYTES && queue->end < queue->capacity / 8;
     char *smaller = oversized ? lull_alloc_bytes(USUAL_BUFFER_BYTES) : NULL;
     if (smaller) {
+        DROP(LULL_GET(queue, bytes));
         LULL_SET(queue, bytes, smaller);
         queue->capacity = USUAL_BUFFER_BYTES;
     }

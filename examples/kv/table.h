@@ -113,6 +113,7 @@ static inline void replace(place *at, entry *fresh)
         __atomic_add_fetch(&table_keys, added, __ATOMIC_RELAXED);
         __atomic_add_fetch(&table_bytes, cost_of(fresh) - cost_of(at->found), __ATOMIC_RELAXED);
     }
+    DROP(at->found);
 }
 
 /* Locks the key's shard until table_close. An entry that has expired is not found. */
@@ -170,6 +171,7 @@ static inline void resize(shard *part, size_t length)
         }
     }
     LULL_SET(part, buckets, after);
+    DROP(before);
 }
 
 static inline void table_close(const place *at)
