@@ -215,6 +215,9 @@ void report_concurrent_start(const collector *gc, log_title title)
 {
     if (title.text)
         GC_LINE(title.tags, LOG_INFO, gc->cycle.id, "%s", title.text);
+    if (title.text == gc->plan.marking.text)
+        GC_LINE(LOG_GC_TASK, LOG_INFO, gc->cycle.id, "Using %u workers of %" PRIu64 " for marking",
+                gc->cycle.thread_count, gc->options.concurrent_threads);
 }
 
 void report_concurrent_end(const collector *gc, log_title title, uint64_t duration)
