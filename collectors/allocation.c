@@ -21,7 +21,7 @@ static allocation_outcome allocate_young(collector *gc, request *wanted, size_t 
     size_t padded = bytes + (wanted->header & HEADER_ALIGNED);
     if (thread->buffer.end - thread->fast.cursor < padded) {
         size_t budget = PEEK(gc->young.eden_budget);
-        if (!last_resort && PEEK(gc->young.eden_bytes) >= budget)
+        if (!last_resort && !(budget && wanted->was_overtaken) && PEEK(gc->young.eden_bytes) >= budget)
             return budget ? EDEN_IS_FULL : NO_ROOM;
         mutator_retire_buffer(thread, &gc->heap);
         thread->fast.cursor = thread->counted = young_take_eden(&gc->young, topology_current_node(&gc->machine), padded,

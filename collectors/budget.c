@@ -189,5 +189,6 @@ void budget_init(collector *gc)
     budget_grow(gc, MAX(gc->options.initial_heap_bytes, gc->options.young_bytes + gc->options.young_bytes / 2));
     budget_grow(gc, 4 * gc->heap.region_bytes);
     budget->young_goal = young_by_ratio(gc, PEEK(budget->capacity));
+    budget->pacer.room_after_cycle = (double)less_or_zero(PEEK(budget->capacity), young_goal(gc));
     budget_renew(gc, false);
 }

@@ -9,6 +9,7 @@
 /* Takes the world's lock, unless somebody else renews the budget first. */
 static bool lock_unless_relieved(collector *gc, uint64_t reliefs_seen)
 {
+    world_let_waiters_run(&gc->world);
     for (unsigned turns = 0; PEEK(gc->reliefs) == reliefs_seen; world_await(&gc->world, &turns)) {
         if (world_try_lock(&gc->world)) {
             if (PEEK(gc->reliefs) == reliefs_seen)
@@ -144,8 +145,10 @@ void *relieve_allocation(void *wanted)
 {
     request *waiting = wanted;
     collector *gc = waiting->gc;
-    if (!lock_unless_relieved(gc, waiting->reliefs_seen))
+    if (!lock_unless_relieved(gc, waiting->reliefs_seen)) {
+        waiting->was_overtaken = waiting->outcome == EDEN_IS_FULL;
         return NULL;
+    }
     bool stalls = false;
     pause_outcome outcome = waiting->outcome == EDEN_IS_FULL          ? collect_young(gc, YOUNG_EDEN_FULL, waiting)
                             : waiting->outcome == OLD_NEEDS_ATTENTION ? attend_to_old(gc, waiting)
@@ -221,6 +224,7 @@ void *collect_explicitly(void *context)
         return NULL;
     }
     for (;; os_sleep(STALL_BEFORE_RETRY)) {
+        world_let_waiters_run(&gc->world);
         world_lock(&gc->world);
         pause_outcome outcome = pause_full(gc, "System.gc()", false, NULL);
         world_unlock(&gc->world);

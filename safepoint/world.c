@@ -12,6 +12,7 @@
 #define RESEND_AFTER (10 * MICROSECOND)
 #define GIVE_UP_AFTER (100 * MILLISECOND) /* in which no thread has stopped */
 #define SPIN_FOR MILLISECOND
+#define WAITERS_TURN MILLISECOND
 
 enum { MISSES_BEFORE_WARNING = 3 };
 
@@ -54,6 +55,20 @@ void world_sleep_through_stop(world *world)
     SCHEDULE_POINT(SLEEPING_THROUGH_STOP);
     os_wait(&world->stops, stop, OS_FOREVER);
     COUNT_DOWN(world->sleepers, 1);
+}
+
+static bool anybody_waits(const world *world)
+{
+    return PEEK(world->sleepers) || PEEK(world->queued);
+}
+
+void world_let_waiters_run(world *world)
+{
+    if (!anybody_waits(world))
+        return;
+    uint64_t deadline = os_now() + WAITERS_TURN;
+    for (unsigned turns = 0; anybody_waits(world) && !world_is_stopping(world) && os_now() < deadline;)
+        os_spin(&turns);
 }
 
 /* A few waiters spin, because they can help at once and resume at once; the rest sleep. */
@@ -99,8 +114,10 @@ void world_unlock(world *world)
 
 void world_lock(world *world)
 {
+    COUNT_UP(world->queued, 1);
     for (unsigned turns = 0; !world_try_lock(world);)
         world_await(world, &turns);
+    COUNT_DOWN(world->queued, 1);
 }
 
 static void send_signal(world *world, mutator *thread)

@@ -21,7 +21,7 @@ typedef bool pause_helper(void *context);
 typedef struct world {
     _Alignas(CACHE_LINE) _Atomic uint32_t stops; /* odd while a stop is in force */
     _Alignas(CACHE_LINE) _Atomic uint32_t lock;
-    _Atomic uint32_t sleepers, spinners;
+    _Atomic uint32_t sleepers, spinners, queued; /* the last are in world_lock */
     unsigned max_spinners;
     pause_helper *help;
     void *help_context;
@@ -43,6 +43,9 @@ void world_unlock(world *world);
 void world_await(world *world, unsigned *turns);
 
 void world_sleep_through_stop(world *world);
+/* Before taking the lock for a pause: waits a while for those whom the last one held up to get a processor.
+ * Otherwise pauses that follow each other closely could keep them waiting for good. */
+void world_let_waiters_run(world *world);
 
 /* False if a thread would not stop; all are running again then. */
 bool world_stop(world *world);

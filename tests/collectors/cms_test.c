@@ -54,7 +54,7 @@ TEST_UNDER(without_occupancy_only_the_cycle_starts_by_estimate, CMS, CMS_SERIAL_
 {
     for (int only = 0; only <= 1; only++) {
         start_heap(_i, HEAP LOGGED NEVER_START "-XX:%cUseCMSInitiatingOccupancyOnly", "-+"[only]);
-        promote_garbage(30 * MIB);
+        promote_garbage(32 * MIB);
         ck_assert_int_eq(count_matches(stop_heap(), "Pause Initial Mark") > 0, !only);
     }
 }
