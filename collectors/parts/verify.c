@@ -10,6 +10,8 @@ typedef struct verifier {
     const heap *heap;
     verify_order order;
     uint64_t *objects, *remembered; /* a bit for each word of the heap, and then for each handle */
+    uintptr_t previous;             /* the last object whose header was found whole */
+    uintptr_t sought, found;        /* for messages: an address, and the object that it is in */
 } verifier;
 
 typedef void object_check(verifier *self, uintptr_t object);
@@ -33,9 +35,16 @@ static bool test_bit(const verifier *self, const uint64_t *bits, uintptr_t addre
 
 static void require(const verifier *self, bool holds, const char *invariant, uintptr_t address)
 {
-    if (!holds)
-        error_fatal("verification %s failed: %s at %p; the program may have written outside an object",
-                    self->order.moment, invariant, (void *)address);
+    if (holds)
+        return;
+    uint64_t header = self->previous ? header_of(self->previous) : 0;
+    uintptr_t end = header ? object_end(self->previous, header) : 0;
+    if (address - end <= 2 * WORD)
+        error_fatal("verification %s failed: %s at %p, just after an object of type %s with %zu bytes: look for a "
+                    "write past that object's end",
+                    self->order.moment, invariant, (void *)address, layout_of(header)->name, end - self->previous);
+    error_fatal("verification %s failed: %s at %p; the program may have written outside an object", self->order.moment,
+                invariant, (void *)address);
 }
 
 static void visit_young_region(verifier *self, uintptr_t position, uintptr_t end, object_check *check)
@@ -43,7 +52,8 @@ static void visit_young_region(verifier *self, uintptr_t position, uintptr_t end
     while (position < end) {
         uint64_t header = *(const uint64_t *)position;
         size_t stride = header_stride(header);
-        require(self, !(header & HEADER_FORWARDED) && stride && stride <= end - position, "INV-WALKABLE", position);
+        require(self, !(header & HEADER_FORWARDED) && stride && stride <= end - position,
+                "a header is damaged (INV-WALKABLE)", position);
         if (!(header & HEADER_FILLER))
             check(self, position + WORD);
         position += stride;
@@ -111,6 +121,32 @@ static void check_header(verifier *self, uintptr_t object)
                     object - WORD + header_bytes(header),
                 "an object's size and its bits differ", object);
     set_bit(self, self->objects, object);
+    self->previous = object;
+}
+
+static void note_if_sought(verifier *self, uintptr_t object)
+{
+    if (self->sought >= object && self->sought <= object_end(object, header_of(object)))
+        self->found = object;
+}
+
+typedef struct phrase {
+    char text[128];
+} phrase;
+
+/* What an address in the heap points at. It walks the whole heap, so it is only for messages. */
+static phrase describe_target(verifier *self, uintptr_t address)
+{
+    self->sought = address;
+    self->found = 0;
+    visit_heap(self, note_if_sought);
+    phrase target = {"at no object"};
+    const char *name = self->found ? layout_of(header_of(self->found))->name : NULL;
+    if (self->found == address)
+        snprintf(target.text, sizeof target.text, "at an object of type %s", name);
+    else if (self->found)
+        snprintf(target.text, sizeof target.text, "%zu bytes into an object of type %s", address - self->found, name);
+    return target;
 }
 
 static void gather_remembered(verifier *self)
@@ -140,8 +176,9 @@ static const char *slot_problem(const verifier *self, uintptr_t holder, const ui
     if (!heap_contains(heap, target))
         return NULL;
     if (target % WORD || !test_bit(self, self->objects, target))
-        return "is not the start of an object: it was stored without the barrier (use LULL_SET), or from an interior "
-               "or stale pointer (INV-VALID-FIELDS)";
+        return "A reference needs an object's start. If it was one, it went stale: it was stored without the barrier "
+               "(use LULL_SET), or kept in a global or in malloc memory (use a handle). -DLULL_CHECKED may find the "
+               "line (INV-VALID-FIELDS)";
     region_kind kind = heap_kind_of(heap, target);
     bool holder_is_young = kind_is_young(heap_kind_of(heap, holder));
     const region *home = heap_region_of(heap, target);
@@ -151,10 +188,11 @@ static const char *slot_problem(const verifier *self, uintptr_t holder, const ui
     bool pinned = !holder && handle_pins((const lull_handle *)slot);
     if (!holder_is_young && !pinned && (kind_is_young(kind) || in_built_set) &&
         !test_bit(self, self->remembered, (uintptr_t)slot))
-        return "was stored without the barrier: use LULL_SET (INV-REMEMBERED)";
+        return "It was stored without the barrier: use LULL_SET or LULL_COPY, never memcpy or qsort (INV-REMEMBERED)";
     if (self->order.marks_complete && !kind_is_young(kind) && !heap_is_marked(heap, target) &&
         (!holder || holder_is_young || heap_is_marked(heap, holder)))
-        return "is not marked: a reference to it was overwritten without the barrier, so use LULL_SET (INV-SNAPSHOT)";
+        return "Marking missed that object, because another reference to it was overwritten without the barrier: use "
+               "LULL_SET or LULL_COPY, never memset or memcpy (INV-SNAPSHOT)";
     return NULL;
 }
 
@@ -166,16 +204,16 @@ static bool may_move(const heap *heap, uintptr_t address)
            !PEEK(heap_region_of(heap, large ? large : address)->pins);
 }
 
-static void warn_of_plain_pointer(uint64_t header, size_t offset)
+static void warn_of_plain_pointer(verifier *self, uint64_t header, size_t offset, uintptr_t target)
 {
     static uint64_t warned_types[(TYPE_MASK + 1) / 64];
     size_t type = header >> TYPE_SHIFT & TYPE_MASK;
     if (warned_types[type / 64] >> type % 64 & 1)
         return;
     warned_types[type / 64] |= (uint64_t)1 << type % 64;
-    error_warn("the plain field of %s at offset %zu points at an object that can move: make it a LULL_REF and list it "
-               "in LULL_TYPE",
-               layout_of(header)->name, offset);
+    error_warn("the plain field of %s at offset %zu points %s, in memory that can move: make it a LULL_REF and list "
+               "it in LULL_TYPE",
+               layout_of(header)->name, offset, describe_target(self, target).text);
 }
 
 static void check_fields(verifier *self, uintptr_t object)
@@ -189,12 +227,17 @@ static void check_fields(verifier *self, uintptr_t object)
             continue;
         const char *field = layout_field_at(type, word);
         const char *problem = field ? slot_problem(self, object, &words[word]) : NULL;
+        if (problem && type == type_layouts[TYPE_ARRAY])
+            error_fatal("verification %s failed: slot %zu of the lull_array %p, at offset %zu, points %s. %s",
+                        self->order.moment, word - type->tail_first, (void *)object, word * WORD,
+                        describe_target(self, words[word]).text, problem);
         if (problem)
-            error_fatal("verification %s failed: field %s of %s at offset %zu (object %p) holds %p, which %s",
-                        self->order.moment, field, type->name, word * WORD, (void *)object, (void *)words[word],
-                        problem);
+            error_fatal(
+                "verification %s failed: field %s of %s at offset %zu (object %p) holds %p, which points %s. %s",
+                self->order.moment, field, type->name, word * WORD, (void *)object, (void *)words[word],
+                describe_target(self, words[word]).text, problem);
         if (!field && may_move(self->heap, words[word]))
-            warn_of_plain_pointer(header, word * WORD);
+            warn_of_plain_pointer(self, header, word * WORD, words[word]);
     }
 }
 
@@ -205,7 +248,8 @@ void verify_heap(const parts *parts, verify_order order)
     uint64_t *bits = os_reserve(2 * bytes, "the verifier");
     if (!bits)
         error_fatal("%s", error_last());
-    verifier self = {parts, heap, order, bits, bits + bytes / sizeof *bits};
+    verifier self = {
+        .parts = parts, .heap = heap, .order = order, .objects = bits, .remembered = bits + bytes / sizeof *bits};
 
     for (size_t index = 0; index < PEEK(heap->region_end); index++)
         check_region(&self, index);
@@ -216,8 +260,8 @@ void verify_heap(const parts *parts, verify_order order)
         const uintptr_t *slot = &parts->roots->handles[index].object;
         const char *problem = slot_problem(&self, 0, slot);
         if (problem)
-            error_fatal("verification %s failed: the handle %p holds %p, which %s", order.moment, (const void *)slot,
-                        (void *)*slot, problem);
+            error_fatal("verification %s failed: the handle %p holds %p, which points %s. %s", order.moment,
+                        (const void *)slot, (void *)*slot, describe_target(&self, *slot).text, problem);
     }
     os_unreserve(bits, 2 * bytes);
 }
