@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# lull as a guest of unusual programs, each built against the installed library and run under three collectors.
+# shellcheck disable=SC2317 # check calls the functions
+source tests/hosts/installed.sh
+here=$root/tests/hosts
+cd "$scratch" || exit 1
+
+# runs PROGRAM [PATTERN]: all that it prints must match.
+runs() {
+    for collector in G1 ConcMarkSweep Parallel; do
+        LULL_OPTIONS="-XX:+Use${collector}GC -XX:+VerifyAfterGC" "./$1" >output 2>&1 || echo "status $?" >>output
+        ! grep -Ev "${2:-^$}" output && [[ ! ${2:-} || -s output ]] || return
+    done
+}
+
+builds_and_runs() {
+    with_lull "$@" -o host && runs host
+}
+
+build_libraries() {
+    with_lull gcc -shared -fPIC "$here/library.c" -o libfirst.so &&
+        with_lull clang -shared -fPIC -DSECOND -DLULL_CHECKED "$here/library.c" -o libsecond.so &&
+        gcc -O2 -pthread "$here/library_host.c" -o plugin_host &&
+        gcc -O2 -pthread "$here/library_host.c" -Wl,--no-as-needed,-rpath,"$scratch" -L. -lfirst -lsecond -o linked_host
+}
+
+# The second library asks for another heap size.
+libraries_share_a_heap() {
+    runs "$1" '^lull: warning: .*-Xmx set to 16m: the value 32m is ignored'
+}
+
+with_more_static_storage() {
+    GLIBC_TUNABLES=glibc.rtld.optional_static_tls=8192 "$@"
+}
+
+calls_no_checks() {
+    ! nm -D --undefined-only "$1" | grep lull_check
+}
+
+needs_no_jemalloc() {
+    ! { ldd "$1/lib/liblull.so" && pkg-config --static --libs lull; } | grep jemalloc
+}
+
+check "make install" install_lull "$scratch/usual"
+export PKG_CONFIG_PATH=$scratch/usual/lib/pkgconfig
+check "C++17 with g++" builds_and_runs g++ -std=c++17 "$here/cxx_host.cpp"
+check "an unchecked program calls no checks" calls_no_checks host
+check "C++17 with clang++, checked" builds_and_runs clang++ -std=c++17 -DLULL_CHECKED "$here/cxx_host.cpp"
+check "a host with its own malloc" builds_and_runs gcc "$here/malloc_host.c"
+check "a host with its own liburcu" builds_and_runs gcc "$here/rcu_host.c" -lurcu-memb -lurcu-bp
+check "two libraries build" build_libraries
+check "two libraries share one heap" libraries_share_a_heap linked_host
+check "dlopen cannot load jemalloc" fails_with "jemalloc.*static TLS" ./plugin_host
+check "dlopen can with the tunable" with_more_static_storage libraries_share_a_heap plugin_host
+
+check "make install JEMALLOC=no" install_lull "$scratch/plain" JEMALLOC=no
+export PKG_CONFIG_PATH=$scratch/plain/lib/pkgconfig
+check "that build needs no jemalloc" needs_no_jemalloc "$scratch/plain"
+check "two plugins build" build_libraries
+check "dlopen loads them, and they share one heap" libraries_share_a_heap plugin_host
+check "that build uses a host's own malloc, and never in a pause" builds_and_runs gcc "$here/malloc_host.c"
