@@ -238,4 +238,8 @@ LULL_INLINE void lull_keep_alive(const void *object)
 }
 #endif
 
+#ifdef LULL_CHECKED
+#include "lull/checked.h"
+#endif
+
 #endif
