@@ -13,5 +13,7 @@ void *arena_allocate_lines(size_t bytes);
 /* What the allocation really takes. */
 size_t arena_bytes_of(void *memory);
 void arena_free(void *memory);
+/* Gives the unused pages back, if the arena is lull's alone. */
+void arena_purge(void);
 
 #endif

@@ -4,13 +4,14 @@
 #include "support/os.h"
 
 #include <jemalloc/jemalloc.h>
+#include <stdio.h>
 
 static pthread_once_t arena_once = PTHREAD_ONCE_INIT;
+static unsigned arena;
 static int arena_flags;
 
 static void create_arena(void)
 {
-    unsigned arena = 0;
     size_t size = sizeof arena;
     if (mallctl("arenas.create", &arena, &size, NULL, 0) == 0)
         arena_flags = MALLOCX_ARENA(arena) | MALLOCX_TCACHE_NONE;
@@ -43,4 +44,14 @@ void arena_free(void *memory)
     KEEP_ERRNO;
     if (memory)
         dallocx(memory, arena_flags);
+}
+
+void arena_purge(void)
+{
+    KEEP_ERRNO;
+    pthread_once(&arena_once, create_arena);
+    char name[32];
+    snprintf(name, sizeof name, "arena.%u.purge", arena);
+    if (arena_flags)
+        mallctl(name, NULL, NULL, NULL, 0);
 }

@@ -33,3 +33,8 @@ void arena_free(void *memory)
     KEEP_ERRNO;
     free(memory);
 }
+
+/* When the host's malloc gives pages back is for the host to decide. */
+void arena_purge(void)
+{
+}

@@ -149,13 +149,22 @@ static phrase describe_target(verifier *self, uintptr_t address)
     return target;
 }
 
+/* The log also holds slots of the weak table, which are not checked here. */
+static void note_remembered(verifier *self, uintptr_t slot)
+{
+    const root_tables *roots = self->parts->roots;
+    if (heap_contains(self->heap, slot) ||
+        slot - (uintptr_t)roots->handles < roots->handle_capacity * sizeof(lull_handle))
+        set_bit(self, self->remembered, slot);
+}
+
 static void gather_remembered(verifier *self)
 {
     const heap *heap = self->heap;
     for (const chunk *part = (const chunk *)self->parts->barrier->log.full.head; part;
          part = (const chunk *)part->node.next)
         for (uint32_t i = 0; i < part->count; i++)
-            set_bit(self, self->remembered, part->words[i]);
+            note_remembered(self, part->words[i]);
     for (size_t index = 0; self->order.sets_complete && index < heap->region_count; index++) {
         const region *candidate = &heap->regions[index];
         if (heap_kind(heap, index) != REGION_CANDIDATE)
@@ -163,7 +172,7 @@ static void gather_remembered(verifier *self)
         for (size_t i = 0; i < MIN(PEEK(candidate->incoming_count), candidate->incoming_capacity); i++) {
             const uintptr_t *slot = incoming_slot(heap, candidate->incoming[i]);
             if (slot && heap_contains(heap, *slot) && heap_index_of(heap, *slot) == index)
-                set_bit(self, self->remembered, (uintptr_t)slot);
+                note_remembered(self, (uintptr_t)slot);
         }
     }
 }
