@@ -5,6 +5,7 @@
 #include "support/schedule.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #define RESEND_AFTER (10 * MICROSECOND)
 #define GIVE_UP_AFTER (100 * MILLISECOND) /* in which no thread has stopped */
 #define SPIN_FOR MILLISECOND
+#define PATIENCE (20 * MICROSECOND)
 #define WAITERS_TURN MILLISECOND
 
 enum { MISSES_BEFORE_WARNING = 3 };
@@ -71,20 +73,29 @@ void world_let_waiters_run(world *world)
         os_spin(&turns);
 }
 
+/* Yielding can give the processor to another program for milliseconds, so it needs a reason: the leader is waiting for
+ * this processor, or for a thread that may be. */
+static bool stands_in_the_way(const world *world, uint64_t waited)
+{
+    return PEEK(world->leaders_processor) == sched_getcpu() || (waited > PATIENCE && !PEEK(world->all_stopped));
+}
+
 /* A few waiters spin, because they can help at once and resume at once; the rest sleep. */
 static void await_resume(world *world, uint32_t stop)
 {
     if (COUNT_UP(world->spinners, 1) < world->max_spinners) {
-        uint64_t deadline = os_now() + SPIN_FOR;
-        for (unsigned turns = 1; PEEK(world->stops) == stop; turns++) {
+        uint64_t began = os_now();
+        for (unsigned turns = 0; PEEK(world->stops) == stop; turns++) {
             if (world->help(world->help_context))
-                deadline = os_now() + SPIN_FOR;
-            if (turns % 128)
-                os_relax();
-            else if (os_now() < deadline)
-                os_yield();
-            else
+                began = os_now();
+            os_relax();
+            if (turns % 64)
+                continue;
+            uint64_t waited = os_now() - began;
+            if (waited > SPIN_FOR)
                 break;
+            if (stands_in_the_way(world, waited))
+                os_yield();
         }
     }
     COUNT_DOWN(world->spinners, 1);
@@ -181,6 +192,8 @@ bool world_stop(world *world)
 {
     FOR_EACH_MUTATOR (thread, &world->threads)
         thread->awaited = true;
+    POKE(world->all_stopped, false);
+    POKE(world->leaders_processor, sched_getcpu());
     atomic_fetch_add(&world->stops, 1); /* seq_cst: INV-STOPPED */
 
     SCHEDULE_POINT(STOP_RAISED);
@@ -201,6 +214,7 @@ bool world_stop(world *world)
         }
         running = still_running;
     }
+    POKE(world->all_stopped, true);
     FOR_EACH_MUTATOR (thread, &world->threads)
         if (thread->stack.interrupted)
             COUNT_UP(world->signalled_stops, 1);

@@ -20,6 +20,8 @@ typedef bool pause_helper(void *context);
 
 typedef struct world {
     _Alignas(CACHE_LINE) _Atomic uint32_t stops; /* odd while a stop is in force */
+    _Atomic bool all_stopped;                    /* these two are hints for those who wait */
+    _Atomic int leaders_processor;
     _Alignas(CACHE_LINE) _Atomic uint32_t lock;
     _Atomic uint32_t sleepers, spinners, queued; /* the last are in world_lock */
     unsigned max_spinners;

@@ -62,7 +62,7 @@ static inline void os_relax(void)
 /* One turn of a wait that should be short: spins at first, then lets the awaited thread have the processor. */
 static inline void os_spin(unsigned *turns)
 {
-    if (++*turns < 200)
+    if (++*turns < 1000)
         os_relax();
     else if (*turns < 2000)
         os_yield();
