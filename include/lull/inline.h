@@ -66,17 +66,19 @@ LULL_API void lull_copy_(const lull_type_ *type, void *to, const void *from, siz
 LULL_API void lull_safepoint_slow_(void);
 LULL_API __attribute__((noreturn, cold)) void lull_index_failed_(size_t index, size_t length);
 
-/* A fiber can change threads in any call, and a compiler would keep a thread-local's address across it. */
+/* A fiber can change threads in any call, and a compiler would keep a thread-local's address across it. A volatile
+ * asm is neither merged with another nor moved across a call; a memory clobber would cost the barrier an instruction.
+ */
 LULL_INLINE lull_thread_ *lull_self_(void)
 {
     uintptr_t offset;
     lull_thread_ *self;
 #ifdef __x86_64__
     __asm__("movq lull_thread_v1_@gottpoff(%%rip), %0" : "=r"(offset));
-    __asm__ volatile("movq %%fs:(%1), %0" : "=r"(self) : "r"(offset) : "memory");
+    __asm__ volatile("movq %%fs:(%1), %0" : "=r"(self) : "r"(offset));
 #else
     __asm__("adrp %0, :gottprel:lull_thread_v1_\n\tldr %0, [%0, #:gottprel_lo12:lull_thread_v1_]" : "=r"(offset));
-    __asm__ volatile("mrs %0, tpidr_el0\n\tldr %0, [%0, %1]" : "=&r"(self) : "r"(offset) : "memory");
+    __asm__ volatile("mrs %0, tpidr_el0\n\tldr %0, [%0, %1]" : "=&r"(self) : "r"(offset));
 #endif
     return self;
 }
