@@ -31,6 +31,8 @@ typedef enum young_reason {
     YOUNG_EDEN_FULL,
     YOUNG_OLD_GROWING, /* by large or pretenured objects */
     YOUNG_EXPLICIT,
+    YOUNG_DIRECT, /* direct memory is running out */
+    YOUNG_PERIODIC,
 } young_reason;
 
 typedef enum pause_outcome { PAUSE_REFUSED, PAUSE_DONE, PAUSE_OUT_OF_ROOM } pause_outcome;

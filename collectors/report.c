@@ -117,17 +117,30 @@ static void report_decision(const collector *gc, uint64_t id, sizing_decision de
             verb, PEEK(gc->budget.young_bytes) / KIB, gc->budget.threshold_limit, decision.reason);
 }
 
+static const char *young_cause(const plan *plan, young_reason reason)
+{
+    switch (reason) {
+    case YOUNG_EXPLICIT:
+        return "System.gc()";
+    case YOUNG_OLD_GROWING:
+        return plan->large_cause;
+    case YOUNG_DIRECT:
+        return "Direct Memory";
+    case YOUNG_PERIODIC:
+        return plan->mixes ? "G1 Periodic Collection" : "Periodic Collection";
+    default:
+        return plan->young_cause;
+    }
+}
+
 static void young_title(const collector *gc, const young_report *report, char *title, size_t size)
 {
-    const char *cause = report->reason == YOUNG_EXPLICIT      ? "System.gc()"
-                        : report->reason == YOUNG_OLD_GROWING ? gc->plan.large_cause
-                                                              : gc->plan.young_cause;
     const char *kind = !gc->plan.mixes                     ? ""
                        : report->order.starts_marking      ? "(Concurrent Start) "
                        : report->order.old_region_count    ? "(Mixed) "
                        : report->phase == PHASE_REBUILDING ? "(Prepare Mixed) "
                                                            : "(Normal) ";
-    (void)snprintf(title, size, "Pause Young %s(%s)", kind, cause);
+    (void)snprintf(title, size, "Pause Young %s(%s)", kind, young_cause(&gc->plan, report->reason));
 }
 
 void report_young(const collector *gc, const pause_record *record, const young_report *report)

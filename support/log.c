@@ -3,7 +3,6 @@
  * outputs aside, swaps them in under `lines_lock`, and only then retires the old ones, which nobody can reach. */
 #include "support/log.h"
 
-#include "support/log_file.h"
 #include "support/log_format.h"
 #include "support/log_writer.h"
 #include "support/os.h"
@@ -19,7 +18,6 @@ enum { PATIENCE_SECONDS = 2 };
 
 typedef struct output {
     log_output_settings settings;
-    int descriptor;
     log_writer *writer;
     log_widths widths;
 } output;
@@ -64,30 +62,11 @@ static const output *find(const output_set *set, const log_output_settings *sett
     return NULL;
 }
 
-static void close_descriptor(const output *closed)
-{
-    if (closed->settings.destination == LOG_TO_FILE)
-        close(closed->descriptor);
-}
-
 static bool open_output(output *result, const log_output_settings *settings, uint64_t since)
 {
     const output *kept = find(&current, settings);
-    *result = (output){.settings = *settings};
-    if (kept) {
-        result->descriptor = kept->descriptor;
-        result->writer = kept->writer;
-        return true;
-    }
-    if (settings->destination == LOG_TO_FILE)
-        result->descriptor = log_file_open(settings->path, start_date);
-    else
-        result->descriptor = settings->destination == LOG_TO_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
-    if (result->descriptor < 0)
-        return false;
-    result->writer = log_writer_new(result->descriptor, since);
-    if (!result->writer)
-        close_descriptor(result);
+    *result =
+        (output){.settings = *settings, .writer = kept ? kept->writer : log_writer_new(settings, since, start_date)};
     return result->writer != NULL;
 }
 
@@ -95,12 +74,9 @@ static bool open_output(output *result, const log_output_settings *settings, uin
 static void retire(const output_set *set)
 {
     uint64_t deadline = os_now() + PATIENCE_SECONDS * SECOND;
-    for (const output *each = set->outputs; each < set->outputs + set->count; each++) {
-        if (!find(&current, &each->settings)) {
+    for (const output *each = set->outputs; each < set->outputs + set->count; each++)
+        if (!find(&current, &each->settings))
             log_writer_free(each->writer, deadline);
-            close_descriptor(each);
-        }
-    }
 }
 
 static void publish_filters(void)
@@ -126,6 +102,7 @@ static void swap_in(output_set *set, uint64_t since)
         const output *kept = find(&current, &each->settings);
         if (kept)
             each->widths = kept->widths;
+        log_writer_adjust(each->writer, &each->settings);
     }
     output_set earlier = current;
     current = *set;
@@ -135,17 +112,17 @@ static void swap_in(output_set *set, uint64_t since)
     pthread_mutex_unlock(&lines_lock);
 }
 
-static void before_fork(void)
+void log_before_fork(void)
 {
     pthread_mutex_lock(&lines_lock);
 }
 
-static void after_fork_in_parent(void)
+void log_after_fork_in_parent(void)
 {
     pthread_mutex_unlock(&lines_lock);
 }
 
-static void after_fork_in_child(void)
+void log_after_fork_in_child(void)
 {
     for (unsigned i = 0; i < current.count; i++)
         log_writer_after_fork(current.outputs[i].writer);
@@ -153,16 +130,9 @@ static void after_fork_in_child(void)
     pthread_mutex_unlock(&lines_lock);
 }
 
-static void watch_forks(void)
-{
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
-
 bool log_open(const log_settings *settings)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     caller_state saved = enter();
-    pthread_once(&once, watch_forks);
     pthread_mutex_lock(&change_lock);
     uint64_t since = atomic_load_explicit(&start, memory_order_relaxed);
     if (!since) {
@@ -222,7 +192,7 @@ static bool deliver(log_tags tags, log_level level, const char *message)
         if (level <= each->settings.levels[tags]) {
             char line[LOG_LINE_BYTES];
             size_t length = log_compose(line, &decorations, each->settings.decorators, &each->widths, message);
-            log_writer_put(each->writer, line, length, each->settings.decorators);
+            log_writer_put(each->writer, line, length);
         }
     }
     pthread_mutex_unlock(&lines_lock);

@@ -27,6 +27,12 @@ typedef enum log_tags {
 } log_tags;
 
 enum { LOG_OUTPUTS = 8, LOG_PATH_BYTES = 1024 };
+enum { LOG_USUAL_FILES = 5, LOG_MOST_FILES = 1000, LOG_USUAL_FILE_BYTES = 20 << 20 };
+
+typedef struct log_rotation {
+    uint64_t files; /* earlier ones to keep; 0 is no rotation */
+    uint64_t bytes; /* at which to begin a new one; 0 is only at the start */
+} log_rotation;
 
 typedef enum log_destination { LOG_TO_STDOUT, LOG_TO_STDERR, LOG_TO_FILE } log_destination;
 
@@ -34,6 +40,7 @@ typedef struct log_output_settings {
     log_destination destination;
     char path[LOG_PATH_BYTES]; /* as given, with %p and %t */
     unsigned decorators;       /* a bit for each log_decorator */
+    log_rotation rotation;
     uint8_t levels[LOG_TAG_SETS];
 } log_output_settings;
 
@@ -48,6 +55,11 @@ typedef struct log_settings {
 bool log_open(const log_settings *settings);
 /* Writes what is pending and closes the outputs. Normal exit does the same. */
 void log_close(void);
+
+/* Around a fork. The child forgets the parent's pending lines, and starts its writers when it first logs. */
+void log_before_fork(void);
+void log_after_fork_in_parent(void);
+void log_after_fork_in_child(void);
 
 /* The most detailed level that any output takes, for each tag set. */
 extern _Atomic uint8_t log_levels[LOG_TAG_SETS] __attribute__((visibility("hidden")));

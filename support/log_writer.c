@@ -5,6 +5,8 @@
  * whoever makes work changes it afterwards. */
 #include "support/log_writer.h"
 
+#include "support/basics.h"
+#include "support/log_file.h"
 #include "support/log_format.h"
 #include "support/os.h"
 
@@ -21,13 +23,15 @@ _Static_assert(LOG_LINE_BYTES <= PIPE_BUF, "a chunk holds at least one line");
 
 struct log_writer {
     uint64_t start;
-    int descriptor;
+    log_file file; /* the thread's, while there is one */
     struct pollfd writable;
+    bool torn; /* the output took only a part of the last line */
     pthread_t thread;
     bool has_thread;
     _Atomic bool closing;
     _Atomic uint32_t finished;
     _Atomic unsigned decorators;
+    _Atomic uint64_t most_files, most_bytes;
     _Atomic uint64_t queued, taken; /* bytes so far */
     _Atomic uint64_t dropped;       /* lines not yet reported */
     /* Whole lines, which a pipe takes in one piece, so that the host's output never lands inside one. */
@@ -36,6 +40,7 @@ struct log_writer {
 };
 
 static _Atomic uint32_t activity, sleepers;
+static _Atomic uint64_t all_dropped;
 
 void log_writers_wake(void)
 {
@@ -53,12 +58,13 @@ static void sleep_while_idle(uint32_t seen)
 }
 
 /* The only place where the thread can be cancelled. Returns how many bytes the output took. */
-static size_t write_chunk(log_writer *writer, size_t length)
+static size_t write_bytes(log_writer *writer, const char *bytes, size_t length)
 {
     size_t done = 0;
+    writer->writable = (struct pollfd){.fd = writer->file.descriptor, .events = POLLOUT};
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
     while (done < length) {
-        ssize_t written = write(writer->descriptor, writer->chunk + done, length - done);
+        ssize_t written = write(writer->file.descriptor, bytes + done, length - done);
         if (written > 0)
             done += (size_t)written;
         else if (written < 0 && errno == EAGAIN)
@@ -67,6 +73,16 @@ static size_t write_chunk(log_writer *writer, size_t length)
             break;
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    return done;
+}
+
+static size_t write_chunk(log_writer *writer, size_t length)
+{
+    if (writer->torn && !write_bytes(writer, "\n", 1))
+        return 0;
+    log_file_make_room(&writer->file, (log_rotation){PEEK(writer->most_files), PEEK(writer->most_bytes)});
+    size_t done = write_bytes(writer, writer->chunk, length);
+    writer->torn = done && writer->chunk[done - 1] != '\n';
     return done;
 }
 
@@ -92,17 +108,22 @@ static size_t take_chunk(log_writer *writer)
     return length;
 }
 
-/* relaxed, for `dropped` and `decorators` throughout: they publish nothing. */
-static void count_dropped(log_writer *writer, uint64_t lines)
+static void count_dropped(log_writer *writer)
 {
-    atomic_fetch_add_explicit(&writer->dropped, lines, memory_order_relaxed);
+    COUNT_UP(writer->dropped, 1);
+    COUNT_UP(all_dropped, 1);
+}
+
+uint64_t log_lines_dropped(void)
+{
+    return PEEK(all_dropped);
 }
 
 __attribute__((noinline)) static size_t compose_report(log_writer *writer, uint64_t dropped)
 {
     char message[128];
     snprintf(message, sizeof message, "Dropped %" PRIu64 " log lines: the output was too slow or failed", dropped);
-    unsigned decorators = atomic_load_explicit(&writer->decorators, memory_order_relaxed);
+    unsigned decorators = PEEK(writer->decorators);
     log_decorations decorations;
     log_decorate(&decorations, decorators, writer->start, LOG_GC_LULL, LOG_WARNING);
     return log_compose(writer->chunk, &decorations, decorators, &(log_widths){0}, message);
@@ -113,13 +134,13 @@ static void drain(log_writer *writer)
     for (size_t length; (length = take_chunk(writer)) != 0;)
         for (size_t i = write_chunk(writer, length); i < length; i++)
             if (writer->chunk[i] == '\n')
-                count_dropped(writer, 1);
+                count_dropped(writer);
 
-    uint64_t dropped = atomic_exchange_explicit(&writer->dropped, 0, memory_order_relaxed);
+    uint64_t dropped = atomic_exchange_explicit(&writer->dropped, 0, memory_order_relaxed); /* only a count */
     if (dropped) {
         size_t length = compose_report(writer, dropped);
         if (write_chunk(writer, length) < length)
-            count_dropped(writer, dropped);
+            COUNT_UP(writer->dropped, dropped);
     }
 }
 
@@ -127,6 +148,7 @@ static void *run(void *argument)
 {
     log_writer *writer = argument;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    log_file_follow_process(&writer->file, (log_rotation){PEEK(writer->most_files), PEEK(writer->most_bytes)});
     for (;;) {
         uint32_t seen = atomic_load(&activity);
         /* acquire: pairs with log_writer_free, so that the last drain sees every line. */
@@ -149,16 +171,24 @@ static bool ensure_thread(log_writer *writer)
     return writer->has_thread;
 }
 
-log_writer *log_writer_new(int descriptor, uint64_t start)
+void log_writer_adjust(log_writer *writer, const log_output_settings *settings)
+{
+    POKE(writer->decorators, settings->decorators);
+    POKE(writer->most_files, settings->rotation.files);
+    POKE(writer->most_bytes, settings->rotation.bytes);
+}
+
+log_writer *log_writer_new(const log_output_settings *settings, uint64_t start, time_t date)
 {
     log_writer *writer = os_reserve(sizeof *writer, "the log's buffer");
     if (!writer)
         return NULL;
-    writer->descriptor = descriptor;
-    writer->writable = (struct pollfd){.fd = descriptor, .events = POLLOUT};
     writer->start = start;
-    if (ensure_thread(writer))
-        return writer;
+    if (log_file_open(&writer->file, settings, date)) {
+        if (ensure_thread(writer))
+            return writer;
+        log_file_close(&writer->file);
+    }
     os_unreserve(writer, sizeof *writer);
     return NULL;
 }
@@ -180,22 +210,22 @@ void log_writer_free(log_writer *writer, uint64_t deadline)
         atomic_store_explicit(&writer->closing, true, memory_order_release);
         log_writers_wake();
         struct stat status;
-        bool is_file = fstat(writer->descriptor, &status) == 0 && S_ISREG(status.st_mode);
+        bool is_file = fstat(writer->file.descriptor, &status) == 0 && S_ISREG(status.st_mode);
         if (!is_file && !finishes_by(writer, deadline))
             pthread_cancel(writer->thread);
         os_thread_join(writer->thread);
     }
+    log_file_close(&writer->file);
     os_unreserve(writer, sizeof *writer);
 }
 
-void log_writer_put(log_writer *writer, const char *line, size_t length, unsigned decorators)
+void log_writer_put(log_writer *writer, const char *line, size_t length)
 {
-    atomic_store_explicit(&writer->decorators, decorators, memory_order_relaxed);
     /* relaxed: the caller's lock orders producers. acquire and release: they pair with take_chunk. */
     uint64_t queued = atomic_load_explicit(&writer->queued, memory_order_relaxed);
     uint64_t taken = atomic_load_explicit(&writer->taken, memory_order_acquire);
     if (queued + length - taken > LOG_BUFFER_BYTES || !ensure_thread(writer)) {
-        count_dropped(writer, 1);
+        count_dropped(writer);
         return;
     }
     size_t first = before_wrap(queued, length);
@@ -206,7 +236,7 @@ void log_writer_put(log_writer *writer, const char *line, size_t length, unsigne
 
 void log_writer_after_fork(log_writer *writer)
 {
-    writer->has_thread = false;
+    writer->has_thread = writer->torn = false;
     atomic_init(&writer->queued, 0);
     atomic_init(&writer->taken, 0);
     atomic_init(&writer->dropped, 0);

@@ -2,22 +2,28 @@
 #ifndef LULL_SUPPORT_LOG_WRITER_H
 #define LULL_SUPPORT_LOG_WRITER_H
 
+#include "support/log.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 enum { LOG_BUFFER_BYTES = 1 << 20 };
 
 typedef struct log_writer log_writer;
 
-/* The descriptor stays the caller's. Uptime counts from `start`. On failure sets the last error. */
-log_writer *log_writer_new(int descriptor, uint64_t start);
+/* Opens the output. Uptime counts from `start`, and `date` is for %t. On failure sets the last error. */
+log_writer *log_writer_new(const log_output_settings *settings, uint64_t start, time_t date);
+/* Takes over the rotation, and the decorators for the line that reports dropped ones. */
+void log_writer_adjust(log_writer *writer, const log_output_settings *settings);
 /* Writes what is pending, but waits for a pipe, socket or terminal only until `deadline`. */
 void log_writer_free(log_writer *writer, uint64_t deadline);
 
-/* Queues a whole line, or counts it as dropped; `decorators` are for the line that reports the count.
- * One thread at a time. log_writers_wake must follow. */
-void log_writer_put(log_writer *writer, const char *line, size_t length, unsigned decorators);
+/* Queues a whole line, or counts it as dropped. One thread at a time. log_writers_wake must follow. */
+void log_writer_put(log_writer *writer, const char *line, size_t length);
+/* By all outputs, since the process started. */
+uint64_t log_lines_dropped(void);
 void log_writers_wake(void);
 
 /* In the child of a fork: forgets the parent's lines and thread. The next line starts another thread. */

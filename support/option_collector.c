@@ -38,6 +38,8 @@ bool option_choose_collector(option_draft *draft)
     if (draft->values[OPTION_UseParallelOldGC] && switched_off(draft, OPTION_UseParallelGC))
         return error_set("-XX:+UseParallelOldGC conflicts with -XX:-UseParallelGC. Keep one of them.");
 
+    draft->values[OPTION_UseG1GC] = draft->collector == COLLECTOR_G1;
+    draft->values[OPTION_UseParallelGC] = draft->collector == COLLECTOR_PARALLEL;
     draft->values[OPTION_UseParNewGC] = (draft->collector == COLLECTOR_CMS || draft->collector == COLLECTOR_PARNEW) &&
                                         !switched_off(draft, OPTION_UseParNewGC);
     draft->values[OPTION_UseParallelOldGC] =
@@ -48,9 +50,12 @@ bool option_choose_collector(option_draft *draft)
 void option_drop_unused(option_draft *draft)
 {
     for (option_id id = 0; id < OPTION_ROWS; id++) {
-        if (draft->sources[id] == FROM_DEFAULT || (option_table[id].used_by & 1U << draft->collector))
+        const option_row *row = &option_table[id];
+        if (draft->sources[id] == FROM_DEFAULT || (row->used_by & 1U << draft->collector && !row->needless))
             continue;
-        if (draft->warns)
+        if (draft->warns && row->needless)
+            error_warn("%s is ignored: %s.", option_name(id), row->needless);
+        else if (draft->warns)
             error_warn("%s is ignored: the %s collector does not use it.", option_name(id),
                        option_collector_name(draft->collector));
         option_forget(draft, id);

@@ -4,13 +4,23 @@
 
 #include "support/option_table.h"
 
+enum { OPTION_SENTENCE_BYTES = 512 };
+
 /* A later source overrules an earlier one. */
 typedef enum option_source { FROM_DEFAULT, FROM_PROGRAM, FROM_OPERATOR, FROM_RUNNING_PROGRAM } option_source;
+
+typedef struct option_origin {
+    uint64_t value;       /* as it was given */
+    char file[96];        /* the end of its path, if it came from a file */
+    option_source direct; /* the last source that gave it other than through -XX:Flags */
+} option_origin;
 
 typedef struct option_draft {
     uint64_t values[OPTION_ROWS];
     option_source sources[OPTION_ROWS];
+    option_origin origins[OPTION_ROWS];
     collector_kind collector;
+    char unknown[OPTION_SENTENCE_BYTES]; /* the refusal of the first unknown option */
 
     log_settings log;
     bool log_given;
@@ -20,8 +30,9 @@ typedef struct option_draft {
     bool warns; /* off in a trial run, so that options that fail give no warnings */
 } option_draft;
 
-/* option_reader.c: adds the options in `text`, which may be NULL. */
+/* option_reader.c: adds the options in `text`, which may be NULL. Unknown ones wait for option_check_known. */
 bool option_read(option_draft *draft, const char *text, option_source source);
+bool option_check_known(const option_draft *draft);
 /* Takes back what was asked for. */
 void option_forget(option_draft *draft, option_id id);
 
@@ -41,5 +52,8 @@ bool option_read_log(option_draft *draft, const char *word, const char *text);
 bool option_read_gc_log(option_draft *draft, const char *word, const char *path);
 /* Turns the old log flags into settings, and removes outputs that take nothing. */
 bool option_complete_log(option_draft *draft);
+
+/* option_listing.c: prints each value and its origin. */
+void option_list(const option_draft *draft);
 
 #endif

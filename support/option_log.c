@@ -3,6 +3,7 @@
 #include "support/log_format.h"
 #include "support/option_draft.h"
 #include "support/option_text.h"
+#include "support/option_value.h"
 
 #include <string.h>
 
@@ -72,6 +73,18 @@ static unsigned sets_of_size(size_t tags)
     return sets;
 }
 
+/* Tags that are usual in HotSpot's options, and that no line of lull's has. */
+static bool is_hotspots_tag(span tag)
+{
+    static const char *const names[] = {"alloc",     "exit",        "freelist", "humongous", "ihop",   "liveness",
+                                        "metaspace", "plab",        "ref",      "refine",    "region", "remset",
+                                        "stats",     "stringdedup", "survivor", "tlab"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (is(tag, names[i]))
+            return true;
+    return false;
+}
+
 static bool refuse_tag(const char *word, span tag)
 {
     char known[LOG_TAG_SETS * LOG_DECORATION_BYTES];
@@ -94,7 +107,7 @@ static bool read_tags(const char *word, span tags, unsigned *sets)
     size_t count = 0;
     for (; tags.text; count++) {
         span tag = take(&tags, "+");
-        if (!sets_with(tag))
+        if (!sets_with(tag) && !is_hotspots_tag(tag))
             return refuse_tag(word, tag);
         *sets &= sets_with(tag);
     }
@@ -124,7 +137,7 @@ static bool read_selectors(const option_draft *draft, const char *word, span sel
             return false;
         if (!sets && draft->warns)
             error_warn("No tag set matches " SPAN_FORMAT " in " OPTION_QUOTED
-                       ": a * after the tags selects every set that has them.",
+                       ": lull writes no such lines, or the tags need a * after them.",
                        SPAN_ARGUMENTS(tags), word);
         for (log_tags set = 0; set < LOG_TAG_SETS; set++)
             if (sets & 1U << set)
@@ -167,6 +180,27 @@ static bool read_decorators(const char *word, span list, unsigned *decorators)
     return true;
 }
 
+static bool read_rotation(const char *word, span list, log_output_settings *output)
+{
+    if (output->destination != LOG_TO_FILE)
+        return error_set("Only a file can be rotated: give " OPTION_QUOTED " a path, or remove " SPAN_FORMAT ".", word,
+                         SPAN_ARGUMENTS(list));
+    while (list.text) {
+        span value = take(&list, ",");
+        span name = take(&value, "=");
+        bool is_count = is(name, "filecount");
+        if (!is_count && !is(name, "filesize"))
+            return error_set("Invalid output option " SPAN_FORMAT " in " OPTION_QUOTED ": use filecount and filesize.",
+                             SPAN_ARGUMENTS(name), word);
+        char text[OPTION_WORD_BYTES];
+        *(char *)mempcpy(text, value.text ? value.text : "", value.length) = '\0';
+        if (!option_read_value(&option_table[is_count ? OPTION_NumberOfGCLogFiles : OPTION_GCLogFileSize], word, text,
+                               is_count ? &output->rotation.files : &output->rotation.bytes))
+            return false;
+    }
+    return true;
+}
+
 static bool copy_path(char to[LOG_PATH_BYTES], const char *word, span path)
 {
     if (!path.length || path.length >= LOG_PATH_BYTES)
@@ -178,7 +212,9 @@ static bool copy_path(char to[LOG_PATH_BYTES], const char *word, span path)
 /* Finds or adds the output. On failure sets the last error and returns NULL. */
 static log_output_settings *output_named(log_settings *log, const char *word, span name)
 {
-    log_output_settings wanted = {.destination = LOG_TO_STDOUT, .decorators = DEFAULT_DECORATORS};
+    log_output_settings wanted = {.destination = LOG_TO_STDOUT,
+                                  .decorators = DEFAULT_DECORATORS,
+                                  .rotation = {LOG_USUAL_FILES, LOG_USUAL_FILE_BYTES}};
     memset(wanted.levels, NOT_NAMED, sizeof wanted.levels);
     if (is(name, "stderr")) {
         wanted.destination = LOG_TO_STDERR;
@@ -217,15 +253,15 @@ bool option_read_log(option_draft *draft, const char *word, const char *text)
         disable(draft);
         return true;
     }
+    if (is(rest, "async")) /* as it always is */
+        return true;
     span selectors = take(&rest, ":");
     span name = take(&rest, ":");
     span decorators = take(&rest, ":");
-    if (rest.length)
-        return error_set("lull does not rotate logs: remove " SPAN_FORMAT " from " OPTION_QUOTED ".",
-                         SPAN_ARGUMENTS(rest), word);
     log_output_settings *output = output_named(&draft->log, word, name);
     return output && read_selectors(draft, word, selectors.length ? selectors : span_of("all"), output->levels) &&
-           (!decorators.length || read_decorators(word, decorators, &output->decorators));
+           (!decorators.length || read_decorators(word, decorators, &output->decorators)) &&
+           (!rest.length || read_rotation(word, rest, output));
 }
 
 bool option_read_gc_log(option_draft *draft, const char *word, const char *path)
@@ -257,6 +293,12 @@ static bool apply_old_flags(option_draft *draft)
             output->levels[set] = levels[set];
     if (draft->values[OPTION_PrintGCDateStamps])
         output->decorators |= 1U << LOG_WITH_TIME;
+    if (draft->sources[OPTION_NumberOfGCLogFiles] != FROM_DEFAULT)
+        output->rotation.files = draft->values[OPTION_NumberOfGCLogFiles];
+    if (draft->sources[OPTION_GCLogFileSize] != FROM_DEFAULT)
+        output->rotation.bytes = draft->values[OPTION_GCLogFileSize];
+    if (!draft->values[OPTION_UseGCLogFileRotation])
+        output->rotation.bytes = 0;
     return true;
 }
 

@@ -6,10 +6,12 @@
 #define ONE_HOUR (3600000 * OPTION_ONE)
 #define FIELD(member) .has_field = true, .offset = offsetof(options, member)
 #define RANGE(least, most) .minimum = (least), .maximum = (most)
-#define DEFINE_ROW(identifier, value_kind, collectors, ...) \
-    {.name = #identifier, .kind = OPTION_##value_kind, .used_by = (collectors), __VA_ARGS__},
+#define ROW(identifier, value_kind, collectors, text, ...) \
+    {.name = #identifier, .kind = OPTION_##value_kind, .used_by = (collectors), .meaning = (text), __VA_ARGS__},
 
-const option_row option_table[OPTION_ROWS] = {OPTION_TABLE(DEFINE_ROW)};
+const option_row option_table[OPTION_ROWS] = {
+#include "support/option_rows.h"
+};
 
 const char *option_name(option_id id)
 {

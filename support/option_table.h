@@ -1,5 +1,4 @@
-/* The table of options. A new option needs a line in OPTION_TABLE, a field in `options` and a row in
- * docs/options.md. */
+/* The table of options, whose rows are in option_rows.h. */
 #ifndef LULL_SUPPORT_OPTION_TABLE_H
 #define LULL_SUPPORT_OPTION_TABLE_H
 
@@ -15,6 +14,7 @@ typedef enum option_kind {
     OPTION_SIGNAL,
     OPTION_MILLIS, /* this and the next are double, and millionths until they are stored */
     OPTION_SHARE,  /* a percentage with a fraction */
+    OPTION_PATH,
 } option_kind;
 
 #define OPTION_ONE ((uint64_t)1000000)
@@ -41,78 +41,21 @@ typedef struct option_row {
     size_t offset;
     bool changeable;         /* while running */
     unsigned selects;        /* the collector that this switch chooses */
-    const char *replacement; /* for one of HotSpot's old log switches */
+    const char *replacement; /* for one of HotSpot's old log flags */
+    const char *needless;    /* why it has no effect */
+
+    /* For the manual. */
+    const char *meaning;
+    const char *usual;   /* the default, where `preset` does not tell */
+    const char *heading; /* of the section that starts here */
 } option_row;
 
-/* ROW(name, kind, collectors that use it, other members of option_row...) */
-#define OPTION_TABLE(ROW)                                                                                             \
-    ROW(UseG1GC, SWITCH, BY_ALL, .selects = BY_G1)                                                                    \
-    ROW(UseConcMarkSweepGC, SWITCH, BY_ALL, .selects = BY_CMS)                                                        \
-    ROW(UseParallelGC, SWITCH, BY_ALL, .selects = BY_PARALLEL)                                                        \
-    ROW(UseParallelOldGC, SWITCH, BY_ALL, .selects = BY_PARALLEL, FIELD(use_parallel_old))                            \
-    ROW(UseParNewGC, SWITCH, BY_ALL, .selects = BY_PARNEW, FIELD(use_parnew))                                         \
-    ROW(UseSerialGC, SWITCH, BY_ALL, .selects = BY_SERIAL)                                                            \
-                                                                                                                      \
-    ROW(MaxHeapSize, SIZE, BY_ALL, FIELD(max_heap_bytes), RANGE(2 * MIB, TIB), .short_name = "-Xmx")                  \
-    ROW(InitialHeapSize, SIZE, BY_ALL, FIELD(initial_heap_bytes), RANGE(256 * KIB, TIB), .short_name = "-Xms",        \
-        .automatic = "0")                                                                                             \
-    ROW(MaxRAMPercentage, SHARE, BY_ALL, FIELD(max_ram_percent), RANGE(0, 100 * OPTION_ONE),                          \
-        .preset = 25 * OPTION_ONE)                                                                                    \
-    ROW(G1HeapRegionSize, SIZE, BY_ALL, FIELD(region_bytes), RANGE(256 * KIB, 32 * MIB), .automatic = "0")            \
-    ROW(MaxPermSize, SIZE, BY_ALL, FIELD(max_permanent_bytes), RANGE(4 * KIB, TIB), .preset = TIB)                    \
-    ROW(AlwaysPreTouch, SWITCH, BY_ALL, FIELD(always_pretouch))                                                       \
-    ROW(UseNUMA, SWITCH, BY_ALL, FIELD(use_numa))                                                                     \
-    ROW(UseTransparentHugePages, SWITCH, BY_ALL, FIELD(transparent_huge_pages), .preset = true)                       \
-    ROW(MaxDirectMemorySize, SIZE, BY_ALL, FIELD(max_direct_bytes), RANGE(1, 64 * TIB), .automatic = "0")             \
-    ROW(CrashOnOutOfMemoryError, SWITCH, BY_ALL, FIELD(crash_on_out_of_memory))                                       \
-    ROW(ExitOnOutOfMemoryError, SWITCH, BY_ALL, FIELD(exit_on_out_of_memory))                                         \
-                                                                                                                      \
-    ROW(NewSize, SIZE, BY_ALL, FIELD(young_bytes), RANGE(64 * KIB, TIB), .short_name = "-Xmn", .alias = "MaxNewSize") \
-    ROW(NewRatio, COUNT, BY_ALL, FIELD(new_ratio), RANGE(1, INT32_MAX), .preset = 2)                                  \
-    ROW(SurvivorRatio, COUNT, BY_ALL, FIELD(survivor_ratio), RANGE(1, INT32_MAX), .preset = 8)                        \
-    ROW(TargetSurvivorRatio, PERCENT, BY_ALL, FIELD(target_survivor_percent), RANGE(0, 100), .preset = 50)            \
-    ROW(MaxTenuringThreshold, COUNT, BY_ALL, FIELD(max_tenuring_threshold), RANGE(0, 16), .preset = 15)               \
-    ROW(PretenureSizeThreshold, SIZE, BY_ALL, FIELD(pretenure_bytes), RANGE(0, TIB))                                  \
-    ROW(HandlePromotionFailure, SWITCH, BY_ALL ^ BY_G1, FIELD(handle_promotion_failure), .preset = true)              \
-                                                                                                                      \
-    ROW(MaxGCPauseMillis, MILLIS, BY_G1 | BY_CMS | BY_PARALLEL, FIELD(max_pause_millis),                              \
-        RANGE(OPTION_ONE / 1000, ONE_HOUR), .changeable = true)                                                       \
-    ROW(GCPauseIntervalMillis, MILLIS, BY_G1, FIELD(pause_interval_millis), RANGE(OPTION_ONE / 1000, ONE_HOUR),       \
-        .changeable = true, .automatic = "0")                                                                         \
-    ROW(GCTimeRatio, COUNT, BY_G1 | BY_PARALLEL, FIELD(gc_time_ratio), RANGE(0, UINT32_MAX), .preset = 99)            \
-    ROW(UseAdaptiveSizePolicy, SWITCH, BY_PARALLEL, FIELD(adaptive_size_policy))                                      \
-    ROW(UseGCOverheadLimit, SWITCH, BY_PARALLEL | BY_CMS, FIELD(overhead_limit))                                      \
-                                                                                                                      \
-    ROW(InitiatingHeapOccupancyPercent, PERCENT, BY_G1, FIELD(initiating_heap_percent), RANGE(0, 100), .preset = 45)  \
-    ROW(CMSInitiatingOccupancyFraction, PERCENT, BY_CMS, FIELD(cms_initiating_percent), RANGE(0, 100), .preset = 92,  \
-        .automatic = "-1")                                                                                            \
-    ROW(UseCMSInitiatingOccupancyOnly, SWITCH, BY_CMS, FIELD(cms_occupancy_only))                                     \
-    ROW(UseCMSCompactAtFullCollection, SWITCH, BY_CMS, FIELD(cms_compact_at_full), .preset = true)                    \
-    ROW(CMSFullGCsBeforeCompaction, COUNT, BY_CMS, FIELD(cms_full_pauses_before_compaction), RANGE(0, UINT32_MAX))    \
-    ROW(G1PeriodicGCInterval, MILLIS, BY_ALL, FIELD(periodic_interval_millis), RANGE(0, 24 * 365 * ONE_HOUR))         \
-    ROW(DisableExplicitGC, SWITCH, BY_ALL, FIELD(disable_explicit_gc))                                                \
-    ROW(ExplicitGCInvokesConcurrent, SWITCH, BY_G1 | BY_CMS, FIELD(explicit_gc_concurrent))                           \
-                                                                                                                      \
-    ROW(ParallelGCThreads, COUNT, BY_ALL ^ BY_SERIAL, FIELD(parallel_threads), RANGE(1, 256))                         \
-    ROW(ConcGCThreads, COUNT, BY_G1 | BY_CMS, FIELD(concurrent_threads), RANGE(1, 256))                               \
-    ROW(StackSize, SIZE, BY_ALL, FIELD(stack_bytes), RANGE(136 * KIB, 1024 * MIB), .preset = MIB,                     \
-        .short_name = "-Xss")                                                                                         \
-    ROW(StopSignal, SIGNAL, BY_ALL, FIELD(stop_signal))                                                               \
-                                                                                                                      \
-    ROW(VerifyBeforeGC, SWITCH, BY_ALL, FIELD(verify_before))                                                         \
-    ROW(VerifyDuringGC, SWITCH, BY_ALL, FIELD(verify_during))                                                         \
-    ROW(VerifyAfterGC, SWITCH, BY_ALL, FIELD(verify_after))                                                           \
-    ROW(StressGC, SWITCH, BY_ALL, FIELD(stress))                                                                      \
-                                                                                                                      \
-    ROW(PrintGC, SWITCH, BY_ALL, .replacement = "-Xlog:gc")                                                           \
-    ROW(PrintGCDetails, SWITCH, BY_ALL, .replacement = "-Xlog:gc*")                                                   \
-    ROW(PrintTenuringDistribution, SWITCH, BY_ALL, .replacement = "-Xlog:gc+age=trace")                               \
-    ROW(PrintGCApplicationStoppedTime, SWITCH, BY_ALL, .replacement = "-Xlog:safepoint")                              \
-    ROW(PrintGCTimeStamps, SWITCH, BY_ALL, .replacement = "-Xlog's decorator uptime, which is on by default")         \
-    ROW(PrintGCDateStamps, SWITCH, BY_ALL, .replacement = "-Xlog's decorator time")
-
-#define OPTION_IDENTIFIER(name, ...) OPTION_##name,
-typedef enum option_id { OPTION_TABLE(OPTION_IDENTIFIER) OPTION_ROWS } option_id;
+typedef enum option_id {
+#define ROW(name, ...) OPTION_##name,
+#include "support/option_rows.h"
+#undef ROW
+    OPTION_ROWS
+} option_id;
 
 extern const option_row option_table[OPTION_ROWS];
 

@@ -15,6 +15,7 @@ static const struct {
     {'\t', '\r', ' '},     {0x00A0, 0x00A0, ' '}, {0x2000, 0x200B, ' '}, {0x2028, 0x2029, ' '},  {0x202F, 0x202F, ' '},
     {0x3000, 0x3000, ' '}, {0xFEFF, 0xFEFF, ' '}, {0x2010, 0x2015, '-'}, {0x2212, 0x2212, '-'},  {0xFF0D, 0xFF0D, '-'},
     {0xFF1A, 0xFF1A, ':'}, {0xFF0B, 0xFF0B, '+'}, {0xFF1D, 0xFF1D, '='}, {0x2018, 0x2019, '\''}, {0x201C, 0x201E, '"'},
+    {0xFF20, 0xFF20, '@'}, {0xFF0A, 0xFF0A, '*'}, {0xFF0C, 0xFF0C, ','},
 };
 
 typedef struct character {
@@ -45,35 +46,86 @@ static character character_at(const char *text)
     return (character){text[0], length};
 }
 
-bool option_next_word(const char **text, char word[OPTION_WORD_BYTES])
+static bool ends_line(char byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+/* Moves past a backslash at the end of a line and, within quotes, the next line's indentation. */
+static bool skip_continuation(const char **text, bool quoted)
+{
+    if (**text != '\\')
+        return false;
+    const char *rest = *text + 1 + strspn(*text + 1, " \t");
+    if (*rest && !ends_line(*rest))
+        return false;
+    *text = quoted ? rest + strspn(rest, " \t\r\n") : rest;
+    return true;
+}
+
+static void skip_gaps(const char **text)
+{
+    for (;;) {
+        if (**text == '#')
+            *text += strcspn(*text, "\r\n");
+        else if (!option_skip(text, " ") && !skip_continuation(text, false))
+            return;
+    }
+}
+
+static bool append(char word[OPTION_WORD_BYTES], size_t *length, const char *bytes, size_t count, char quote)
+{
+    if ((unsigned char)*bytes < ' ' || *bytes == 0x7F)
+        return error_set("The option that starts " OPTION_QUOTED " has a control character (0x%02X): remove it%s.",
+                         word, *bytes, quote ? ", or close the quote before it" : "");
+    if (*length + count >= OPTION_WORD_BYTES)
+        return error_set("The option that starts " OPTION_QUOTED " is longer than the limit of %d bytes.", word,
+                         OPTION_WORD_BYTES - 1);
+    *(char *)mempcpy(word + *length, bytes, count) = '\0';
+    *length += count;
+    return true;
+}
+
+/* The word is empty if it was a pair of quotes. */
+static bool read_word(option_cursor *cursor, char word[OPTION_WORD_BYTES])
 {
     size_t length = 0;
     char quote = 0;
-    word[0] = '\0';
-    while (**text) {
-        const char *bytes = *text;
+    while (*cursor->text) {
+        bool escapes = quote && cursor->syntax == SYNTAX_ARGUMENT_FILE;
+        if (escapes && ends_line(*cursor->text))
+            break;
+        if ((escapes || !quote) && skip_continuation(&cursor->text, quote))
+            continue;
+        bool is_escaped = escapes && *cursor->text == '\\';
+        const char *bytes = cursor->text + is_escaped;
         character next = character_at(bytes);
-        *text += next.length;
-        if (quote && next.plain == quote) {
-            quote = 0;
-        } else if (!quote && (next.plain == '"' || next.plain == '\'')) {
-            quote = next.plain;
-        } else if (next.plain == ' ' && (!quote || !length)) {
-            if (length)
-                break;
-        } else if ((unsigned char)*bytes < ' ' || *bytes == 0x7F) {
-            return error_set("The option that starts " OPTION_QUOTED " has a control character (0x%02X): remove it%s.",
-                             word, *bytes, quote ? ", or close the quote before it" : "");
-        } else if (length + next.length >= OPTION_WORD_BYTES) {
-            return error_set("The option that starts " OPTION_QUOTED " is longer than the limit of %d bytes.", word,
-                             OPTION_WORD_BYTES - 1);
-        } else {
-            memcpy(word + length, bytes, next.length);
-            length += next.length;
-            word[length] = '\0';
-        }
+        if (!quote && (next.plain == ' ' || (next.plain == '#' && cursor->syntax != SYNTAX_PLAIN)))
+            break;
+        cursor->text = bytes + next.length;
+        if (is_escaped && strchr("fnrt", *bytes))
+            return error_set("The option that starts " OPTION_QUOTED " has a control character (\\%c): remove it, or "
+                             "double the backslash.",
+                             word, *bytes);
+        if (!is_escaped && (quote ? next.plain == quote : next.plain == '"' || next.plain == '\''))
+            quote = (char)(quote ? 0 : next.plain);
+        else if ((next.plain != ' ' || length) && !append(word, &length, bytes, next.length, quote))
+            return false;
     }
-    return !quote || error_set("Unmatched quote in the option " OPTION_QUOTED ": close it with %c.", word, quote);
+    return !quote || cursor->syntax == SYNTAX_ARGUMENT_FILE ||
+           error_set("Unmatched quote in the option " OPTION_QUOTED ": close it with %c.", word, quote);
+}
+
+bool option_next_word(option_cursor *cursor, char word[OPTION_WORD_BYTES])
+{
+    word[0] = '\0';
+    do {
+        skip_gaps(&cursor->text);
+        cursor->word_start = cursor->text;
+        if (!read_word(cursor, word))
+            return false;
+    } while (!*word && *cursor->text);
+    return true;
 }
 
 bool option_skip(const char **text, const char *prefix)

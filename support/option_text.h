@@ -10,9 +10,21 @@ enum { OPTION_WORD_BYTES = 2048, OPTION_TEXT_BYTES = 65536 };
 /* How a message quotes what the user typed. */
 #define OPTION_QUOTED "'%.100s'"
 
-/* Copies the next word without its quotes and moves `*text` past it; the word is empty at the end of the text.
- * It holds no control character. On failure sets the last error. */
-bool option_next_word(const char **text, char word[OPTION_WORD_BYTES]);
+/* Everywhere, a word that starts with # begins a comment, and a backslash may end a line. */
+typedef enum option_syntax {
+    SYNTAX_PLAIN,
+    SYNTAX_FILE,          /* a # also ends a word */
+    SYNTAX_ARGUMENT_FILE, /* also, within quotes a backslash escapes, and the line's end closes them */
+} option_syntax;
+
+typedef struct option_cursor {
+    option_syntax syntax;
+    const char *text, *word_start;
+} option_cursor;
+
+/* Copies the next word without its quotes, and stops just after it. The word is empty at the end of the text.
+ * On failure sets the last error. */
+bool option_next_word(option_cursor *cursor, char word[OPTION_WORD_BYTES]);
 
 /* Moves `*text` past `prefix` if it starts with that. A typographic dash, colon, plus or equals sign matches the
  * plain one. */

@@ -15,19 +15,11 @@ static void begin(option_draft *draft, collector_kind collector, bool warns)
         option_forget(draft, id);
 }
 
-static bool blame_environment(void)
-{
-    char sentence[480] = "";
-    memcpy(sentence, error_last(), strnlen(error_last(), sizeof sentence - 1));
-    return error_set("In LULL_OPTIONS: %s", sentence);
-}
-
 static bool work_out(option_draft *draft, const char *program, const char *environment, const machine_facts *machine)
 {
-    if (!option_read(draft, program, FROM_PROGRAM))
+    if (!option_read(draft, program, FROM_PROGRAM) || !option_read(draft, environment, FROM_OPERATOR) ||
+        !option_check_known(draft))
         return false;
-    if (!option_read(draft, environment, FROM_OPERATOR))
-        return blame_environment();
     if (!option_choose_collector(draft))
         return false;
     option_drop_unused(draft);
@@ -42,6 +34,8 @@ bool options_parse(options *result, const char *program, const char *environment
         if (!work_out(&draft, program, environment, machine))
             return false;
     }
+    if (draft.values[OPTION_PrintFlagsFinal])
+        option_list(&draft);
     memset(result, 0, sizeof *result);
     result->collector = draft.collector;
     result->log = draft.log;
@@ -61,7 +55,9 @@ static bool log_in_force(const log_settings *asked, const log_settings *current)
     for (const log_output_settings *one = asked->outputs; one < asked->outputs + asked->count; one++)
         for (const log_output_settings *other = current->outputs; other < current->outputs + current->count; other++)
             found += one->destination == other->destination && strcmp(one->path, other->path) == 0 &&
-                     one->decorators == other->decorators && !memcmp(one->levels, other->levels, sizeof one->levels);
+                     one->decorators == other->decorators && one->rotation.files == other->rotation.files &&
+                     one->rotation.bytes == other->rotation.bytes &&
+                     !memcmp(one->levels, other->levels, sizeof one->levels);
     return asked->count ? found == asked->count : !current->count;
 }
 
@@ -100,7 +96,7 @@ bool options_change(options *current, const char *text)
         for (option_id id = 0; id < OPTION_ROWS; id++)
             if (option_table[id].changeable)
                 draft.values[id] = option_load(current, id);
-        if (!option_read(&draft, text, FROM_RUNNING_PROGRAM))
+        if (!option_read(&draft, text, FROM_RUNNING_PROGRAM) || !option_check_known(&draft))
             return false;
         option_drop_unused(&draft);
         if (!option_check_pause_interval(&draft) || !option_complete_log(&draft))

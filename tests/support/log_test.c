@@ -4,6 +4,8 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 /* A flood is far more than the buffer and a pipe hold together. */
@@ -132,6 +134,78 @@ START_TEST(earlier_logs_are_kept)
     ck_assert_str_eq(contents("gc.log"), "third\nfourth\n");
 }
 
+static void log_numbers(const char *text, int count)
+{
+    start_log(text);
+    ck_assert_int_eq(chdir("folder"), 0);
+    for (int i = 0; i < count; i++)
+        log_line(LOG_GC, LOG_INFO, "%0*d", LINE_BYTES - 1, i);
+    log_close();
+    ck_assert_int_eq(chdir(".."), 0);
+}
+
+/* How many lines the matching files have. Together they must be the last ones, each once. */
+static int count_last_lines(const char *pattern, size_t files, int total)
+{
+    glob_t found;
+    ck_assert(glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == files);
+    long count = 0, sum = 0;
+    for (size_t i = 0; i < files; i++) {
+        const char *text = contents(found.gl_pathv[i]);
+        size_t length = strlen(text);
+        ck_assert(length % LINE_BYTES == 0 && length < 10 * KIB + PIPE_BUF);
+        for (; *text; text += LINE_BYTES, count++)
+            sum += total - atoi(text);
+    }
+    globfree(&found);
+    ck_assert_int_eq(sum, count * (count + 1) / 2);
+    return (int)count;
+}
+
+START_TEST(rotation_keeps_the_last_lines)
+{
+    ck_assert_int_eq(mkdir("folder", 0700), 0);
+    log_numbers("-Xlog:gc:few:none:filecount=3,filesize=10k", 5000);
+    ck_assert_int_gt(count_last_lines("few*", 4, 5000), 300);
+    log_numbers("-Xlog:gc:many:none:filecount=11,filesize=10k", 5000);
+    ck_assert_int_gt(count_last_lines("many*", 12, 5000), 1100);
+    ck_assert(access("many.00", F_OK) == 0 && access("many.10", F_OK) == 0);
+    log_numbers("-Xlog:gc:one:none:filecount=0,filesize=1k", 90);
+    log_numbers("-Xlog:gc:one:none:filecount=0,filesize=1k", 80);
+    ck_assert_int_eq(count_last_lines("one*", 1, 80), 80);
+}
+
+START_TEST(only_a_regular_file_is_renamed_or_replaced)
+{
+    ck_assert(mkdir("folder", 0700) == 0 && symlink("target", "link") == 0 && mkfifo("gc.log.0", 0600) == 0);
+    log_numbers("-Xlog:gc:link:none:filesize=1k -Xlog:gc:gc.log:none:filecount=1,filesize=1k", 100);
+    ck_assert_int_eq(count_last_lines("link*", 1, 100), 100);
+    ck_assert_int_eq(count_last_lines("gc.log", 1, 100), 100);
+    struct stat status;
+    ck_assert(lstat("link", &status) == 0 && S_ISLNK(status.st_mode));
+    ck_assert(lstat("gc.log.0", &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+/* A limit on file sizes fails a write just as a full disk does. */
+START_TEST(a_full_disk_drops_lines_and_then_recovers)
+{
+    enum { FITTING = 100, LINES = 200 };
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    start_log("-Xlog:gc:gc.log:none");
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){FITTING * LINE_BYTES + 7, usual.rlim_max});
+    for (int i = 0; i < LINES; i++)
+        log_line(LOG_GC, LOG_INFO, "%0*d", LINE_BYTES - 1, i);
+    while (log_lines_dropped() < LINES - FITTING)
+        os_sleep(MILLISECOND);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    log_line(LOG_GC, LOG_INFO, "again");
+    log_close();
+    expect_text(contents("gc.log"), "099\n0000000\n");
+    expect_text(contents("gc.log"), "^again$");
+    expect_text(contents("gc.log"), "^Dropped 100 log lines");
+}
+
 START_TEST(a_failed_change_keeps_the_log)
 {
     ck_assert_int_eq(mkfifo("fifo", 0600), 0);
@@ -236,7 +310,8 @@ static void log_in_child(int number)
 
 START_TEST(a_child_writes_only_its_own_lines)
 {
-    start_log("-Xlog:gc:gc.log:none");
+    pthread_atfork(log_before_fork, log_after_fork_in_parent, log_after_fork_in_child);
+    start_log("-Xlog:gc:gc.log:none -Xlog:gc:own-%p:none");
     for (int i = 0; i < 20; i++) {
         log_line(LOG_GC, LOG_INFO, "parent");
         ck_assert_int_eq(run_child(log_in_child, i), 0);
@@ -244,6 +319,12 @@ START_TEST(a_child_writes_only_its_own_lines)
     log_close();
     ck_assert_uint_eq(count_matches(contents("gc.log"), "^parent$"), 20);
     ck_assert_uint_eq(count_matches(contents("gc.log"), "^child [0-9]+$"), 20);
+    glob_t found;
+    ck_assert(glob("own-*", 0, NULL, &found) == 0 && found.gl_pathc == 21);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        ck_assert_uint_eq(count_matches(contents(found.gl_pathv[i]), "^child"),
+                          atoi(found.gl_pathv[i] + 4) != getpid());
+    globfree(&found);
 }
 
 static atomic_int loggers_done;
@@ -293,6 +374,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, numbers_have_a_decimal_point);
     tcase_add_test(tests, file_names_expand);
     tcase_add_test(tests, earlier_logs_are_kept);
+    tcase_add_test(tests, rotation_keeps_the_last_lines);
+    tcase_add_test(tests, only_a_regular_file_is_renamed_or_replaced);
+    tcase_add_test(tests, a_full_disk_drops_lines_and_then_recovers);
     tcase_add_test(tests, a_failed_change_keeps_the_log);
     tcase_add_test(tests, threads_and_descriptors_last_only_while_needed);
     tcase_add_test(tests, lines_appear_without_a_close);

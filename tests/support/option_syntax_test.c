@@ -19,6 +19,7 @@ static const char *const half_a_gigabyte[] = {
     "-Xmx536870912",
     "-Xmx0x200m",
     "-Xmx=512m",
+    "-Xmx1g \\\n -Xmx512m # -Xmx2g",
     "'-Xmx512m'",
     "-Xmx\"512\"m ''",
     "\t-Xmx1g\r\n\v\f -Xmx512m\r\n",
@@ -90,7 +91,10 @@ static const char *const refusals[][2] = {
     {"-Xlog:gc::colour", "Invalid decorator 'colour'"},
     {"-Xlog:gc:file=", "needs a path"},
     {"-Xloggc:", "needs a path"},
-    {"-Xlog:gc:gc.log::filecount=5,filesize=20m", "does not rotate.*filecount=5"},
+    {"-Xlog:gc:gc.log::filecount=1001", "outside the allowed range.*0 to 1000"},
+    {"-Xlog:gc:gc.log::filesize", "has no value"},
+    {"-Xlog:gc:gc.log::files=2", "Invalid output option 'files'"},
+    {"-Xlog:gc:stdout::filecount=2", "Only a file can be rotated"},
     {"-Xlog::1 -Xlog::2 -Xlog::3 -Xlog::4 -Xlog::5 -Xlog::6 -Xlog::7 -Xlog::8 -Xlog::9", "::9.*limit of 8"},
 };
 
@@ -213,8 +217,12 @@ START_TEST(log_outputs)
     ck_assert_uint_eq(parse_on(usual_machine, "-Xlog:gc", "-Xlog:gc=off").log.count, 0);
     ck_assert_uint_eq(count_warnings(), 0);
 
-    ck_assert_uint_eq(parse("-Xlog:heap").log.count, 0);
-    expect_text(captured(STDERR_FILENO), "No tag set matches 'heap'");
+    log = parse("-Xlog:async -Xlog:gc:a -Xlog:gc:b::filesize=1.5MB,filecount=12").log;
+    ck_assert(log.outputs[0].rotation.files == 5 && log.outputs[0].rotation.bytes == 20 * MIB);
+    ck_assert(log.outputs[1].rotation.files == 12 && log.outputs[1].rotation.bytes == 1536 * KIB);
+
+    ck_assert_uint_eq(parse("-Xlog:heap,gc+ref=debug").log.count, 0);
+    expect_text(captured(STDERR_FILENO), "No tag set matches 'heap'", "No tag set matches 'gc\\+ref'");
 }
 
 START_TEST(old_log_flags_share_one_file)
@@ -224,6 +232,9 @@ START_TEST(old_log_flags_share_one_file)
     ck_assert(log.outputs[0].decorators & 1U << LOG_WITH_TIME);
     ck_assert_str_eq(log.outputs[0].path, "12:00.log");
     ck_assert_uint_eq(count_warnings(), 3);
+    log = parse("-Xloggc:a -XX:+UseGCLogFileRotation -XX:NumberOfGCLogFiles=7 -XX:GCLogFileSize=2M").log;
+    ck_assert(log.outputs[0].rotation.files == 7 && log.outputs[0].rotation.bytes == 2 * MIB);
+    ck_assert_uint_eq(parse("-Xloggc:a -XX:-UseGCLogFileRotation").log.outputs[0].rotation.bytes, 0);
 }
 
 Suite *test_suite(void)

@@ -1,5 +1,4 @@
 /* What options mean: defaults, collectors, and the rules between options. */
-#include "support/option_table.h"
 #include "tests/support/fixtures.h"
 
 #include <signal.h>
@@ -211,6 +210,8 @@ START_TEST(an_unused_option_warns_once_and_has_no_effect)
     ck_assert_uint_eq(count_warnings(), 3);
     expect_text(captured(STDERR_FILENO), "MaxGCPauseMillis.*Serial collector does not use it",
                 "ExplicitGCInvokesConcurrent", "ParallelGCThreads");
+    parse("-XX:G1ReservePercent=15");
+    expect_text(captured(STDERR_FILENO), "G1ReservePercent is ignored: lull reserves room");
 }
 
 START_TEST(a_later_init_warns_only_of_differences)
@@ -253,21 +254,6 @@ START_TEST(changes_while_running)
     ck_assert(current.max_pause_millis == 0 && count_warnings() == 1);
 }
 
-/* Tests run from the root. */
-START_TEST(the_manual_has_every_option)
-{
-    static char page[32 * KIB];
-    FILE *file = fopen("docs/options.md", "r");
-    ck_assert_ptr_nonnull(file);
-    ck_assert_uint_lt(fread(page, 1, sizeof page, file), sizeof page);
-    fclose(file);
-    for (const option_row *row = option_table; row < option_table + OPTION_ROWS; row++) {
-        char quoted[64];
-        snprintf(quoted, sizeof quoted, "`%s`", row->name);
-        ck_assert_msg(strstr(page, quoted), "docs/options.md lacks %s", quoted);
-    }
-}
-
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("options");
@@ -283,6 +269,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_unused_option_warns_once_and_has_no_effect);
     tcase_add_test(tests, a_later_init_warns_only_of_differences);
     tcase_add_test(tests, changes_while_running);
-    tcase_add_test(test_case(suite, "manual"), the_manual_has_every_option);
     return suite;
 }

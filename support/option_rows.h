@@ -1,0 +1,143 @@
+/* Every option, as ROW(name, kind, collectors that use it, meaning, other members of option_row...).
+ * A new option needs a row and a field in `options`; `make docs` then adds it to docs/options.md. */
+/* clang-format off */
+
+ROW(UseG1GC, SWITCH, BY_ALL, "Parallel copying; concurrent mark and sweep, and mixed pauses",
+    .selects = BY_G1, .usual = "on", .heading = "Collector")
+ROW(UseConcMarkSweepGC, SWITCH, BY_ALL, "Parallel copying; concurrent mark and sweep",
+    .selects = BY_CMS)
+ROW(UseParallelGC, SWITCH, BY_ALL, "Parallel copying, sized for throughput; parallel compaction",
+    .selects = BY_PARALLEL)
+ROW(UseParallelOldGC, SWITCH, BY_ALL, "The same. Switching it off leaves the compaction to one worker",
+    .selects = BY_PARALLEL, FIELD(use_parallel_old), .usual = "on under Parallel")
+ROW(UseParNewGC, SWITCH, BY_ALL,
+    "Parallel copying; compaction by one worker. Under CMS, switching it off leaves the copying to one worker",
+    .selects = BY_PARNEW, FIELD(use_parnew), .usual = "on under CMS")
+ROW(UseSerialGC, SWITCH, BY_ALL, "Copying and compaction by the thread that needs the pause",
+    .selects = BY_SERIAL)
+
+ROW(MaxHeapSize, SIZE, BY_ALL, "The heap's limit, rounded up to whole regions",
+    FIELD(max_heap_bytes), RANGE(2 * MIB, TIB), .short_name = "-Xmx", .usual = "from `MaxRAMPercentage`",
+    .heading = "Heap")
+ROW(InitialHeapSize, SIZE, BY_ALL, "The heap's first and smallest size. It raises a default `-Xmx`",
+    FIELD(initial_heap_bytes), RANGE(256 * KIB, TIB), .short_name = "-Xms", .automatic = "0",
+    .usual = "1/64 of memory, within `-Xmx`")
+ROW(MaxRAMPercentage, SHARE, BY_ALL, "The limit as a share of memory, or of the container's. `-Xmx` overrides it",
+    FIELD(max_ram_percent), RANGE(0, 100 * OPTION_ONE), .preset = 25 * OPTION_ONE,
+    .usual = "25, but at least the smaller of 126m and half of memory")
+ROW(G1HeapRegionSize, SIZE, BY_ALL, "A power of two. The heap needs at least 8 regions",
+    FIELD(region_bytes), RANGE(256 * KIB, 32 * MIB), .automatic = "0",
+    .usual = "the smallest that gives at most 65536 regions")
+ROW(G1ReservePercent, PERCENT, BY_ALL, "Only warns",
+    RANGE(0, 50), .needless = "lull reserves room for one pause's survivors, not a share of the heap")
+ROW(MaxPermSize, SIZE, BY_ALL, "The limit for permanent objects",
+    FIELD(max_permanent_bytes), RANGE(4 * KIB, TIB), .preset = TIB, .usual = "`-Xmx`")
+ROW(MaxDirectMemorySize, SIZE, BY_ALL, "The limit for direct buffers",
+    FIELD(max_direct_bytes), RANGE(1, 64 * TIB), .automatic = "0", .usual = "`-Xmx`")
+ROW(AlwaysPreTouch, SWITCH, BY_ALL, "Touch the heap's pages when it grows",
+    FIELD(always_pretouch))
+ROW(UseTransparentHugePages, SWITCH, BY_ALL, "Ask the kernel for huge pages for the heap",
+    FIELD(transparent_huge_pages), .preset = true)
+ROW(UseNUMA, SWITCH, BY_ALL, "Give each node a part of the heap",
+    FIELD(use_numa), .usual = "on with more than one node")
+
+ROW(NewSize, SIZE, BY_ALL,
+    "The young generation's size. It overrides `NewRatio`, and is lowered with a warning if it fills the heap",
+    FIELD(young_bytes), RANGE(64 * KIB, TIB), .short_name = "-Xmn", .alias = "MaxNewSize",
+    .usual = "chosen by the collector", .heading = "Generations")
+ROW(NewRatio, COUNT, BY_ALL, "The old generation's size divided by the young one's",
+    FIELD(new_ratio), RANGE(1, INT32_MAX), .preset = 2)
+ROW(SurvivorRatio, COUNT, BY_ALL, "Eden's size divided by one survivor space's",
+    FIELD(survivor_ratio), RANGE(1, INT32_MAX), .preset = 8)
+ROW(TargetSurvivorRatio, PERCENT, BY_ALL, "The percentage of a survivor space above which the tenuring threshold drops",
+    FIELD(target_survivor_percent), RANGE(0, 100), .preset = 50)
+ROW(MaxTenuringThreshold, COUNT, BY_ALL, "The most young pauses that an object survives before promotion",
+    FIELD(max_tenuring_threshold), RANGE(0, 16), .preset = 15, .usual = "15; CMS 6")
+ROW(PretenureSizeThreshold, SIZE, BY_ALL, "Larger objects are born old; 0 is off",
+    FIELD(pretenure_bytes), RANGE(0, TIB))
+ROW(HandlePromotionFailure, SWITCH, BY_ALL ^ BY_G1,
+    "Try a young pause if the old generation has room for the average promotion",
+    FIELD(handle_promotion_failure), .preset = true)
+
+ROW(MaxGCPauseMillis, MILLIS, BY_G1 | BY_CMS | BY_PARALLEL, "The pause target",
+    FIELD(max_pause_millis), RANGE(OPTION_ONE / 1000, ONE_HOUR), .changeable = true, .usual = "10; Parallel none",
+    .heading = "Goals and triggers")
+ROW(GCPauseIntervalMillis, MILLIS, BY_G1,
+    "The window that the target applies to. It must exceed the target, which `lull_init` then needs too",
+    FIELD(pause_interval_millis), RANGE(OPTION_ONE / 1000, ONE_HOUR), .changeable = true, .automatic = "0",
+    .usual = "none")
+ROW(GCTimeRatio, COUNT, BY_G1 | BY_PARALLEL, "Aim to spend at most 1/(1+N) of the time collecting",
+    FIELD(gc_time_ratio), RANGE(0, UINT32_MAX), .preset = 99, .usual = "G1 12; Parallel 99")
+ROW(UseAdaptiveSizePolicy, SWITCH, BY_PARALLEL, "Resize the generations toward these goals",
+    FIELD(adaptive_size_policy), .usual = "on")
+ROW(UseGCOverheadLimit, SWITCH, BY_PARALLEL | BY_CMS,
+    "Fail an allocation when full pauses take nearly all the time and free almost nothing",
+    FIELD(overhead_limit), .usual = "on")
+ROW(InitiatingHeapOccupancyPercent, PERCENT, BY_G1, "The old generation's share of the heap that starts marking",
+    FIELD(initiating_heap_percent), RANGE(0, 100), .preset = 45)
+ROW(CMSInitiatingOccupancyFraction, PERCENT, BY_CMS, "The old generation's occupancy that starts a cycle",
+    FIELD(cms_initiating_percent), RANGE(0, 100), .preset = 92, .automatic = "-1")
+ROW(UseCMSInitiatingOccupancyOnly, SWITCH, BY_CMS, "Start a cycle only at that occupancy",
+    FIELD(cms_occupancy_only))
+ROW(UseCMSCompactAtFullCollection, SWITCH, BY_CMS, "A full pause compacts",
+    FIELD(cms_compact_at_full), .preset = true)
+ROW(CMSFullGCsBeforeCompaction, COUNT, BY_CMS, "Full pauses that only sweep before one compacts",
+    FIELD(cms_full_pauses_before_compaction), RANGE(0, UINT32_MAX))
+ROW(G1PeriodicGCInterval, MILLIS, BY_ALL, "Collect after this many milliseconds without a collection; 0 is off",
+    FIELD(periodic_interval_millis), RANGE(0, ONE_HOUR * 24 * 365))
+ROW(DisableExplicitGC, SWITCH, BY_ALL, "`lull_collect` does nothing",
+    FIELD(disable_explicit_gc))
+ROW(ExplicitGCInvokesConcurrent, SWITCH, BY_G1 | BY_CMS, "`lull_collect` runs a concurrent cycle",
+    FIELD(explicit_gc_concurrent))
+
+ROW(ParallelGCThreads, COUNT, BY_ALL ^ BY_SERIAL, "Workers in a pause (P)",
+    FIELD(parallel_threads), RANGE(1, 256), .usual = "one for each of the first 8 processors, and 5/8 for each other",
+    .heading = "Threads")
+ROW(ConcGCThreads, COUNT, BY_G1 | BY_CMS, "Threads that mark concurrently",
+    FIELD(concurrent_threads), RANGE(1, 256), .usual = "G1 (P+2)/4, at least 1; CMS (P+3)/4")
+ROW(StackSize, SIZE, BY_ALL, "The stack of a thread that `lull_thread_create` starts without attributes",
+    FIELD(stack_bytes), RANGE(136 * KIB, 1024 * MIB), .preset = MIB, .short_name = "-Xss")
+ROW(StopSignal, SIGNAL, BY_ALL, "Stops a thread that neither polls nor declares its blocking",
+    FIELD(stop_signal), .usual = "`SIGRTMIN+6`")
+
+ROW(ExitOnOutOfMemoryError, SWITCH, BY_ALL, "End the process with status 3 when an allocation fails",
+    FIELD(exit_on_out_of_memory), .heading = "Out of memory")
+ROW(CrashOnOutOfMemoryError, SWITCH, BY_ALL, "Abort when an allocation fails",
+    FIELD(crash_on_out_of_memory))
+
+ROW(VerifyBeforeGC, SWITCH, BY_ALL, "Check the whole heap before each collection",
+    FIELD(verify_before), .heading = "Finding mistakes")
+ROW(VerifyDuringGC, SWITCH, BY_ALL, "Check it at the end of marking",
+    FIELD(verify_during))
+ROW(VerifyAfterGC, SWITCH, BY_ALL, "Check it after each collection",
+    FIELD(verify_after))
+ROW(StressGC, SWITCH, BY_ALL, "Collect very often, move all that can move, and poison what it vacates",
+    FIELD(stress))
+
+ROW(PrintFlagsFinal, SWITCH, BY_ALL, "Print each option's value and its origin on standard output",
+    .heading = "Reading options")
+ROW(IgnoreUnrecognizedVMOptions, SWITCH, BY_ALL, "Skip unknown options, wherever this stands",
+    .changeable = true)
+ROW(VMOptionsFile, PATH, BY_ALL, "Read options from this [file](#files)",
+    .changeable = true)
+ROW(Flags, PATH, BY_ALL, "Read options without their `-XX:` from this [file](#files)",
+    .changeable = true)
+
+ROW(PrintGC, SWITCH, BY_ALL, "Deprecated",
+    .replacement = "-Xlog:gc", .heading = "Older log flags")
+ROW(PrintGCDetails, SWITCH, BY_ALL, "Deprecated",
+    .replacement = "-Xlog:gc*")
+ROW(PrintTenuringDistribution, SWITCH, BY_ALL, "Deprecated",
+    .replacement = "-Xlog:gc+age=trace")
+ROW(PrintGCApplicationStoppedTime, SWITCH, BY_ALL, "Deprecated",
+    .replacement = "-Xlog:safepoint")
+ROW(PrintGCTimeStamps, SWITCH, BY_ALL, "Deprecated",
+    .replacement = "-Xlog:gc::uptime")
+ROW(PrintGCDateStamps, SWITCH, BY_ALL, "Deprecated",
+    .replacement = "-Xlog:gc::time")
+ROW(UseGCLogFileRotation, SWITCH, BY_ALL, "Deprecated",
+    .preset = true, .replacement = "-Xlog:gc:gc.log::filecount=5,filesize=20m")
+ROW(NumberOfGCLogFiles, COUNT, BY_ALL, "Deprecated",
+    RANGE(0, LOG_MOST_FILES), .preset = LOG_USUAL_FILES, .replacement = "-Xlog:gc:gc.log::filecount=5")
+ROW(GCLogFileSize, SIZE, BY_ALL, "Deprecated",
+    RANGE(0, TIB), .preset = LOG_USUAL_FILE_BYTES, .replacement = "-Xlog:gc:gc.log::filesize=20m")
