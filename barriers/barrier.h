@@ -26,7 +26,7 @@ HOT bool barrier_record(barrier *barrier, mutator *self, const uintptr_t *slot, 
 {
     const heap *heap = barrier->heap;
     chunk *full = NULL;
-    if (heap->marking && heap_in_snapshot(heap, before) && !bitmap_test(heap->marks, before)) {
+    if (heap->marking && heap_in_snapshot(heap, before) && !heap_is_marked(heap, before)) {
         full = chunk_append(barrier->pool, &self->overwritten, before);
         if (UNLIKELY(full))
             chunk_push(barrier->pool, barrier->grey, full);

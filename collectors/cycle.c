@@ -53,11 +53,9 @@ void cycle_initial_mark(collector *gc)
     if (!pause_begin(gc, &record, "InitialMark"))
         return;
     roots_retire_buffers(&gc->parts);
-    split_stores holders;
-    roots_find_split_stores(&gc->parts, &holders);
     mark_begin(&gc->marker);
     mark_grey_roots_and_young(&gc->marker);
-    roots_cover_split_stores(&gc->parts, &holders, true);
+    roots_cover_split_stores(&gc->parts, true);
     cycle_begin(gc);
     budget_renew(gc, false);
     pause_end(gc, &record);

@@ -8,10 +8,8 @@
 
 static void collect(collector *gc, compact_order order, full_report *report)
 {
-    split_stores holders;
-    roots_find_split_stores(&gc->parts, &holders);
     compact_result result = compact(&gc->marker, &order, gc->scratch);
-    roots_cover_split_stores(&gc->parts, &holders, false);
+    roots_cover_split_stores(&gc->parts, false);
     for (unsigned phase = 0; phase < COMPACT_PHASES; phase++)
         report->result.times[phase] += result.times[phase];
     report->result.seats_used = result.seats_used;

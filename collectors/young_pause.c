@@ -138,12 +138,10 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
                            .young_bytes = young_used_bytes(&gc->young),
                            .survivor_bytes = PEEK(gc->young.survivor_bytes)};
     report.order = plan_pause(gc, &report, starts_cycle && !gc->plan.has_initial_mark);
-    split_stores holders;
-    roots_find_split_stores(&gc->parts, &holders);
     if (report.order.starts_marking)
         mark_begin(&gc->marker);
     report.result = scavenge(&gc->parts, &report.order, gc->scratch);
-    roots_cover_split_stores(&gc->parts, &holders, report.order.starts_marking);
+    roots_cover_split_stores(&gc->parts, report.order.starts_marking);
 
     /* Without room to copy into, further mixed pauses would free nothing. */
     bool failed = report.result.tally.failed_objects != 0;

@@ -145,7 +145,7 @@ static void raise_to(_Atomic size_t *mark, size_t value)
         continue;
 }
 
-region_kind heap_kind_if_old(const heap *heap, size_t index, uint32_t epoch)
+region_kind heap_kind_if_old(const heap *heap, size_t index, uint64_t epoch)
 {
     /* acquire: pairs with heap_set_kind. */
     region_kind kind = (region_kind)atomic_load_explicit(&heap->kinds[index], memory_order_acquire);

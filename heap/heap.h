@@ -88,10 +88,10 @@ typedef struct heap {
     /* These change only in pauses. */
     bool marking; /* old objects are born marked */
     bitmap live, marks;
-    uint32_t epoch, mark_epoch, live_epoch;
+    uint64_t epoch, mark_epoch, live_epoch;
 
     _Atomic uint8_t *kinds;
-    _Atomic uint32_t *old_since; /* the epoch in which a region became old or large; else 0 */
+    _Atomic uint64_t *old_since; /* the epoch in which a region became old or large; else 0 */
     region *regions;
     uint32_t *anchors;      /* for each young page, how far back a header is */
     _Atomic uint32_t *runs; /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
@@ -127,7 +127,7 @@ void heap_free_region(heap *heap, size_t index);
 /* Also keeps `old_since` and the inline barrier's table. */
 void heap_set_kind(heap *heap, size_t index, region_kind kind);
 /* For concurrent walks: the region's kind if it has been old since before `epoch` began, and otherwise free. */
-region_kind heap_kind_if_old(const heap *heap, size_t index, uint32_t epoch);
+region_kind heap_kind_if_old(const heap *heap, size_t index, uint64_t epoch);
 void heap_poison(const heap *heap, uintptr_t start, size_t bytes);
 /* Poisons what lies between the objects of an old region that nobody allocates in. */
 void heap_poison_holes(heap *heap, size_t index);
@@ -181,7 +181,7 @@ HOT region_kind heap_kind_of(const heap *heap, uintptr_t address)
 
 /* Whether the region has been old since before `epoch` began. One load, so the answer holds even while a young pause
  * frees the region and uses it again. */
-HOT bool heap_was_old(const heap *heap, size_t index, uint32_t epoch)
+HOT bool heap_was_old(const heap *heap, size_t index, uint64_t epoch)
 {
     return PEEK(heap->old_since[index]) - 1 < epoch - 1;
 }

@@ -43,9 +43,8 @@ typedef struct large_prefix {
     size_t bytes; /* the object's own, a multiple of a word */
     uint64_t hash;
     uintptr_t destination;   /* in a compaction */
-    _Atomic uint32_t marked; /* the epoch in which it was born or last marked */
+    _Atomic uint64_t marked; /* the epoch in which it was born or last marked */
     bool fixed;
-    uint64_t padding;
     uint64_t header;
 } large_prefix;
 

@@ -94,7 +94,9 @@ void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_vis
 {
     for (uint32_t *link = &tables->first_listed; *link != END_OF_LIST;) {
         lull_handle *handle = &tables->handles[*link];
-        if (handle_pins(handle) && kind_is_young(heap_kind_of(heap, handle->object))) {
+        /* Visiting an earlier pin may have marked the region for promotion. */
+        region_kind kind = heap_kind_of(heap, handle->object);
+        if (handle_pins(handle) && (kind_is_young(kind) || kind == REGION_FROM_PROMOTING)) {
             visit(context, handle->object);
             link = &handle->next_listed;
         } else {

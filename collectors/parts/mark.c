@@ -26,7 +26,8 @@ HOT void grey_slot(void *context, uintptr_t *slot)
 
 static void scan_large_slice(tracer *self, uintptr_t object, uintptr_t from)
 {
-    uint64_t header = header_of(object);
+    /* acquire: a root may name the object while finish_large still clears it, and the real header comes after that. */
+    uint64_t header = atomic_load_explicit(header_word(object), memory_order_acquire);
     if (from + SLICE_BYTES < object_end(object, header))
         work_push(&self->work, (from + SLICE_BYTES) | CONTINUATION);
     object_visit_between(object, header, from, from + SLICE_BYTES, grey_slot, self);
@@ -34,7 +35,7 @@ static void scan_large_slice(tracer *self, uintptr_t object, uintptr_t from)
 
 static void mark_large(tracer *self, uintptr_t object, uint64_t header)
 {
-    _Atomic uint32_t *marked = &prefix_of(object)->marked;
+    _Atomic uint64_t *marked = &prefix_of(object)->marked;
     /* relaxed: this only decides who scans. */
     if (PEEK(*marked) < self->heap->mark_epoch &&
         atomic_exchange_explicit(marked, self->heap->mark_epoch, memory_order_relaxed) < self->heap->mark_epoch &&

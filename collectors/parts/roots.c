@@ -35,26 +35,10 @@ size_t roots_visit_ambiguous(const parts *parts, region_kind last_kind, object_v
     return scan.words;
 }
 
-static void push_holder(void *context, uintptr_t object)
-{
-    work_stack *holders = context;
-    if (header_has_references(header_of(object)) && !(work_depth(holders) && holders->top[-1] == object))
-        work_push(holders, object);
-}
-
-void roots_find_split_stores(const parts *parts, split_stores *found)
-{
-    POKE(found->overflow.head, 0);
-    work_open(&found->holders, parts->pool, &found->overflow);
-    ambiguous_scan scan = {parts->heap, REGION_OLD, push_holder, &found->holders, 0};
-    FOR_EACH_MUTATOR (thread, parts->threads)
-        if (thread->stack.interrupted)
-            scan_thread(&scan, thread);
-}
-
 typedef struct covering {
     const parts *parts;
     bool starts_marking;
+    uintptr_t last_holder;
     chunk *remembered, *grey;
 } covering;
 
@@ -71,13 +55,23 @@ static void cover_slot(void *context, uintptr_t *slot)
     }
 }
 
-void roots_cover_split_stores(const parts *parts, split_stores *found, bool starts_marking)
+static void cover_holder(void *context, uintptr_t holder)
+{
+    covering *cover = context;
+    if (holder != cover->last_holder && !kind_is_young(heap_kind_of(cover->parts->heap, holder)))
+        object_visit(holder, header_of(holder), cover_slot, cover);
+    cover->last_holder = holder;
+}
+
+/* It scans afresh: a word of a stopped thread's stack can change during the pause, so what an earlier scan found may
+ * not have been pinned. */
+void roots_cover_split_stores(const parts *parts, bool starts_marking)
 {
     covering cover = {.parts = parts, .starts_marking = starts_marking};
-    for (uintptr_t holder; (holder = work_next(&found->holders));)
-        if (!kind_is_young(heap_kind_of(parts->heap, holder)))
-            object_visit(holder, header_of(holder), cover_slot, &cover);
-    work_close(&found->holders);
+    ambiguous_scan scan = {parts->heap, REGION_OLD, cover_holder, &cover, 0};
+    FOR_EACH_MUTATOR (thread, parts->threads)
+        if (thread->stack.interrupted)
+            scan_thread(&scan, thread);
     remembered_flush(&parts->barrier->log, &cover.remembered);
     if (cover.grey)
         chunk_push(parts->pool, parts->barrier->grey, cover.grey);

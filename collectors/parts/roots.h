@@ -13,14 +13,8 @@ void roots_retire_buffers(const parts *parts);
  * Returns the number of words scanned. */
 size_t roots_visit_ambiguous(const parts *parts, region_kind last_kind, object_visitor *visit, void *context);
 
-typedef struct split_stores {
-    chunk_stack overflow;
-    work_stack holders;
-} split_stores;
-
-/* Finds each object that a thread stopped by the signal may be about to store into. */
-void roots_find_split_stores(const parts *parts, split_stores *found);
-/* When the pause has done its work: remembers the slots of those that are old. */
-void roots_cover_split_stores(const parts *parts, split_stores *found, bool starts_marking);
+/* When the pause has done its work: remembers the slots of each old object that a thread stopped by the signal may be
+ * about to store into. */
+void roots_cover_split_stores(const parts *parts, bool starts_marking);
 
 #endif

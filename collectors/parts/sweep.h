@@ -11,7 +11,7 @@
 /* Hands out each region that has been old since before an epoch. */
 typedef struct region_walk {
     heap *heap;
-    uint32_t epoch;
+    uint64_t epoch;
     _Atomic size_t next, end;
 } region_walk;
 
