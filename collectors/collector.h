@@ -5,6 +5,7 @@
 #ifndef LULL_COLLECTORS_COLLECTOR_H
 #define LULL_COLLECTORS_COLLECTOR_H
 
+#include "collectors/monitor.h"
 #include "collectors/parts/candidates.h"
 #include "collectors/parts/mark.h"
 #include "collectors/plan.h"
@@ -86,6 +87,7 @@ typedef struct collector {
     cycle cycle;
     budget budget;
     figures figures;
+    monitor monitor;
 
     _Atomic size_t permanent_bytes_promised;
     _Atomic uint64_t reliefs; /* times that the budget has been renewed */

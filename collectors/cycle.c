@@ -59,7 +59,7 @@ void cycle_initial_mark(collector *gc)
     cycle_begin(gc);
     budget_renew(gc, false);
     pause_end(gc, &record);
-    report_cycle_pause(gc, &record, "Pause Initial Mark");
+    report_cycle_pause(gc, &record, LULL_EVENT_INITIAL_MARK);
     cycle_announce(gc);
 }
 
@@ -86,7 +86,7 @@ static void pause_remark(collector *gc)
     pause_end(gc, &record);
     if (finished)
         report_concurrent_end(gc, gc->plan.marking, record.began - gc->cycle.phase_began);
-    report_cycle_pause(gc, &record, "Pause Remark");
+    report_cycle_pause(gc, &record, LULL_EVENT_REMARK);
     if (finished)
         open_title(gc, gc->plan.sweeping);
 }
@@ -123,12 +123,13 @@ static void end_sweep(collector *gc)
         if (gc->candidates.count)
             candidates_begin_rebuild(&gc->candidates);
         pause_end(gc, &record);
-        report_cycle_pause(gc, &record, "Pause Cleanup");
+        report_cycle_pause(gc, &record, LULL_EVENT_CLEANUP);
     } else {
         candidates_drop(&gc->candidates);
         candidates_release_sets(&gc->candidates);
     }
     COUNT_UP(gc->figures.concurrent_cycles, 1);
+    report_cycle_swept(gc);
     if (!gc->candidates.count) {
         finish_concurrent_part(gc, PHASE_IDLE);
         return;

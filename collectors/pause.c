@@ -4,6 +4,8 @@
 #include "collectors/parts/roots.h"
 #include "collectors/parts/verify.h"
 
+#include <string.h>
+
 #define FIRST_BACK_OFF (50 * MILLISECOND)
 #define LONGEST_BACK_OFF SECOND
 
@@ -22,9 +24,15 @@ static occupancy measure(const collector *gc)
     return now;
 }
 
+void pause_count_stall(collector *gc, stall_kind kind, uint64_t duration)
+{
+    histogram_record(&gc->figures.stalls, duration);
+    durations_record(&gc->monitor.stalls[kind], duration);
+}
+
 bool pause_begin(collector *gc, pause_record *record, const char *operation)
 {
-    *record = (pause_record){.operation = operation};
+    *record = (pause_record){.operation = operation, .processor_time_before = os_processor_time(pthread_self())};
     if (log_enabled(LOG_GC_CPU, LOG_INFO))
         getrusage(RUSAGE_SELF, &record->usage_before);
     record->began = os_now();
@@ -33,7 +41,7 @@ bool pause_begin(collector *gc, pause_record *record, const char *operation)
     if (!world_stop(&gc->world)) {
         gc->stop_back_off = MIN(MAX(2 * gc->stop_back_off, FIRST_BACK_OFF), LONGEST_BACK_OFF);
         gc->retry_stop_at = os_now() + gc->stop_back_off;
-        histogram_record(&gc->figures.stalls, os_now() - record->began);
+        pause_count_stall(gc, STALL_ABANDONED_STOP, os_now() - record->began);
         log_line(LOG_GC_LULL, LOG_INFO, "Stop abandoned after %.3fms: thread \"%s\" did not stop",
                  (double)(os_now() - record->began) / MILLISECOND, world_late_thread(&gc->world));
         return false;
@@ -64,8 +72,13 @@ void pause_end(collector *gc, pause_record *record)
     gc->last_pause_end = os_now();
     record->duration = gc->last_pause_end - record->began - record->verify_time;
     histogram_record(&gc->figures.pauses, record->duration);
-    uint64_t target = PEEK(gc->budget.target);
-    if (target && record->duration > target)
+    record->target = PEEK(gc->budget.target);
+    if (pause_missed(record)) {
         COUNT_UP(gc->figures.missed_pauses, 1);
+        if (gc->world.straggled > record->time_to_stop / 2) /* a running thread may rename itself */
+            memcpy(record->late_thread, gc->world.straggler->name, sizeof record->late_thread);
+    }
     world_resume(&gc->world);
+    if (mutator_current()) /* lull's own threads have clocks of their own */
+        COUNT_UP(gc->monitor.leader_time, os_processor_time(pthread_self()) - record->processor_time_before);
 }

@@ -16,14 +16,23 @@ typedef struct pause_record {
     const char *operation;
     uint64_t began, time_to_stop, time_since_last;
     uint64_t duration; /* from the request to stop, without the verifier's time */
-    uint64_t verify_time;
+    uint64_t verify_time, processor_time_before;
+    uint64_t target;      /* 0 if there is none */
+    char late_thread[64]; /* of a missed pause, if one thread took most of the time to stop */
     occupancy before, after;
     struct rusage usage_before;
 } pause_record;
 
+static inline bool pause_missed(const pause_record *record)
+{
+    return record->target && record->duration > record->target;
+}
+
 /* False if the world would not stop, now or a short while ago. */
 bool pause_begin(collector *gc, pause_record *record, const char *operation);
 void pause_end(collector *gc, pause_record *record);
+/* A delay that is no collection's pause. Any thread may count one. */
+void pause_count_stall(collector *gc, stall_kind kind, uint64_t duration);
 /* Verifies the heap if `wanted`. */
 void pause_verify(collector *gc, pause_record *record, bool wanted, const char *moment, bool marks_complete);
 

@@ -97,7 +97,7 @@ static void stall(collector *gc)
     uint64_t began = os_now(), paused = PEEK(gc->figures.pauses.total);
     drive_cycle(gc);
     uint64_t stalled = less_or_zero(os_now() - began, PEEK(gc->figures.pauses.total) - paused);
-    histogram_record(&gc->figures.stalls, stalled);
+    pause_count_stall(gc, STALL_ALLOCATION, stalled);
     log_line(LOG_GC_LULL, LOG_INFO, "Allocation stall of thread \"%s\": %.3fms", mutator_current()->name,
              (double)stalled / MILLISECOND);
 }
@@ -185,7 +185,7 @@ void *assist_cycle(void *context)
     collector *gc = context;
     uint64_t spent = cycle_work(gc);
     if (spent) {
-        histogram_record(&gc->figures.stalls, spent);
+        pause_count_stall(gc, STALL_ASSIST, spent);
         log_line(LOG_GC_LULL, LOG_TRACE, "Assist of thread \"%s\": %.3fms", mutator_current()->name,
                  (double)spent / MILLISECOND);
     }

@@ -1,9 +1,11 @@
 #include "collectors/report.h"
 
+#include "collectors/blame.h"
 #include "collectors/budget.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* A line under a collection's number. Nothing is formatted unless it is wanted. */
 #define GC_LINE(tags, level, id, format, ...)                                                                   \
@@ -78,6 +80,47 @@ static void report_closing(const collector *gc, const pause_record *record, cons
              record->duration);
 }
 
+/* Counts and logs why a pause missed its target. What `spent` does not account for is put down to `rest`. */
+static miss_cause report_miss(collector *gc, const pause_record *record, time_spent spent, miss_cause rest)
+{
+    spent.on[record->late_thread[0] ? MISS_LATE_THREAD : MISS_STOPPING] = record->time_to_stop;
+    miss_cause cause = blame_largest(&spent, record->duration, rest);
+    COUNT_UP(gc->monitor.misses[cause], 1);
+    char thread[sizeof record->late_thread + 3] = "";
+    if (cause == MISS_LATE_THREAD)
+        (void)snprintf(thread, sizeof thread, " \"%s\"", record->late_thread);
+    GC_LINE(LOG_GC_LULL, LOG_INFO, record->id, "Missed the target of %.3fms by %.3fms: %s%s took %.3fms",
+            milliseconds(record->target), milliseconds(record->duration - record->target), miss_names[cause], thread,
+            milliseconds(spent.on[cause]));
+    return cause;
+}
+
+static void publish_pause(collector *gc, const pause_record *record, lull_event_kind kind, const char *cause,
+                          time_spent spent)
+{
+    lull_event event = {.kind = kind,
+                        .name = event_names[kind],
+                        .cause = cause,
+                        .id = record->id,
+                        .start_ns = record->began,
+                        .duration_ns = record->duration,
+                        .stopping_ns = record->time_to_stop,
+                        .used_bytes_before = record->before.young_bytes + record->before.old_bytes,
+                        .used_bytes_after = record->after.young_bytes + record->after.old_bytes,
+                        .target_ns = record->target};
+    if (pause_missed(record)) {
+        bool marks = kind == LULL_EVENT_INITIAL_MARK || kind == LULL_EVENT_REMARK;
+        miss_cause why = report_miss(gc, record, spent,
+                                     kind == LULL_EVENT_FULL ? MISS_FULL
+                                     : marks                 ? MISS_MARKING
+                                                             : MISS_OTHER);
+        event.missed_because = miss_names[why];
+        if (why == MISS_LATE_THREAD)
+            memcpy(event.late_thread, record->late_thread, sizeof event.late_thread);
+    }
+    monitor_publish(&gc->monitor, &event);
+}
+
 static void report_ages(const collector *gc, uint64_t id, const young_report *report)
 {
     unsigned threshold = PEEK(gc->budget.tenuring_threshold), maximum = (unsigned)gc->options.max_tenuring_threshold;
@@ -143,7 +186,7 @@ static void young_title(const collector *gc, const young_report *report, char *t
     (void)snprintf(title, size, "Pause Young %s(%s)", kind, young_cause(&gc->plan, report->reason));
 }
 
-void report_young(const collector *gc, const pause_record *record, const young_report *report)
+void report_young(collector *gc, const pause_record *record, const young_report *report)
 {
     const scavenge_result *result = &report->result;
     const scavenge_tally *tally = &result->tally;
@@ -180,6 +223,8 @@ void report_young(const collector *gc, const pause_record *record, const young_r
             report->order.promotes_everything ? " without tracing" : "", tally->slots, tally->stack_words,
             milliseconds(record->time_to_stop), milliseconds(result->roots_time), milliseconds(result->copy_time),
             result->seats_used);
+    publish_pause(gc, record, report->order.old_region_count ? LULL_EVENT_MIXED : LULL_EVENT_YOUNG,
+                  young_cause(&gc->plan, report->reason), blame_scavenge(result, &gc->budget.planner.model));
     report_decision(gc, id, report->decision);
     report_nodes(gc, id);
 }
@@ -195,7 +240,7 @@ static void report_full_phases(const collector *gc, uint64_t id, const full_repo
     }
 }
 
-void report_full(const collector *gc, const pause_record *record, const full_report *report)
+void report_full(collector *gc, const pause_record *record, const full_report *report)
 {
     uint64_t id = record->id;
     char title[96];
@@ -209,6 +254,7 @@ void report_full(const collector *gc, const pause_record *record, const full_rep
     report_full_phases(gc, id, report);
     report_spaces(gc, record);
     report_closing(gc, record, title);
+    publish_pause(gc, record, LULL_EVENT_FULL, report->cause, (time_spent){0});
     if (!report->compacted)
         GC_LINE(LOG_GC_LULL, LOG_INFO, id, "Swept without compacting");
     if (gc->plan.mixes && report->interrupted != PHASE_IDLE && report->interrupted != PHASE_MIXING) {
@@ -217,11 +263,15 @@ void report_full(const collector *gc, const pause_record *record, const full_rep
     }
 }
 
-void report_cycle_pause(const collector *gc, pause_record *record, const char *title)
+void report_cycle_pause(collector *gc, pause_record *record, lull_event_kind kind)
 {
+    static const char *const titles[] = {[LULL_EVENT_INITIAL_MARK] = "Pause Initial Mark",
+                                         [LULL_EVENT_REMARK] = "Pause Remark",
+                                         [LULL_EVENT_CLEANUP] = "Pause Cleanup"};
     record->id = gc->cycle.id;
-    GC_LINE(LOG_GC_START, LOG_INFO, record->id, "%s", title);
-    report_closing(gc, record, title);
+    GC_LINE(LOG_GC_START, LOG_INFO, record->id, "%s", titles[kind]);
+    report_closing(gc, record, titles[kind]);
+    publish_pause(gc, record, kind, "", (time_spent){0});
 }
 
 void report_concurrent_start(const collector *gc, log_title title)
@@ -237,6 +287,19 @@ void report_concurrent_end(const collector *gc, log_title title, uint64_t durati
 {
     if (title.text)
         GC_LINE(title.tags, LOG_INFO, gc->cycle.id, "%s %.3fms", title.text, milliseconds(duration));
+}
+
+void report_cycle_swept(collector *gc)
+{
+    const cycle *cycle = &gc->cycle;
+    monitor_publish(&gc->monitor, &(lull_event){.kind = LULL_EVENT_CYCLE,
+                                                .name = event_names[LULL_EVENT_CYCLE],
+                                                .cause = "",
+                                                .id = cycle->id,
+                                                .start_ns = cycle->began,
+                                                .duration_ns = os_now() - cycle->began,
+                                                .used_bytes_before = cycle->old_bytes_before,
+                                                .used_bytes_after = heap_tenured_bytes(&gc->heap)});
 }
 
 void report_cycle_end(const collector *gc)

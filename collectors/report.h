@@ -1,4 +1,5 @@
-/* The collector's lines in the log. They are written after the pause that they describe, under the world's lock. */
+/* The collector's lines in the log, and its events. They are written after the pause that they describe, under the
+ * world's lock. */
 #ifndef LULL_COLLECTORS_REPORT_H
 #define LULL_COLLECTORS_REPORT_H
 
@@ -26,11 +27,13 @@ typedef struct full_report {
 } full_report;
 
 void report_start(const collector *gc);
-void report_young(const collector *gc, const pause_record *record, const young_report *report);
-void report_full(const collector *gc, const pause_record *record, const full_report *report);
-void report_cycle_pause(const collector *gc, pause_record *record, const char *title);
+void report_young(collector *gc, const pause_record *record, const young_report *report);
+void report_full(collector *gc, const pause_record *record, const full_report *report);
+void report_cycle_pause(collector *gc, pause_record *record, lull_event_kind kind);
 void report_concurrent_start(const collector *gc, log_title title);
 void report_concurrent_end(const collector *gc, log_title title, uint64_t duration);
+/* The cycle has freed what it found dead, and counts as completed. */
+void report_cycle_swept(collector *gc);
 void report_cycle_end(const collector *gc);
 
 #endif

@@ -21,6 +21,7 @@
 
 #include "lull/inline.h"
 #include "lull/macros.h"
+#include "lull/operations.h"
 
 #ifdef __cplusplus
 extern "C" {

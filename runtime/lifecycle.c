@@ -2,6 +2,7 @@
 #include "collectors/allocation.h"
 #include "collectors/budget.h"
 #include "heap/types.h"
+#include "runtime/operations.h"
 #include "runtime/runtime.h"
 #include "support/error.h"
 
@@ -96,6 +97,7 @@ void lull_shutdown(void)
     if (!runtime_call_unstoppable(count_shutdown, NULL))
         return;
     lull_thread_detach();
+    runtime_remove_listeners();
     collector *gc = runtime_hold();
     if (gc && !starts) {
         /* The lock waits for a thread that is half-way out. */

@@ -160,6 +160,7 @@ static size_t chase(world *world, bool signal)
             continue;
         }
         running++;
+        world->straggler = thread;
         if (!__atomic_load_n(&thread->fast.poll, __ATOMIC_RELAXED)) { /* relaxed: only a hint */
             __atomic_store_n(&thread->fast.poll, 1, __ATOMIC_RELAXED);
             mutator_set_limit(thread, 0);
@@ -199,6 +200,7 @@ bool world_stop(world *world)
     SCHEDULE_POINT(STOP_RAISED);
     size_t running = chase(world, false);
     uint64_t began = running ? os_now() : 0, progressed = began, signalled = 0;
+    world->straggled = 0;
     for (unsigned turns = 0; running;) {
         os_spin(&turns);
         uint64_t now = os_now();
@@ -206,6 +208,8 @@ bool world_stop(world *world)
         if (signal)
             signalled = now;
         size_t still_running = chase(world, signal);
+        if (still_running)
+            world->straggled = now - began;
         if (still_running < running) {
             progressed = now;
         } else if (now - progressed > GIVE_UP_AFTER) {

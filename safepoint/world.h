@@ -31,6 +31,8 @@ typedef struct world {
     int signal;
     struct sigaction displaced;
     _Atomic uint64_t signalled_stops;
+    const mutator *straggler; /* in the last stop: the last thread seen running, and how far into the stop that was */
+    uint64_t straggled;
 } world;
 
 /* On failure sets the last error. */

@@ -31,6 +31,16 @@ uint64_t os_now(void)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
+uint64_t os_processor_time(pthread_t thread)
+{
+    KEEP_ERRNO;
+    clockid_t clock;
+    struct timespec used = {0};
+    if (pthread_getcpuclockid(thread, &clock) == 0)
+        clock_gettime(clock, &used);
+    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+}
+
 void *os_reserve(size_t bytes, const char *purpose)
 {
     KEEP_ERRNO;

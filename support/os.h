@@ -26,6 +26,8 @@ static inline void os_restore_errno(const int *saved)
 #define KEEP_ERRNO __attribute__((cleanup(os_restore_errno), unused)) const int saved_errno = errno
 
 uint64_t os_now(void);
+/* The processor time that a living thread has used. */
+uint64_t os_processor_time(pthread_t thread);
 
 /* The time since `*clock`, which moves on to now. */
 static inline uint64_t os_lap(uint64_t *clock)
