@@ -40,8 +40,8 @@ allocation_outcome allocation_try(collector *gc, request *wanted, bool last_reso
 /* Takes a request whose last try failed, and makes one step toward room: it may serve it, or find it hopeless. */
 void *relieve_allocation(void *wanted);
 /* These take the collector. */
-void *relieve_remembered_log(void *gc);
-void *assist_cycle(void *gc);
-void *collect_explicitly(void *gc);
+void *relieve_remembered_log(void *context);
+void *assist_cycle(void *context);
+void *collect_explicitly(void *context);
 
 #endif

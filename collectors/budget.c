@@ -74,7 +74,7 @@ static size_t planned_young_bytes(collector *gc)
 static size_t size_young(collector *gc, bool after_full_pause)
 {
     budget *budget = &gc->budget;
-    size_t ratio = gc->options.survivor_ratio, goal = young_goal(gc), young = PEEK(budget->young_bytes);
+    size_t ratio = gc->options.survivor_ratio, goal = young_goal(gc);
     if (!goal) {
         size_t eden = planned_young_bytes(gc);
         POKE(budget->survivor_capacity, eden / ratio & ~(WORD - 1));
@@ -83,7 +83,7 @@ static size_t size_young(collector *gc, bool after_full_pause)
     }
     /* It gives way to old objects that are known to be alive, and not to garbage that a collection would remove. */
     size_t live = after_full_pause ? heap_tenured_bytes(&gc->heap) : PEEK(gc->figures.live_bytes);
-    young = sizing_young(goal, PEEK(budget->capacity), live);
+    size_t young = sizing_young(goal, PEEK(budget->capacity), live);
     POKE(budget->young_bytes, young);
     size_t eden = young / (ratio + 2) * ratio;
     if (gc->plan.has_generations && gc->plan.plans_pauses && !gc->options.young_bytes)

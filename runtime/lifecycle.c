@@ -130,8 +130,10 @@ void lull_collect(void)
 static void *change_option(void *text)
 {
     collector *gc = runtime_hold();
-    bool good = gc || error_set("lull is not running: call lull_init before lull_set_option.");
-    if (good) {
+    bool good = false;
+    if (!gc) {
+        error_set("lull is not running: call lull_init before lull_set_option.");
+    } else {
         /* Opening a file can take long, so the world's lock is taken only afterwards. */
         static options changed;
         changed = gc->options;

@@ -15,7 +15,8 @@ typedef struct launch {
     sem_t running;
 } launch;
 
-/* What an ended thread leaves for its joiner. Its key is the thread, inverted so that it is no range of the program's. */
+/* What an ended thread leaves for its joiner. Its key is the thread, inverted so that it is no range of the program's.
+ */
 typedef struct held_result {
     root_range range; /* first, so that freeing the range frees the whole */
     uintptr_t words[];

@@ -83,7 +83,7 @@ static bool load_text(option_file *file, int descriptor)
     size_t length = 0;
     if (bytes && read_bytes(file, descriptor, bytes, &length))
         file->text = metadata_allocate(length / 2 * 3 + 2);
-    bool is_text = file->text && decode(file->text, bytes, length) == strchr(file->text, '\0');
+    bool is_text = bytes && file->text && decode(file->text, bytes, length) == strchr(file->text, '\0');
     if (file->text && !is_text)
         error_set("The " THE_FILE " has a null byte: save it as UTF-8 text.", file->path);
     metadata_free(bytes);

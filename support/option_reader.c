@@ -133,7 +133,8 @@ static bool read_file(reading *from, const char *path, option_syntax syntax, boo
     option_file file;
     if (!option_file_load(&file, path, from->file))
         return false;
-    reading inner = {from->draft, from->source, from->files_read, &file, is_flags, .cursor = {syntax, file.text}};
+    reading inner = {from->draft, from->source, from->files_read,
+                     &file,       is_flags,     .cursor = {syntax, .text = file.text}};
     from->blamed = !read_text(&inner);
     option_file_free(&file);
     return !from->blamed;
@@ -270,7 +271,7 @@ static bool read_text(reading *from)
 bool option_read(option_draft *draft, const char *text, option_source source)
 {
     unsigned files_read = 0;
-    reading from = {draft, source, &files_read, .cursor = {SYNTAX_PLAIN, text}};
+    reading from = {draft, source, &files_read, .cursor = {SYNTAX_PLAIN, .text = text}};
     if (!text || strnlen(text, OPTION_TEXT_BYTES + 1) <= OPTION_TEXT_BYTES)
         return !text || read_text(&from);
     error_set("The options are longer than the limit of %d bytes.", OPTION_TEXT_BYTES);

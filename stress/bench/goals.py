@@ -126,7 +126,7 @@ def startup(bench: Bench) -> Iterator[Row]:
     environment, times = {**os.environ, **settings}, []
     for _ in range(21):
         began = time.perf_counter()
-        if os.waitpid(os.posix_spawn(program, [program], environment), 0)[1]:
+        if os.waitpid(os.posix_spawn(program, [str(program)], environment), 0)[1]:
             raise Failure(f"{program} failed")
         times.append((time.perf_counter() - began) * 1000)
     median = statistics.median(times)

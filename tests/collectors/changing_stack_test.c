@@ -17,7 +17,7 @@ static void *spin_over_word(void *unused)
     shared.started++;
     while (!shared.done)
         continue;
-    return unused;
+    return unused; /* NOLINT(clang-analyzer-core.StackAddressEscape): the word is not used once the test is done */
 }
 
 /* Not attached, so it runs through pauses. The word is a stale pointer that comes and goes. */
