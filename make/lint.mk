@@ -1,26 +1,48 @@
-# `make lint FILES="heap/region.c heap/region.h"` checks only those C files.
-.PHONY: lint lint-format lint-includes lint-shell lint-gcc lint-clang lint-tidy
+# `make lint FILES="heap/heap.c heap/heap.h"` checks only the named files.
+# A C file that has passed is checked again only when it, a header of it or these rules change.
+.PHONY: lint lint-format lint-includes lint-shell lint-python lint-c
 
-FILES = $(sort $(shell find $(wildcard include $(LIBRARY_FOLDERS) tests stress examples) -name '*.[ch]'))
-SCRIPTS = .ci/run $(wildcard ci/*) $(shell find tests -name '*.sh')
-each_source = printf '%s\n' $(filter %.c,$(FILES)) | xargs -r -P $(JOBS) -I {}
+LINTED_FOLDERS := $(wildcard include $(LIBRARY_FOLDERS) tests stress examples tools)
+FILES = .ci/run $(wildcard ci/*) $(shell find $(LINTED_FOLDERS) $(wildcard models) \
+    -name '*.[ch]' -not -path 'models/*' -o -name '*.cpp' -o -name '*.sh' -o -name '*.py')
+CHOSEN := $(sort $(FILES))
+C_FILES := $(filter %.c %.h %.cpp,$(CHOSEN))
+SCRIPTS := $(filter %.sh .ci/run $(wildcard ci/*),$(CHOSEN))
+PYTHON_FILES := $(filter %.py,$(CHOSEN))
 
-lint: lint-format lint-includes lint-shell lint-gcc lint-clang lint-tidy
+# The analyser follows paths through each function until it has seen this many states. Its own limit, 225000, takes
+# several times as long: use that for a deep check.
+ANALYSER_NODES ?= 20000
+
+lint:
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-format lint-includes lint-shell lint-python lint-c
 
 lint-format:
-	@echo "  clang-format" && clang-format --dry-run --Werror $(FILES)
+	@$(if $(C_FILES),echo "  clang-format" && clang-format --dry-run --Werror $(C_FILES))
 
 lint-includes:
-	@echo "  include rule" && ci/check-includes $(FILES)
+	@$(if $(C_FILES),echo "  include rule" && ci/check-includes $(C_FILES))
 
 lint-shell:
-	@echo "  shellcheck" && shellcheck --external-sources $(SCRIPTS)
+	@$(if $(SCRIPTS),echo "  shellcheck" && shellcheck --external-sources $(SCRIPTS))
 
-# Some of gcc's warnings come from its optimiser.
-lint-gcc: DEPTH = -O2 -S -o /dev/null
-lint-clang: DEPTH = -fsyntax-only
-lint-gcc lint-clang: lint-%:
-	@echo "  $* -Werror" && $(each_source) $* $(LANGUAGE_FLAGS) -fexceptions -Werror $(DEPTH) {}
+lint-python:
+	@$(if $(PYTHON_FILES),echo "  flake8 and mypy" && flake8 --max-line-length 120 $(PYTHON_FILES) && \
+	    mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_FILES))
 
-lint-tidy:
-	@echo "  clang-tidy" && $(each_source) clang-tidy --quiet {} -- $(LANGUAGE_FLAGS) -fno-caret-diagnostics
+LINT_STAMPS := $(patsubst %,$(BUILD)/lint/$(ANALYSER_NODES)/%.passed,$(filter %.c %.cpp,$(CHOSEN)))
+lint-c: $(LINT_STAMPS)
+	@:
+
+LINT_FLAGS = $(LANGUAGE_FLAGS) -fexceptions -Werror
+%.cpp.passed: LINT_FLAGS = $(filter-out -std=%,$(LANGUAGE_FLAGS)) -std=c++17 -Werror
+
+# Some of gcc's warnings come from its optimiser. clang-tidy gives clang's.
+$(LINT_STAMPS): $(BUILD)/lint/$(ANALYSER_NODES)/%.passed: % .clang-tidy make/lint.mk
+	@mkdir -p $(@D) && echo "  lint $<"
+	@gcc $(LINT_FLAGS) -O2 -S -o /dev/null -MMD -MP -MT $@ -MF $(@:.passed=.d) $<
+	@clang-tidy --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES)
+	@touch $@
+
+-include $(wildcard $(LINT_STAMPS:.passed=.d))

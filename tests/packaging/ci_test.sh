@@ -13,6 +13,8 @@ check "nor by a relative path" fails_with "from the root" includes heap/a.c ../r
 check "policy may include support" includes collectors/policy/a.c support/os.h
 check "policy may not include the heap" fails_with "policy may" includes collectors/policy/a.c heap/region.h
 check "an example may include lull.h" includes examples/a.c lull.h
+check "a harness may include a header beside its folder" includes stress/harnesses/a.c ../shelf.h
+check "but not leave its program" fails_with "from the root" includes stress/harnesses/a.c ../../support/os.h
 check "a harness may not include internals" fails_with "public interface" includes stress/a.c support/os.h
 
 program() {
