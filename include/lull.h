@@ -133,7 +133,7 @@ LULL_API int lull_node_of(const void *object);
 #define LULL_NEW_PERMANENT(T) ((T *)lull_new_permanent_(&LULL_DESCRIPTOR_(T)))
 
 #define LULL_GET(object, field) ((LULL_POINTER_((object)->field))lull_load_((void *const *)&(object)->field.lull_raw_))
-#define LULL_SET(object, field, value) lull_store_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, value))
+#define LULL_SET(object, field, value) LULL_SET_(object, field, value, LULL_JOIN_(lull_holder_, __COUNTER__, _))
 #define LULL_CAS(object, field, expected, desired)                                 \
     lull_cas_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, expected), \
               LULL_VALUE_((object)->field, desired))

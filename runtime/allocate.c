@@ -84,6 +84,12 @@ static void *allocate(uint64_t header, size_t bytes, home home)
 
 void *lull_allocate_slow_(uint64_t header, size_t bytes)
 {
+    mutator *self = mutator_current();
+    if (self && !mutator_is_safe(self) && bytes <= MAX_SMALL_BYTES && !(header & HEADER_ALIGNED)) {
+        busy_begin(self);
+        /* With no buffer, or one that a pause has taken meanwhile, the cursor means nothing. */
+        self->fast.cursor = self->buffer.end ? self->fast.cursor - lull_words_for_(bytes) * WORD : 0;
+    }
     lull_set_busy_(lull_self_(), 0);
     return allocate(header, bytes, HOME_YOUNG);
 }

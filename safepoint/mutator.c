@@ -61,8 +61,25 @@ void mutator_count_allocation(mutator *thread)
     POKE(thread->allocated_bytes, PEEK(thread->allocated_bytes) + bytes);
 }
 
+/* INV-SPLIT-BUMP: an inline allocation that the signal interrupts can go on after the pause.
+ * Its memory is the only part below the cursor that starts with a zero. If that lies inside the buffer, the thread may
+ * have passed its check, so it becomes plain bytes, and the thread will write the real header over theirs. Otherwise,
+ * or if the check is still to come, the thread finds no limit and starts again. */
+static void settle_cursor(mutator *thread)
+{
+    uintptr_t position = thread->counted, cursor = thread->buffer.end ? thread->fast.cursor : 0;
+    while (position < MIN(cursor, thread->buffer.ready) && header_of(position + WORD))
+        position += header_stride(header_of(position + WORD));
+    if (position < cursor && cursor <= thread->buffer.ready)
+        header_set(position + WORD, LULL_BYTES_HEADER_ | (cursor - position) / WORD << SIZE_SHIFT);
+    else
+        thread->fast.cursor = position;
+}
+
 size_t mutator_retire_buffer(mutator *thread, heap *heap)
 {
+    if (mutator_is_safe(thread) && thread->stack.interrupted)
+        settle_cursor(thread);
     size_t unused = thread->buffer.end - thread->fast.cursor;
     mutator_count_allocation(thread);
     young_fill(heap, thread->fast.cursor, thread->buffer.end);

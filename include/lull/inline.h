@@ -1,7 +1,10 @@
 /* The inline paths behind lull.h. Names that end in an underscore are not part of the interface.
  *
  * The stop signal can arrive between any two instructions here.
- * - Allocation raises `busy`, and the handler declines to stop a busy thread.
+ * - Allocation moves the cursor, then reads the limit, then writes the header. A pause that falls in between finds
+ *   memory below the cursor with no header and makes it an object, which the thread's registers keep in place
+ *   (INV-SPLIT-BUMP in safepoint/mutator.c). An object that needs aligning takes two writes, so its thread raises
+ *   `busy` instead, and the handler declines to stop a busy thread.
  * - A store checks that its slot is young and then writes. The holder is in a register, so it cannot move; a pause
  *   that finds it old treats all its slots as about to be written (INV-SPLIT-STORE in collectors/parts/roots.c). */
 #ifndef LULL_INLINE_H
@@ -24,6 +27,7 @@ extern "C" {
 #define LULL_BYTES_HEADER_ ((uint64_t)1 << LULL_TYPE_SHIFT_)
 #define LULL_ONE_WORD_FILLER_ ((uint64_t)1 << LULL_SIZE_SHIFT_ | 2)
 #define LULL_SMALL_BYTES_ ((size_t)32760)
+#define LULL_PREFETCH_BYTES_ 8704 /* into the memory that the slow path will zero next */
 #define LULL_GRANULE_SHIFT_ 18
 #define LULL_GRANULE_MASK_ ((uintptr_t)0xFFFFFF)
 
@@ -109,20 +113,35 @@ LULL_INLINE size_t lull_add_sizes_(size_t first, size_t second)
     return second > SIZE_MAX - first ? SIZE_MAX : first + second;
 }
 
-LULL_INLINE void *lull_bump_(uint64_t header, size_t bytes, bool align_to_16)
+/* relaxed, in these two: the cursor is the thread's own, and an emptied limit is only a hint. */
+LULL_INLINE void *lull_allocate_(uint64_t header, size_t bytes)
+{
+    if (__builtin_expect(bytes <= LULL_SMALL_BYTES_, 1)) {
+        lull_thread_ *self = lull_self_();
+        size_t words = lull_words_for_(bytes);
+        uintptr_t start = __atomic_load_n(&self->cursor, __ATOMIC_RELAXED), end = start + words * 8;
+        __atomic_store_n(&self->cursor, end, __ATOMIC_RELAXED);
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        if (__builtin_expect(end <= __atomic_load_n(&self->limit, __ATOMIC_RELAXED), 1)) {
+            __builtin_prefetch((void *)(start + LULL_PREFETCH_BYTES_), 1, 2);
+            __atomic_store_n((uint64_t *)start, header | words << LULL_SIZE_SHIFT_, __ATOMIC_RELAXED);
+            __atomic_signal_fence(__ATOMIC_SEQ_CST);
+            return lull_opaque_((void *)(start + 8));
+        }
+    }
+    return lull_allocate_slow_(header, bytes); /* takes the cursor back */
+}
+
+LULL_INLINE void *lull_allocate_aligned_(uint64_t header, size_t bytes)
 {
     if (__builtin_expect(bytes <= LULL_SMALL_BYTES_, 1)) {
         lull_thread_ *self = lull_self_();
         size_t words = lull_words_for_(bytes);
         lull_set_busy_(self, 1);
-        uintptr_t cursor = self->cursor;
-        uintptr_t start = align_to_16 ? cursor | 8 : cursor;
-        uintptr_t end = start + words * 8;
-        /* relaxed: an emptied limit is only a hint; the slow path orders the handshake. */
-        if (__builtin_expect(end <= __atomic_load_n(&self->limit, __ATOMIC_RELAXED), 1)) {
-            self->cursor = end;
-            if (align_to_16)
-                *(uint64_t *)cursor = LULL_ONE_WORD_FILLER_;
+        uintptr_t cursor = __atomic_load_n(&self->cursor, __ATOMIC_RELAXED), start = cursor | 8;
+        if (__builtin_expect(start + words * 8 <= __atomic_load_n(&self->limit, __ATOMIC_RELAXED), 1)) {
+            self->cursor = start + words * 8;
+            *(uint64_t *)cursor = LULL_ONE_WORD_FILLER_;
             *(uint64_t *)start = header | words << LULL_SIZE_SHIFT_;
             void *object = (void *)(start + 8);
             __asm__ volatile("" : "+r"(object));
@@ -133,17 +152,12 @@ LULL_INLINE void *lull_bump_(uint64_t header, size_t bytes, bool align_to_16)
     return lull_allocate_slow_(header, bytes); /* lowers `busy` */
 }
 
-LULL_INLINE void *lull_allocate_(uint64_t header, size_t bytes)
-{
-    return lull_bump_(header, bytes, false);
-}
-
 LULL_INLINE void *lull_new_(const lull_type_ *type, size_t bytes, size_t alignment)
 {
-    return lull_bump_(type->header, bytes, alignment > 8);
+    return alignment > 8 ? lull_allocate_aligned_(type->header, bytes) : lull_allocate_(type->header, bytes);
 }
 
-LULL_INLINE bool lull_needs_barrier_(void *const *slot)
+LULL_INLINE bool lull_needs_barrier_(const void *slot)
 {
     const unsigned char *entry = &lull_barrier_table_v1_[(uintptr_t)slot >> LULL_GRANULE_SHIFT_ & LULL_GRANULE_MASK_];
     /* relaxed: an object's entry changes only while this thread is stopped. The fence keeps the load from moving
@@ -158,12 +172,18 @@ LULL_INLINE void *lull_load_(void *const *slot)
     return lull_opaque_(__atomic_load_n(slot, __ATOMIC_ACQUIRE));
 }
 
-LULL_INLINE void lull_store_(void **slot, const void *value)
+/* `holder` is any address in the slot's object. */
+LULL_INLINE void lull_store_in_(const void *holder, void **slot, const void *value)
 {
-    if (lull_needs_barrier_(slot))
+    if (lull_needs_barrier_(holder))
         lull_store_slow_(slot, value);
     else
         __atomic_store_n(slot, (void *)(uintptr_t)value, __ATOMIC_RELEASE);
+}
+
+LULL_INLINE void lull_store_(void **slot, const void *value)
+{
+    lull_store_in_(slot, slot, value);
 }
 
 LULL_INLINE bool lull_cas_(void **slot, const void *expected, const void *desired)

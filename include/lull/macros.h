@@ -82,6 +82,17 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
 
 #endif
 
+/* A slot at a fixed distance from its holder is in the same object, so stores to several share one table address. */
+#define LULL_SET_(object, field, value, holder)                                                  \
+    __extension__({                                                                              \
+        __typeof__(&*(object)) holder = (object);                                                \
+        void **LULL_JOIN_(holder, slot, _) = LULL_SLOT_(holder->field);                          \
+        lull_store_in_(__builtin_constant_p((const char *)&holder->field - (const char *)holder) \
+                           ? (const void *)holder                                                \
+                           : LULL_JOIN_(holder, slot, _),                                        \
+                       LULL_JOIN_(holder, slot, _), LULL_VALUE_(holder->field, value));          \
+    })
+
 /* A value that may be ignored without a warning. */
 #define LULL_RESULT_(R, value) __extension__({ (R)(value); })
 
