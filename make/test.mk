@@ -37,7 +37,7 @@ test:
 	@ci/install-packages build test
 	@$(MAKE) $(PARALLEL) run-tests
 
-test-programs: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all)
+test-programs: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all) $(if $(filter %/schedules_test.sh,$(TESTS)),forced-build)
 
 run-tests: test-programs
 	@BUILD="$(abspath $(BUILD))" CC="$(CC)" MAKE="$(MAKE)" JOBS=$(JOBS) ci/run-tests $(TEST_SCRIPTS) $(TEST_PROGRAMS)

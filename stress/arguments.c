@@ -26,6 +26,7 @@ static const char usage[] = "usage: lull-stress list\n"
                             "  --seed N           seed for the random choices (default: a new one)\n"
                             "  --all-collectors   run each harness under every collector\n"
                             "  --hang-seconds S   how long without progress is a hang (default: 30)\n"
+                            "  --timeline         show resident memory and metadata over each run\n"
                             "  --json             report in JSON\n"
                             "\n"
                             "LULL_OPTIONS chooses the collector, the pause target and the heap.\n"
@@ -75,6 +76,7 @@ static void parse_options(arguments *parsed, int count, char **words)
                                             {"seed", required_argument, NULL, 'r'},
                                             {"hang-seconds", required_argument, NULL, 'w'},
                                             {"all-collectors", no_argument, NULL, 'a'},
+                                            {"timeline", no_argument, NULL, 'l'},
                                             {"json", no_argument, NULL, 'j'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
@@ -97,6 +99,9 @@ static void parse_options(arguments *parsed, int count, char **words)
             break;
         case 'a':
             parsed->all_collectors = true;
+            break;
+        case 'l':
+            parsed->timeline = true;
             break;
         case 'j':
             parsed->json = true;

@@ -10,7 +10,7 @@ typedef struct arguments {
     const harness *harnesses[HARNESS_COUNT];
     size_t harness_count;
     trial common; /* all but the harness */
-    bool all_collectors, json;
+    bool all_collectors, timeline, json;
 } arguments;
 
 /* Exits after `list`, --help or a bad argument. */

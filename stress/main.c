@@ -20,6 +20,8 @@ static void run_harnesses(const arguments *asked, trial plan)
             errx(EXIT_USAGE, "lull did not start: %s", outcome->reason);
         if (outcome->verdict == VERDICT_FAIL && !asked->json)
             report_failure(outcome);
+        else if (asked->timeline && !asked->json)
+            report_timeline(outcome);
     }
 }
 

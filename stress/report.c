@@ -71,10 +71,35 @@ static double mebibytes(uint64_t bytes)
     return (double)bytes / (1 << 20);
 }
 
+static footprint most_in_half(const figures *seen, size_t half)
+{
+    footprint most = {0};
+    for (size_t period = half * PERIODS / 2; period < (half + 1) * PERIODS / 2; period++) {
+        most.resident_bytes = MAX(most.resident_bytes, seen->periods[period].resident_bytes);
+        most.metadata_bytes = MAX(most.metadata_bytes, seen->periods[period].metadata_bytes);
+    }
+    return most;
+}
+
+void report_timeline(const result *outcome)
+{
+    const trial *plan = &outcome->trial;
+    const footprint *periods = outcome->figures.periods;
+    printf("%s under %s, the most in each %g s\n  resident, MiB", plan->harness->name, plan->collector->name,
+           plan->seconds / PERIODS);
+    for (size_t period = 0; period < PERIODS; period++)
+        printf(" %8.1f", mebibytes(periods[period].resident_bytes));
+    fputs("\n  metadata, MiB", stdout);
+    for (size_t period = 0; period < PERIODS; period++)
+        printf(" %8.2f", mebibytes(periods[period].metadata_bytes));
+    puts("\n");
+}
+
 static void print_row(const result *outcome, int collector_width)
 {
     const figures *seen = &outcome->figures;
     const lull_stats *stats = &seen->stats;
+    footprint early = most_in_half(seen, 0), late = most_in_half(seen, 1);
     printf("%-10s %-*s %-8s %11" PRIu64 " %6" PRIu64 " %5" PRIu64 " %5" PRIu64 " %6" PRIu64 " %6.2f %6.2f %7.2f",
            outcome->trial.harness->name, collector_width, outcome->trial.collector->name,
            verdict_names[outcome->verdict], outcome->operations, stats->young_pauses, stats->mixed_pauses,
@@ -86,8 +111,8 @@ static void print_row(const result *outcome, int collector_width)
     else
         printf(" %6s %6s", "-", "-");
     printf(" %6.0f %5.0f %5.0f %6.1f %5.1f\n", mebibytes(outcome->peak_resident_bytes),
-           mebibytes(seen->early.resident_bytes), mebibytes(seen->late.resident_bytes),
-           mebibytes(seen->early.metadata_bytes), mebibytes(seen->late.metadata_bytes));
+           mebibytes(early.resident_bytes), mebibytes(late.resident_bytes),
+           mebibytes(early.metadata_bytes), mebibytes(late.metadata_bytes));
 }
 
 void report_table(const result *results, size_t count)
@@ -131,6 +156,7 @@ static void print_json_result(const result *outcome)
     const trial *plan = &outcome->trial;
     const figures *seen = &outcome->figures;
     const lull_stats *stats = &seen->stats;
+    footprint early = most_in_half(seen, 0), late = most_in_half(seen, 1);
     const struct {
         const char *name;
         uint64_t value;
@@ -155,10 +181,10 @@ static void print_json_result(const result *outcome)
         {"longest_pause_ns", stats->longest_pause_ns},
         {"total_stall_ns", stats->total_stall_ns},
         {"peak_resident_bytes", outcome->peak_resident_bytes},
-        {"early_resident_bytes", seen->early.resident_bytes},
-        {"late_resident_bytes", seen->late.resident_bytes},
-        {"early_metadata_bytes", seen->early.metadata_bytes},
-        {"late_metadata_bytes", seen->late.metadata_bytes},
+        {"early_resident_bytes", early.resident_bytes},
+        {"late_resident_bytes", late.resident_bytes},
+        {"early_metadata_bytes", early.metadata_bytes},
+        {"late_metadata_bytes", late.metadata_bytes},
     };
     char *command = repeat_command(plan);
     fputs("  {", stdout);
@@ -169,7 +195,11 @@ static void print_json_result(const result *outcome)
     print_json_text("repeat", command);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         printf("\"%s\": %" PRIu64 ", ", numbers[i].name, numbers[i].value);
-    printf("\"seconds\": %.3f}", seen->seconds);
+    fputs("\"timeline\": [", stdout);
+    for (size_t period = 0; period < PERIODS; period++)
+        printf("%s{\"resident_bytes\": %" PRIu64 ", \"metadata_bytes\": %" PRIu64 "}", period ? ", " : "",
+               seen->periods[period].resident_bytes, seen->periods[period].metadata_bytes);
+    printf("], \"seconds\": %.3f}", seen->seconds);
     free(command);
 }
 

@@ -1,6 +1,7 @@
 /* The child's side of a trial: start lull, run the harness, sample the figures, and audit the heap. */
 #include "trial.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
@@ -41,6 +42,9 @@ static void start_lull(const trial *plan, record *shared)
              plan->harness->heap_mebibytes + plan->threads / THREADS_PER_MEBIBYTE,
              wants_cycles ? " -XX:+ExplicitGCInvokesConcurrent" : "");
     setenv("LULL_OPTIONS", plan->options, 1);
+    char seed[24];
+    snprintf(seed, sizeof seed, "%" PRIu64, plan->seed);
+    setenv("LULL_STRESS_SEED", seed, 1); /* for a library that is built to force schedules */
     if (lull_init(defaults) != 0) {
         snprintf(shared->failure, MESSAGE_BYTES, "%s", lull_last_error());
         shared->options_refused = true;
@@ -99,15 +103,15 @@ static const char *find_unprovoked(const trial *plan, const lull_stats *before, 
     return subject->unprovoked ? subject->unprovoked() : NULL;
 }
 
-static void sample(figures *latest, footprint *half)
+static void sample(figures *latest, footprint *period)
 {
     latest->stats = lull_stats_get();
     latest->median_pause_ns = lull_delay_quantile_ns(LULL_DELAY_PAUSE, 0.5);
     latest->p99_pause_ns = lull_delay_quantile_ns(LULL_DELAY_PAUSE, 0.99);
     latest->p999_pause_ns = lull_delay_quantile_ns(LULL_DELAY_PAUSE, 0.999);
     uint64_t resident = resident_bytes();
-    half->resident_bytes = MAX(half->resident_bytes, resident);
-    half->metadata_bytes = MAX(half->metadata_bytes, latest->stats.metadata_bytes);
+    period->resident_bytes = MAX(period->resident_bytes, resident);
+    period->metadata_bytes = MAX(period->metadata_bytes, latest->stats.metadata_bytes);
 }
 
 /* Returns when the time is up. Only what happens after `before` counts as provoked. */
@@ -115,11 +119,11 @@ static void observe(const trial *plan, record *shared, const lull_stats *before)
 {
     figures *latest = &shared->figures;
     double start = seconds_now();
-    sample(latest, &latest->early);
+    sample(latest, latest->periods);
     do {
         lull_nanosleep(&tick, NULL);
         latest->seconds = seconds_now() - start;
-        sample(latest, latest->seconds < plan->seconds / 2 ? &latest->early : &latest->late);
+        sample(latest, &latest->periods[(size_t)MIN(latest->seconds / plan->seconds * PERIODS, PERIODS - 1)]);
         shared->unprovoked = find_unprovoked(plan, before, &latest->stats);
     } while (latest->seconds < plan->seconds + (shared->unprovoked ? plan->extend_seconds : 0));
 }

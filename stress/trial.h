@@ -5,7 +5,7 @@
 #include "collectors.h"
 #include "harness.h"
 
-enum { MOST_THREADS = 4000, MESSAGE_BYTES = 1024 };
+enum { MOST_THREADS = 4000, MESSAGE_BYTES = 1024, PERIODS = 10 };
 
 typedef struct trial {
     const harness *harness;
@@ -16,7 +16,7 @@ typedef struct trial {
     uint64_t seed;
 } trial;
 
-/* The most that was sampled in one half of the run. */
+/* The most that was sampled in a part of the run. */
 typedef struct footprint {
     uint64_t resident_bytes, metadata_bytes;
 } footprint;
@@ -25,7 +25,7 @@ typedef struct figures {
     double seconds;
     lull_stats stats;
     uint64_t median_pause_ns, p99_pause_ns, p999_pause_ns;
-    footprint early, late;
+    footprint periods[PERIODS]; /* equal parts of the run; an extension belongs to the last */
 } figures;
 
 /* The child writes it. The parent reads only `workers` until the child has ended. */

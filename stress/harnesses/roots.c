@@ -54,7 +54,7 @@ static parcel *checked_parcel(const estate *owned, size_t index)
     const root *held = &owned->roots[index];
     root_kind kind = kind_of(index);
     if (kind == PIN || kind == FIXED || (kind == RANGE && held->handle))
-        check_address(held, kind == FIXED ? kind_names[kind] : "a pinned parcel");
+        check_address(held, kind_names[kind]);
 
     parcel *found = NULL;
     if (kind == FIXED || kind == PERMANENT)

@@ -53,7 +53,14 @@ writes_json() {
     [[ $(wc -l <"$report") == 3 ]] && grep -q 'Using G1' "$scratch/log" &&
         reported '^\{"passed": 1, "unproven": 0, "failed": 0, "results": \[$' '"harness": "cache"' '"seed": 9,' \
             '"threads": 3,' '"heap_bytes": 20971520,' '"operations": [1-9]' '"concurrent_cycles": [1-9]' \
-            '"early_resident_bytes": [1-9]' '"late_metadata_bytes": [1-9]' '^\]\}$'
+            '"early_resident_bytes": [1-9]' '"late_metadata_bytes": [1-9]' \
+            '"timeline": \[\{"resident_bytes": [1-9]' '^\]\}$'
+}
+
+shows_memory_over_time() {
+    ends 0 "$stress" cache --seconds 0.2 --timeline &&
+        reported '^cache under G1, the most in each 0.02 s' '^  resident, MiB +[1-9][0-9.]+( +[0-9.]+){9}$' \
+            '^  metadata, MiB( +[0-9.]+){10}$'
 }
 
 shows_progress_on_a_terminal() {
@@ -118,6 +125,7 @@ check "a bad heap option" refuses_a_bad_heap_option
 check "two choices of collector" refuses_two_choices_of_collector
 check "an unproven run" is_unproven_when_cut_short
 check "--json" writes_json
+check "--timeline" shows_memory_over_time
 check "progress on a terminal" shows_progress_on_a_terminal
 check "a wrong object" reports_a_wrong_object_and_how_to_repeat_it
 check "a missing barrier" every_harness_notices_a_missing_barrier

@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Sourced by mutants.sh. `mutant NAME FILE OLD NEW` replaces a text that the file has exactly once.
+
+caught_by graph
+mutant no-snapshot-log barriers/barrier.h 'heap_in_snapshot(heap, before)' false
+mutant slot-not-remembered barriers/barrier.h 'kind_is_young(kind) ||' ''
+mutant slot-into-candidate-not-remembered barriers/barrier.h '|| kind == REGION_CANDIDATE' ''
+mutant buffer-not-flushed-at-remark collectors/cycle.c 'barrier_flush(&gc->barrier, thread);' ';'
+mutant promotion-born-unmarked heap/heap.h 'bitmap_add(heap->marks, object, bytes, true);' ';'
+mutant stacks-not-greyed collectors/parts/scavenge.c 'work_push(&roots->grey, object);' ''
+mutant signal-splits-barrier runtime/store.c 'SCHEDULE_POINT(STORE_UNRECORDED);' 'lull_set_busy_(&self->fast, 0);'
+
+caught_by forest
+mutant rebuild-skips-small-objects collectors/parts/candidates.c 'rebuild_from_small(heap, start, end);' ';'
+mutant slot-not-updated-by-compaction collectors/parts/compact.c 'adjust_later(&self, NULL);' ';'
+
+caught_by forest forced
+mutant two-workers-copy-one-object collectors/parts/evacuate.c '!self->shared ||' 'true ||'
+
+caught_by lock-free
+mutant cas-without-barrier runtime/store.c 'end_store(self, slot, expected, desired);' 'busy_end(self);'
+
+caught_by cache
+mutant holes-offered-before-sweep collectors/parts/mark.c 'holes_reset(&parts->promoters[i]);' ';'
+
+caught_by sizes
+mutant dead-slots-stay-remembered collectors/parts/mark.c 'remembered_drop_dead(&parts->barrier->log, heap);' ''
+mutant large-object-not-cleared runtime/allocate.c 'safe_call(wanted->thread, clear_large, wanted);' ''
+
+caught_by threads
+mutant registers-not-scanned safepoint/safe.c '__builtin_unwind_init();' ''
+mutant signal-splits-allocation include/lull/inline.h 'lull_set_busy_(self, 1);' ''
+mutant split-store-not-covered collectors/parts/roots.c 'if (thread->stack.interrupted)' 'if (false)'
+mutant buffer-not-flushed-at-detach runtime/attach.c 'barrier_flush(&gc->barrier, self);' ''
+mutant blocking-call-ends-in-a-pause safepoint/safe.c 'atomic_load(&self->world->stops) & 1' 0
+mutant sleeper-not-woken safepoint/world.c 'os_wake(&world->stops, INT_MAX);' 'os_wake(&world->stops, 1);'
+
+caught_by roots
+mutant pin-ignored collectors/parts/scavenge.c 'root_tables_visit_young_pins(' '(void)('
+mutant pin-ignored-by-compaction collectors/parts/compact.c 'handle_pins(handle)' false
+mutant pointer-past-the-end-ignored safepoint/stack.c 'visit_containing(scan, word - 1);' ';'
+
+caught_by exhaustion
+mutant hash-lost-in-compaction collectors/parts/compact.c 'header |= HEADER_HASH_STORED;' ''
