@@ -1,7 +1,9 @@
 # make soak       an hour of lull-stress, half under G1 at 1 ms and half under CMS; SOAK_SECONDS=600 makes it shorter
 # make schedules  lull-stress against the stress build, which forces schedules
 # make mutants    breaks the collector in many ways, and shows which harness notices; ONLY="NAME..." chooses
-.PHONY: mutants soak schedules forced-build
+# make sanitize   the tests under ASan, UBSan and TSan; sanitize-address, -undefined and -thread run one
+# make aarch64    the Check suites and the harnesses, cross-compiled and run by qemu-user
+.PHONY: sanitize aarch64 mutants soak schedules forced-build
 
 SOAK_SECONDS ?= 3600
 # For lull-stress.
@@ -24,3 +26,25 @@ schedules: forced-build
 
 mutants:
 	@BUILD="$(BUILD)" MAKE="$(MAKE)" JOBS=$(JOBS) tests/stress/mutants.sh $(ONLY)
+
+SANITIZERS := address undefined thread
+.PHONY: $(SANITIZERS:%=sanitize-%)
+sanitize:
+	@$(MAKE) --keep-going -j1 $(SANITIZERS:%=sanitize-%)
+$(SANITIZERS:%=sanitize-%): sanitize-%:
+	@$(MAKE) -j$(JOBS) BUILD=$(BUILD)/$* SANITIZE=$* run-tests
+
+SYSROOT := $(abspath $(BUILD))/aarch64-libraries
+SYSROOT_LIBRARIES := $(SYSROOT)/usr/lib/aarch64-linux-gnu
+
+$(SYSROOT)/complete: ci/fetch-aarch64-libraries
+	ci/install-packages aarch64
+	ci/fetch-aarch64-libraries $(@D) && touch $@
+
+aarch64: $(SYSROOT)/complete
+	@PKG_CONFIG_LIBDIR=$(SYSROOT_LIBRARIES)/pkgconfig PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	    $(MAKE) $(PARALLEL) BUILD=$(BUILD)/aarch64 \
+	    CC=aarch64-linux-gnu-gcc LD=aarch64-linux-gnu-ld OBJCOPY=aarch64-linux-gnu-objcopy AR=aarch64-linux-gnu-ar \
+	    CPPFLAGS="-isystem $(SYSROOT)/usr/include -isystem $(SYSROOT)/usr/include/aarch64-linux-gnu" \
+	    LDFLAGS="-L$(SYSROOT_LIBRARIES) -Wl,-rpath-link,$(SYSROOT_LIBRARIES)" \
+	    EMULATOR="qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(SYSROOT_LIBRARIES)" run-emulated

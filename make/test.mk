@@ -1,6 +1,6 @@
 # Every tests/**/*_test.c is one Check program, and every tests/**/*_test.sh is a script.
 # `make test ONLY="options tests/heap"` runs those whose path contains one of the words.
-.PHONY: test test-programs run-tests
+.PHONY: test test-programs run-tests run-emulated
 
 ALL_TESTS := $(sort $(wildcard $(foreach depth,tests/* tests/*/*,$(depth)/*_test.c $(depth)/*_test.sh)))
 TESTS := $(if $(ONLY),$(foreach test,$(ALL_TESTS),$(if $(strip \
@@ -8,10 +8,10 @@ TESTS := $(if $(ONLY),$(foreach test,$(ALL_TESTS),$(if $(strip \
 
 # What a stack scan finds depends on the compiler, so both build these, as NAME_test-gcc and NAME_test-clang.
 # A sanitizer belongs to one compiler, and a sanitized library is not one to install.
-ifeq ($(SANITIZE),)
+ifeq ($(SANITIZE)$(EMULATOR),)
 BY_BOTH := $(filter-out tests/collectors/policy/%,$(filter tests/runtime/%.c tests/collectors/%.c,$(TESTS)))
 else
-TESTS := $(filter-out tests/packaging/%,$(TESTS))
+TESTS := $(filter-out tests/packaging/% tests/hosts/%.sh,$(TESTS))
 endif
 
 # ThreadSanitizer delays signals.
@@ -33,6 +33,9 @@ $(BUILD)/objects/%-clang.o: %.c $(BUILD)/flags
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(HARNESS_OBJECTS) $(INTERNAL)
 	$(call show,link) $(CC) $(LINK_FLAGS) $^ $$(pkg-config --libs check) $(DEPENDENCIES) -o $@
 
+$(BUILD)/tests/stress/faults_test: private LINK_FLAGS += \
+    -Wl,--wrap=mmap,--wrap=munmap,--wrap=pthread_create,--wrap=arena_allocate,--wrap=arena_allocate_lines
+
 test:
 	@ci/install-packages build test
 	@$(MAKE) $(PARALLEL) run-tests
@@ -41,3 +44,11 @@ test-programs: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all) $(if $(filter %/schedu
 
 run-tests: test-programs
 	@BUILD="$(abspath $(BUILD))" CC="$(CC)" MAKE="$(MAKE)" JOBS=$(JOBS) ci/run-tests $(TEST_SCRIPTS) $(TEST_PROGRAMS)
+
+# For `make aarch64`. Of the scripts, only the harnesses' can use an emulator.
+$(BUILD)/%-emulated.sh: $(BUILD)/% always
+	@echo 'exec $(EMULATOR) $<' > $@
+
+run-emulated: $(TEST_PROGRAMS:=-emulated.sh) $(BUILD)/bin/lull-stress
+	@BUILD="$(abspath $(BUILD))" EMULATOR="$(EMULATOR)" JOBS=$(JOBS) \
+	    ci/run-tests $(filter %/harnesses_test.sh,$(TESTS)) $(filter %.sh,$^)

@@ -8,7 +8,7 @@ mutant slot-into-candidate-not-remembered barriers/barrier.h '|| kind == REGION_
 mutant buffer-not-flushed-at-remark collectors/cycle.c 'barrier_flush(&gc->barrier, thread);' ';'
 mutant promotion-born-unmarked heap/heap.h 'bitmap_add(heap->marks, object, bytes, true);' ';'
 mutant stacks-not-greyed collectors/parts/scavenge.c 'work_push(&roots->grey, object);' ''
-mutant signal-splits-barrier runtime/store.c 'SCHEDULE_POINT(STORE_UNRECORDED);' 'lull_set_busy_(&self->fast, 0);'
+mutant signal-splits-barrier runtime/store.c $'busy_begin(self);\n    return self;' 'return self;'
 
 caught_by forest
 mutant rebuild-skips-small-objects collectors/parts/candidates.c 'rebuild_from_small(heap, start, end);' ';'
