@@ -1,7 +1,8 @@
 /* lull-kv: a multithreaded key-value server for redis-cli and redis-benchmark. Its table, values, connections and
  * buffers are in lull's heap, and nothing here frees an object.
  *
- * The main thread accepts connections and expires keys. Each worker serves its connections from an epoll loop. */
+ * The main thread accepts connections, expires keys and starts saves. Each worker serves its connections from an epoll
+ * loop. */
 #include "kv/commands.h"
 
 #include <err.h>
@@ -114,6 +115,7 @@ static void *run_worker(void *argument)
                 return NULL;
             connection *client = lull_handle_get(handle);
             if (!serve(epoll, handle, client)) {
+                epoll_ctl(epoll, EPOLL_CTL_DEL, client->socket, NULL); /* a saving child may keep it open */
                 close(client->socket);
                 DROP(LULL_GET(client, input.bytes));
                 DROP(LULL_GET(client, output.bytes));
@@ -160,6 +162,7 @@ static void accept_and_expire(int listener, int signals, const int *epolls)
             tick = now() + TICK_MILLISECONDS;
             for (size_t i = 0; i < SHARDS_PER_TICK; i++)
                 table_expire(shards[next_shard++ % SHARDS], now());
+            save_attend(WNOHANG);
         }
     }
 }
@@ -193,16 +196,16 @@ static int64_t number_argument(const char *option, int64_t least, int64_t most)
 
 static void parse_arguments(int count, char **words)
 {
-    static const char usage[] = "usage: lull-kv [--port N] [--bind ADDRESS] [--threads N]\n"
+    static const char usage[] = "usage: lull-kv [--port N] [--bind ADDRESS] [--threads N] [--save FILE]\n"
                                 "  --port N        default 6379; 0 picks a free port\n"
                                 "  --bind ADDRESS  default 127.0.0.1; the server has no authentication\n"
                                 "  --threads N     default: one for each core\n"
+                                "  --save FILE     where BGSAVE writes; load it with redis-cli --pipe\n"
                                 "LULL_OPTIONS sets up the heap, for example '-Xmx1g -XX:MaxGCPauseMillis=2'.\n";
-    static const struct option options[] = {{"port", required_argument, NULL, 'p'},
-                                            {"bind", required_argument, NULL, 'b'},
-                                            {"threads", required_argument, NULL, 't'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"port", required_argument, NULL, 'p'},    {"bind", required_argument, NULL, 'b'},
+        {"threads", required_argument, NULL, 't'}, {"save", required_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     settings.threads = MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
     for (int option; (option = getopt_long(count, words, "", options, NULL)) != -1;) {
         if (option == 'p') {
@@ -210,6 +213,8 @@ static void parse_arguments(int count, char **words)
             settings.port = optarg;
         } else if (option == 'b') {
             settings.address = optarg;
+        } else if (option == 's') {
+            save_path = optarg;
         } else if (option == 't') {
             settings.threads = number_argument("--threads", 1, MOST_THREADS);
         } else {
@@ -230,6 +235,7 @@ static int catch_signals(void)
     sigaddset(&stopping, SIGTERM);
     sigprocmask(SIG_BLOCK, &stopping, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, a save's outcome would be lost */
     return signalfd(-1, &stopping, 0);
 }
 
@@ -252,6 +258,8 @@ int main(int count, char **words)
 
     for (int i = 0; i < settings.threads; i++)
         lull_thread_join(workers[i], NULL);
+    save_attend(0); /* a save that has been promised starts, */
+    save_attend(0); /* and ends */
     lull_shutdown();
     return 0;
 }

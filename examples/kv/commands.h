@@ -2,7 +2,7 @@
 #ifndef KV_COMMANDS_H
 #define KV_COMMANDS_H
 
-#include "table.h"
+#include "save.h"
 
 static inline void ping(buffer *out, const text *arguments, size_t count)
 {
@@ -82,6 +82,13 @@ static inline void dbsize(buffer *out, const text *arguments, size_t count)
     reply_number(out, ":", (int64_t)__atomic_load_n(&table_keys, __ATOMIC_RELAXED));
 }
 
+static inline void bgsave(buffer *out, const text *arguments, size_t count)
+{
+    (void)arguments, (void)count;
+    save_wanted = save_path != NULL;
+    reply(out, save_path ? "+Background saving scheduled\r\n" : "-ERR start the server with --save FILE\r\n");
+}
+
 static inline void info(buffer *out, const text *arguments, size_t count)
 {
     (void)arguments, (void)count;
@@ -91,6 +98,8 @@ static inline void info(buffer *out, const text *arguments, size_t count)
         uint64_t value;
     } figures[] = {
         {"keys", __atomic_load_n(&table_keys, __ATOMIC_RELAXED)},
+        {"saves_done", saves_done},
+        {"saves_failed", saves_failed},
         {"used_bytes", stats.used_bytes},
         {"live_bytes", stats.live_bytes},
         {"committed_bytes", stats.committed_bytes},
@@ -143,7 +152,7 @@ static inline void execute(buffer *out, const text *arguments, size_t count)
         {"INCR", incr, 2, 2},     {"DEL", del, 2, MOST_ARGUMENTS},
         {"PING", ping, 1, 2},     {"ECHO", ping, 2, 2},
         {"DBSIZE", dbsize, 1, 1}, {"INFO", info, 1, 2},
-        {"CONFIG", config, 3, 3},
+        {"CONFIG", config, 3, 3}, {"BGSAVE", bgsave, 1, 1},
     };
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         if (!text_is(arguments[0], commands[i].name))
@@ -154,7 +163,7 @@ static inline void execute(buffer *out, const text *arguments, size_t count)
             commands[i].run(out, arguments, count);
         return;
     }
-    reply(out, "-ERR unknown command; try GET, SET, INCR, DEL, PING, ECHO, DBSIZE, INFO or QUIT\r\n");
+    reply(out, "-ERR unknown command; try GET, SET, INCR, DEL, PING, ECHO, DBSIZE, INFO, BGSAVE or QUIT\r\n");
 }
 
 #endif

@@ -34,6 +34,8 @@ static shard *shards[SHARDS];
 static uint64_t hash_seeds[2];
 /* The table leaves a fifth of the heap to connections and the collector. relaxed: sums that guard no data. */
 static size_t table_keys, table_bytes, table_most_bytes;
+/* Resizes share it, and a fork excludes them: half-way through one, entries are in neither array. */
+static pthread_rwlock_t table_resizing = PTHREAD_RWLOCK_INITIALIZER;
 
 /* A locked shard, and where a key is in it. */
 typedef struct place {
@@ -155,13 +157,15 @@ static inline bool table_put(place *at, text value, int64_t expiry)
     return true;
 }
 
-/* Without memory for new buckets the chains just stay longer. */
+/* Without memory for new buckets, or during a fork, the chains just stay longer. */
 static inline void resize(shard *part, size_t length)
 {
     lull_array *before = LULL_GET(part, buckets);
     lull_array *after = lull_array_new(length);
-    if (!after)
+    if (!after || pthread_rwlock_tryrdlock(&table_resizing) != 0) {
+        DROP(after);
         return;
+    }
     for (size_t i = 0; i < lull_array_length(before); i++) {
         for (entry *item = lull_array_get(before, i); item;) {
             size_t bucket = bucket_of(after, item->hash);
@@ -171,6 +175,7 @@ static inline void resize(shard *part, size_t length)
         }
     }
     LULL_SET(part, buckets, after);
+    pthread_rwlock_unlock(&table_resizing);
     DROP(before);
 }
 

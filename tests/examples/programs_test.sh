@@ -10,7 +10,7 @@ demo=$BUILD/bin/lull-demo
 with_server() {
     local signal=$1 line status=0
     shift
-    coproc LULL_OPTIONS=-Xmx32m exec "$kv" --port 0 --threads 2
+    coproc LULL_OPTIONS=-Xmx32m exec "$kv" --port 0 --threads 2 ${save:+--save "$save"}
     local server=$COPROC_PID
     read -r line <&"${COPROC[0]}"
     port=${line#lull-kv listens on 127.0.0.1:}
@@ -34,6 +34,38 @@ serves_redis_benchmark() {
     cat "$scratch/out"
     [[ $(grep -c '^"' "$scratch/out") == 6 ]] && ! grep -v '^"' "$scratch/out" &&
         (($(cli get counter:__rand_int__) >= 6400))
+}
+
+await_figure() {
+    until cli info | grep -q "^$1"; do
+        [[ $(cli ping) == PONG ]] && sleep 0.05 || return
+    done
+}
+
+# The benchmark's keys make the table resize, and its connections come and go, while the server forks. Each save must
+# have all of the keys that were there before.
+saves_under_load() {
+    seq 5000 | awk '{ print "SET kept:" $1, $1 }' | cli --pipe || return
+    printf 'a\0b\r\nc' | cli -x set binary && cli set timed 1 px 9000000 && cli set gone 1 px 1 || return
+    for round in 1 2 3 4 5; do
+        redis-benchmark -h 127.0.0.1 -p "$port" -t set -n 16000 -r 1000000 -c 4 -P 32 -k 0 -q >/dev/null &
+        cli bgsave && await_figure "saves_done:$round" && wait $! || return
+        [[ $(grep -ac '^kept:' "$save") == 5000 ]] || return
+    done
+    [[ $(stat -c %a "$save") == 600 ]] && grep -aA 6 '^timed' "$save" | grep -E '^(8[0-9]{6}|9000000)'
+}
+
+loads_the_save() {
+    cli --pipe <"$scratch/saved" | grep 'errors: 0' && [[ $(cli get kept:4321) == 4321 && ! $(cli get gone) ]] &&
+        [[ $(cli --no-raw get binary) == '"a\x00b\r\nc"' ]] && cli bgsave | grep -e --save
+}
+
+fails_to_save() {
+    cli bgsave && await_figure saves_failed:1 && ! compgen -G "$save.*"
+}
+
+saves_before_it_ends() {
+    save=$scratch/last with_server TERM eval 'cli set parting words && cli bgsave' && grep -a words "$scratch/last"
 }
 
 refuses_a_taken_port() {
@@ -60,6 +92,12 @@ demo_reports() {
 
 check "redis-cli, then SIGINT" with_server INT talks_to_redis_cli
 check "redis-benchmark without warnings, then SIGTERM" with_server TERM serves_redis_benchmark
+save=$scratch/saved check "BGSAVE under load" with_server TERM saves_under_load
+check "a save loads again" with_server TERM loads_the_save
+save=$scratch/missing/saved check "a save into a missing folder" with_server TERM fails_to_save
+mkdir "$scratch/folder"
+save=$scratch/folder check "a save that fails late leaves no draft" with_server TERM fails_to_save
+check "a promised save outlasts SIGTERM" saves_before_it_ends
 check "a taken port" with_server TERM refuses_a_taken_port
 check "--bind" binds_another_address
 check "--help" grep -q -e --threads <("$kv" --help)

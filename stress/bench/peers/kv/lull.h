@@ -38,6 +38,7 @@ typedef void lull_handle;
 #define lull_handle_get(handle) (handle)
 #define lull_handle_free(handle) ((void)(handle))
 
+#define LULL_BLOCKING(function, ...) function(__VA_ARGS__)
 #define lull_read read
 #define lull_write write
 #define lull_poll poll
