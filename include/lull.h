@@ -195,6 +195,8 @@ LULL_API void *lull_call_blocking(void *(*call)(void *), void *argument);
 LULL_API void *lull_call_managed(void *(*call)(void *), void *argument);
 /* LULL_BLOCKING(function, argument...): a blocking call with up to six integer or pointer arguments. */
 #define LULL_BLOCKING(...) LULL_BLOCKING_(__VA_ARGS__)
+/* LULL_MANAGED(function, argument...): the same for the way back in. */
+#define LULL_MANAGED(...) LULL_MANAGED_(__VA_ARGS__)
 
 LULL_API ssize_t lull_read(int descriptor, void *bytes, size_t count);
 LULL_API ssize_t lull_write(int descriptor, const void *bytes, size_t count);
