@@ -30,4 +30,5 @@ $(addprefix $(BENCH)/,malloc jemalloc bdw kv-jemalloc): $(PEER_HEADERS) $(BUILD)
 bench: SCRIPT := compare
 bench-goals: SCRIPT := goals
 bench bench-goals:
+	@ci/install-packages build bench
 	+@BUILD="$(BUILD)" stress/bench/$(SCRIPT).py $(ARGS)
