@@ -1,5 +1,5 @@
 # make            the libraries and programs, in $(BUILD)
-# make install    into $(PREFIX)
+# make install    into $(PREFIX); also uninstall, dist and deb (make/package.mk)
 # make demo       the example server under its own load
 # make stress     every stress harness
 # make test       the tests (make/test.mk)
@@ -7,6 +7,11 @@
 
 BUILD ?= build
 PREFIX ?= /usr/local
+# Absolute, or below PREFIX.
+LIBDIR ?= lib
+# `no` leaves it to the system's loader to find the library.
+RPATH ?= $(if $(filter /usr /usr/,$(PREFIX)),no,yes)
+$(if $(filter yes no,$(RPATH)),,$(error RPATH is yes or no, not '$(RPATH)'))
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
 JOBS ?= 2
@@ -16,13 +21,15 @@ SANITIZE ?=
 JEMALLOC ?= yes
 $(if $(filter yes no,$(JEMALLOC)),,$(error JEMALLOC is yes or no, not '$(JEMALLOC)'))
 
-VERSION := 0.1.0
+VERSION := $(shell sed -n 's/^.define LULL_VERSION_[A-Z]* //p' include/lull/version.h | paste -s -d .)
+# The number rises when a program built against the last release would no longer run.
 SONAME := liblull.so.1
+SYMBOLS := packaging/symbols.map
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all install demo stress clean always
+.PHONY: all demo stress clean always
 
 # Users' code gets these through lull.pc. They switch off the loop optimisations that disguise pointers.
 PORTABLE_CFLAGS := -fno-ivopts -Wno-ignored-optimization-argument
@@ -57,12 +64,18 @@ PROGRAMS := $(INSTALLED_PROGRAMS) $(if $(DEMO_OBJECTS),$(BUILD)/bin/lull-demo)
 show = @mkdir -p $(@D)$(if $(V),; set -x;, && echo "  $(1) $@" &&)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
+# A program finds the library from its own place, in the build and once installed.
+COMMA := ,
+INSTALLED_LIBRARIES = $(shell PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" packaging/install path-to-libraries)
+RUN_PATH = $$ORIGIN/../lib$(if $(filter-out lib,$(LIBDIR)),:$$ORIGIN/$(INSTALLED_LIBRARIES))
+
 all: $(SHARED) $(STATIC) $(PROGRAMS)
 
-# These two files change only with their text, so other flags, or a deleted source, cause a rebuild.
+# These files change only with their text, so other flags, or a deleted source, cause a rebuild.
 $(BUILD)/flags: export TEXT = $(CC) $(COMPILE_FLAGS) $(LIBRARY_FLAGS) $($(COMPILER)_CFLAGS) $(LINK_FLAGS)
 $(BUILD)/members: export TEXT = $(LIBRARY_OBJECTS:$(BUILD)/%=%)
-$(BUILD)/flags $(BUILD)/members: always
+$(BUILD)/rpath: export TEXT = $(if $(filter yes,$(RPATH)),"-Wl$(COMMA)-rpath$(COMMA)$(RUN_PATH)")
+$(BUILD)/flags $(BUILD)/members $(BUILD)/rpath: always
 	@mkdir -p $(@D) && echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
 
 OBJECT_FLAGS = $($(COMPILER)_CFLAGS)
@@ -72,9 +85,9 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 
 # nodelete: dlclose of a plugin must not unmap lull under its threads and signal handler.
 # clang leaves a sanitizer's symbols for the program to define.
-$(SHARED): $(LIBRARY_OBJECTS) $(BUILD)/members
+$(SHARED): $(LIBRARY_OBJECTS) $(BUILD)/members $(SYMBOLS)
 	$(call show,link) $(CC) -shared $(LINK_FLAGS) -Wl,-soname,$(SONAME) -Wl,-Bsymbolic-functions -z nodelete \
-	    $(if $(SANITIZE),,-z defs) $(LIBRARY_OBJECTS) $(DEPENDENCIES) -o $@
+	    -Wl,--version-script,$(SYMBOLS) $(if $(SANITIZE),,-z defs) $(LIBRARY_OBJECTS) $(DEPENDENCIES) -o $@
 	@ln -sf $(SONAME) $(@D)/liblull.so
 
 # One object, whose internal names are local and so cannot collide with a program's.
@@ -89,24 +102,8 @@ $(STATIC) $(INTERNAL):
 $(BUILD)/bin/lull-kv: $(KV_OBJECTS)
 $(BUILD)/bin/lull-demo: $(DEMO_OBJECTS)
 $(BUILD)/bin/lull-stress: $(STRESS_OBJECTS)
-$(PROGRAMS): $(SHARED)
-	$(call show,link) $(CC) $(LINK_FLAGS) $(filter %.o,$^) $(SHARED) -Wl,-rpath,'$$ORIGIN/../lib' -lm -o $@
-
-# lull.pc needs an absolute path, with its spaces escaped.
-install: export DESTINATION = $(shell realpath -ms -- "$(patsubst ~/%,$(HOME)/%,$(PREFIX))")
-install: $(SHARED) $(STATIC) $(INSTALLED_PROGRAMS)
-	install -d "$$DESTINATION/bin" "$$DESTINATION/include/lull" "$$DESTINATION/lib/pkgconfig"
-	install -m 644 include/lull.h "$$DESTINATION/include"
-	install -m 644 include/lull/*.h "$$DESTINATION/include/lull"
-	install -m 644 $(SHARED) $(STATIC) "$$DESTINATION/lib"
-	ln -sf $(SONAME) "$$DESTINATION/lib/liblull.so"
-	$(if $(strip $(INSTALLED_PROGRAMS)),install $(INSTALLED_PROGRAMS) "$$DESTINATION/bin")
-	@{ printf 'prefix=%s\n' "$$DESTINATION" | sed 's/ /\\ /g' && \
-	    sed -e 's/@VERSION@/$(VERSION)/' -e 's/@DEPENDENCIES@/$(DEPENDENCIES)/' \
-	        -e 's/@PORTABLE_CFLAGS@/$(PORTABLE_CFLAGS)/' -e 's/@GCC_CFLAGS@/$(gcc_CFLAGS)/' \
-	        -e 's/@CLANG_CFLAGS@/$(clang_CFLAGS)/' lull.pc.in; } > $(BUILD)/lull.pc
-	install -m 644 $(BUILD)/lull.pc "$$DESTINATION/lib/pkgconfig"
-	@echo "Installed lull in $$DESTINATION"
+$(PROGRAMS): $(SHARED) $(BUILD)/rpath
+	$(call show,link) $(CC) $(LINK_FLAGS) $(filter %.o,$^) $(SHARED) "@$(BUILD)/rpath" -lm -o $@
 
 demo:
 	@ci/install-packages build

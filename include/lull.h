@@ -22,6 +22,7 @@
 #include "lull/inline.h"
 #include "lull/macros.h"
 #include "lull/operations.h"
+#include "lull/version.h"
 
 #ifdef __cplusplus
 extern "C" {

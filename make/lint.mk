@@ -3,11 +3,12 @@
 .PHONY: lint lint-format lint-includes lint-shell lint-python lint-c
 
 LINTED_FOLDERS := $(wildcard include $(LIBRARY_FOLDERS) tests stress examples tools)
-FILES = .ci/run $(wildcard ci/*) $(shell find $(LINTED_FOLDERS) $(wildcard models) \
+PLAIN_SCRIPTS := .ci/run $(wildcard ci/*) packaging/install packaging/symbols
+FILES = $(PLAIN_SCRIPTS) $(shell find $(LINTED_FOLDERS) $(wildcard models) \
     -name '*.[ch]' -not -path 'models/*' -o -name '*.cpp' -o -name '*.sh' -o -name '*.py')
 CHOSEN := $(sort $(FILES))
 C_FILES := $(filter %.c %.h %.cpp,$(CHOSEN))
-SCRIPTS := $(filter %.sh .ci/run $(wildcard ci/*),$(CHOSEN))
+SCRIPTS := $(filter %.sh $(PLAIN_SCRIPTS),$(CHOSEN))
 PYTHON_FILES := $(filter %.py,$(CHOSEN))
 
 # The analyser follows paths through each function until it has seen this many states. Its own limit, 225000, takes

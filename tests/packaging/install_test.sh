@@ -25,16 +25,16 @@ needs_lull() {
 
 exports_only_lull() {
     local names
-    names=$(nm --defined-only --extern-only "$@" | awk 'NF == 3 { print $3 }')
+    names=$(nm --defined-only --extern-only "$@" | awk 'NF == 3 && $2 != "A" { print $3 }' | cut -d @ -f 1)
     grep -qx lull_init <<<"$names" && ! grep -v '^lull_' <<<"$names"
 }
 
 # Every function and variable that the headers declare.
 exports_the_interface() {
     local declared
-    declared=$(sed -nE 's/^LULL_API .*[ *](lull_[a-z0-9_]+)(\(|;| __attr).*/\1/p' "$prefix"/include/lull{,/inline}.h)
+    declared=$(sed -nE 's/^LULL_API .*[ *](lull_[a-z0-9_]+)(\(|;| __attr).*/\1/p' "$prefix"/include/lull{,/*}.h)
     grep -qx lull_init <<<"$declared" &&
-        ! grep -vxFf <(nm -D --defined-only "$prefix/lib/liblull.so" | awk '{ print $3 }') <<<"$declared"
+        ! grep -vxFf <(nm -D --defined-only "$prefix/lib/liblull.so" | awk '{ print $3 }' | cut -d @ -f 1) <<<"$declared"
 }
 
 binds_at_load() {
