@@ -37,7 +37,7 @@ $(BUILD)/tests/stress/faults_test: private LINK_FLAGS += \
     -Wl,--wrap=mmap,--wrap=munmap,--wrap=pthread_create,--wrap=arena_allocate,--wrap=arena_allocate_lines
 
 test:
-	@ci/install-packages build test
+	@ci/install-packages build test deb
 	@$(MAKE) $(PARALLEL) run-tests
 
 test-programs: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all) $(if $(filter %/schedules_test.sh,$(TESTS)),forced-build)
