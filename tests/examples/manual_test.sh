@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# The manual. The C blocks of a page are one file, which both compilers must accept. A page that says "It prints `...`"
+# is also run, with and without -DLULL_CHECKED.
+# shellcheck disable=SC2317 # check calls the functions
+source tests/packaging/checks.sh
+unset LULL_OPTIONS
+shopt -s nullglob
+pages=(README*.md docs/*.md)
+
+# The build's own flags name its sanitizer, if it has one.
+sanitizer=$(grep -o -m 1 -e '-fsanitize=[a-z,]*' "$BUILD/flags" | head -n 1)
+
+compile() {
+    "$@" -std=gnu11 -O2 -Wall -Wextra -Werror -Iinclude -include lull.h -c "$scratch/page.c" -o "$scratch/page.o"
+}
+
+# prints TEXT FLAG...
+prints() {
+    local compiler=("${CC:-cc}" ${sanitizer:+"$sanitizer"}) output
+    compile "${compiler[@]}" "${@:2}" &&
+        "${compiler[@]}" "$scratch/page.o" -L"$BUILD/lib" -Wl,-rpath,"$BUILD/lib" -llull -luv -pthread -o "$scratch/page" &&
+        output=$("$scratch/page") && echo "$output" && [[ $output == "$1" ]]
+}
+
+# Every lull_ and LULL_ name in the page's text and tables is one that the sources know.
+names_exist() {
+    ! grep -owE '(lull|LULL)_[A-Za-z0-9_]*[A-Za-z0-9]' "$1" | sort -u | grep -vxFf "$scratch/names"
+}
+
+grep -rohwE '(lull|LULL)_[A-Za-z0-9_]+' include runtime >"$scratch/names"
+for page in docs/{guide,servers,migrating,examples}.md; do
+    check "$page names only what exists" names_exist "$page"
+done
+
+for page in "${pages[@]}"; do
+    awk '/^```/ { inside = $0 == "```c"; if (inside) print "#line " FNR + 1 " \"" FILENAME "\""; next } inside' \
+        "$page" >"$scratch/page.c"
+    [[ -s $scratch/page.c ]] || continue
+    check "gcc compiles $page" compile gcc
+    check "clang compiles $page" compile clang
+    # shellcheck disable=SC2016 # the backquotes are Markdown
+    expected=$(sed -nE 's/.*It prints `([^`]*)`.*/\1/p' "$page")
+    [[ $expected ]] || continue
+    check "the program of $page runs" prints "$expected"
+    check "the program of $page passes the checks" prints "$expected" -DLULL_CHECKED
+done
