@@ -42,6 +42,5 @@ void *relieve_allocation(void *wanted);
 /* These take the collector. */
 void *relieve_remembered_log(void *context);
 void *assist_cycle(void *context);
-void *collect_explicitly(void *context);
 
 #endif

@@ -35,6 +35,8 @@ static bool assemble(collector *gc)
     unsigned workers = MAX(gc->plan.young_workers, gc->plan.full_workers);
     gc->parts = (parts){&gc->heap,    &gc->young, &gc->roots,   &gc->world.threads,
                         &gc->barrier, &gc->pool,  &gc->workers, .homes = gc->homes};
+    gc->parts.weak = &gc->weak;
+    gc->parts.direct = &gc->direct;
     gc->barrier = (barrier){.heap = &gc->heap, .pool = &gc->pool, .grey = &gc->marker.grey};
     remembered_init(&gc->barrier.log, &gc->pool);
     gc->marker.parts = &gc->parts;
@@ -49,6 +51,7 @@ static bool assemble(collector *gc)
     return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
            root_tables_init(&gc->roots, chosen->max_heap_bytes) &&
            chunk_pool_init(&gc->pool, 2 * chosen->max_heap_bytes + 256 * MIB) &&
+           weak_table_init(&gc->weak, &gc->pool, chosen->max_heap_bytes) &&
            (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
            world_init(&gc->world, (int)chosen->stop_signal, gc->machine.processors, workers_help, &gc->workers) &&
            workers_start(&gc->workers, &gc->heap, &gc->pool, workers, &gc->world.spinners) && cycle_start_threads(gc);
@@ -78,6 +81,8 @@ void collector_free(collector *gc)
     log_close();
     world_destroy(&gc->world);
     candidates_destroy(&gc->candidates);
+    direct_table_destroy(&gc->direct);
+    weak_table_destroy(&gc->weak);
     chunk_pool_destroy(&gc->pool);
     root_tables_destroy(&gc->roots);
     young_destroy(&gc->young);

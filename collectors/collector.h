@@ -71,6 +71,8 @@ typedef struct collector {
     young young;
     world world;
     root_tables roots;
+    weak_table weak;
+    direct_table direct;
     chunk_pool pool;
     workers workers;
     marker marker;

@@ -146,7 +146,7 @@ bool cycle_has_work(const collector *gc)
     case PHASE_MARKING:
         return mark_has_work(&gc->marker);
     case PHASE_SWEEPING:
-        return !region_walk_is_over(&gc->sweeper.walk);
+        return weak_table_is_clearing(&gc->weak) || !region_walk_is_over(&gc->sweeper.walk);
     case PHASE_REBUILDING:
         return candidates_rebuild_has_work(&gc->candidates);
     default:
@@ -157,7 +157,8 @@ bool cycle_has_work(const collector *gc)
 void cycle_advance(collector *gc)
 {
     if (collector_phase(gc) == PHASE_MARKING) {
-        pause_remark(gc);
+        if (!ephemerons_advance(&gc->marker))
+            pause_remark(gc);
     } else if (collector_phase(gc) == PHASE_SWEEPING) {
         end_sweep(gc);
     } else if (collector_phase(gc) == PHASE_REBUILDING) {

@@ -79,6 +79,7 @@ void pause_end(collector *gc, pause_record *record)
             memcpy(record->late_thread, gc->world.straggler->name, sizeof record->late_thread);
     }
     world_resume(&gc->world);
+    weak_table_announce(&gc->weak);
     if (mutator_current()) /* lull's own threads have clocks of their own */
         COUNT_UP(gc->monitor.leader_time, os_processor_time(pthread_self()) - record->processor_time_before);
 }

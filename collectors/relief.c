@@ -2,7 +2,7 @@
 #include "collectors/allocation.h"
 #include "collectors/budget.h"
 #include "collectors/cycle.h"
-#include "collectors/pause.h"
+#include "collectors/demand.h"
 
 #define STALL_BEFORE_RETRY MILLISECOND
 
@@ -56,17 +56,22 @@ static bool stress_wants_full_pause(const collector *gc)
 }
 
 /* A young pause if the promotion guarantee allows one, and a full one if it does not or turns out wrong. */
-static pause_outcome collect_young(collector *gc, young_reason reason, request *waiting)
+static pause_outcome collect_young(collector *gc, young_reason reason, request *waiting, bool starts_cycle)
 {
     if (stress_wants_full_pause(gc))
         return full_pause_for(gc, "StressGC", false, waiting);
     if (gc->plan.has_generations && !old_can_take(gc, young_used_bytes(&gc->young), 0))
         return full_pause_for(gc, gc->plan.guarantee_cause, true, waiting);
     size_t coming = reason == YOUNG_OLD_GROWING ? waiting->bytes : (size_t)gc->budget.promotion.value;
-    pause_outcome outcome = pause_young(gc, reason, cycle_is_due(gc, coming));
+    pause_outcome outcome = pause_young(gc, reason, starts_cycle || cycle_is_due(gc, coming));
     if (outcome == PAUSE_OUT_OF_ROOM && gc->plan.has_generations)
         return full_pause_for(gc, gc->plan.full_cause, true, waiting);
     return outcome;
+}
+
+pause_outcome relief_collect_young(collector *gc, young_reason reason, bool starts_cycle)
+{
+    return collect_young(gc, reason, NULL, starts_cycle);
 }
 
 static pause_outcome attend_to_old(collector *gc, request *waiting)
@@ -78,13 +83,12 @@ static pause_outcome attend_to_old(collector *gc, request *waiting)
         return full_pause_for(gc, gc->plan.full_cause, true, waiting);
     bool starts = collector_phase(gc) == PHASE_IDLE && cycle_is_due(gc, waiting->bytes);
     if (starts || collector_phase(gc) == PHASE_MIXING)
-        return collect_young(gc, YOUNG_OLD_GROWING, waiting);
+        return collect_young(gc, YOUNG_OLD_GROWING, waiting, false);
     budget_renew(gc, false);
     return PAUSE_DONE;
 }
 
-/* Works on the cycle until something has happened that may have made room. */
-static void drive_cycle(collector *gc)
+void relief_drive_cycle(collector *gc)
 {
     uint64_t reliefs = PEEK(gc->reliefs);
     for (unsigned turns = 0; cycle_is_concurrent(gc) && PEEK(gc->reliefs) == reliefs;)
@@ -95,7 +99,7 @@ static void drive_cycle(collector *gc)
 static void stall(collector *gc)
 {
     uint64_t began = os_now(), paused = PEEK(gc->figures.pauses.total);
-    drive_cycle(gc);
+    relief_drive_cycle(gc);
     uint64_t stalled = less_or_zero(os_now() - began, PEEK(gc->figures.pauses.total) - paused);
     pause_count_stall(gc, STALL_ALLOCATION, stalled);
     log_line(LOG_GC_LULL, LOG_INFO, "Allocation stall of thread \"%s\": %.3fms", mutator_current()->name,
@@ -110,7 +114,7 @@ static pause_outcome make_room(collector *gc, request *waiting, bool *stalls)
     if (!waiting->had_young_pause) {
         waiting->had_young_pause = true;
         /* With no budget, eden has no room for its survivors either. */
-        return PEEK(gc->young.eden_bytes) && PEEK(gc->young.eden_budget) ? collect_young(gc, reason, waiting)
+        return PEEK(gc->young.eden_bytes) && PEEK(gc->young.eden_budget) ? collect_young(gc, reason, waiting, false)
                                                                          : PAUSE_DONE;
     }
     if (gc->plan.mixes) {
@@ -150,7 +154,7 @@ void *relieve_allocation(void *wanted)
         return NULL;
     }
     bool stalls = false;
-    pause_outcome outcome = waiting->outcome == EDEN_IS_FULL          ? collect_young(gc, YOUNG_EDEN_FULL, waiting)
+    pause_outcome outcome = waiting->outcome == EDEN_IS_FULL ? collect_young(gc, YOUNG_EDEN_FULL, waiting, false)
                             : waiting->outcome == OLD_NEEDS_ATTENTION ? attend_to_old(gc, waiting)
                                                                       : make_room(gc, waiting, &stalls);
     if (outcome == PAUSE_REFUSED)
@@ -168,7 +172,7 @@ void *relieve_remembered_log(void *context)
     collector *gc = context;
     if (!lock_unless_relieved(gc, PEEK(gc->reliefs)))
         return NULL;
-    if (remembered_is_too_long(&gc->barrier.log) && collect_young(gc, YOUNG_EDEN_FULL, NULL) == PAUSE_REFUSED) {
+    if (remembered_is_too_long(&gc->barrier.log) && collect_young(gc, YOUNG_EDEN_FULL, NULL, false) == PAUSE_REFUSED) {
         carry_on_without_pause(gc);
         /* Unlike eden, the log has no end that would make its writers wait. */
         if (PEEK(gc->barrier.log.slots) > gc->heap.max_bytes / WORD / 4) {
@@ -190,45 +194,4 @@ void *assist_cycle(void *context)
                  (double)spent / MILLISECOND);
     }
     return spent ? gc : NULL;
-}
-
-/* Ends when a cycle or a full pause that began after the call has swept. */
-static void collect_concurrently(collector *gc)
-{
-    world_lock(&gc->world);
-    uint64_t wanted = PEEK(gc->cycle.started) + 1, full_pauses = PEEK(gc->figures.full_pauses);
-    for (;; world_lock(&gc->world)) {
-        uint64_t started = PEEK(gc->cycle.started);
-        cycle_phase phase = collector_phase(gc);
-        if (PEEK(gc->figures.full_pauses) != full_pauses || started > wanted ||
-            (started == wanted && phase != PHASE_MARKING && phase != PHASE_SWEEPING))
-            break;
-        pause_outcome outcome = cycle_is_concurrent(gc) ? PAUSE_DONE : pause_young(gc, YOUNG_EXPLICIT, true);
-        if (outcome == PAUSE_OUT_OF_ROOM && gc->plan.has_generations)
-            outcome = pause_full(gc, "System.gc()", false, NULL);
-        world_unlock(&gc->world);
-        if (outcome == PAUSE_REFUSED)
-            os_sleep(STALL_BEFORE_RETRY);
-        drive_cycle(gc);
-    }
-    world_unlock(&gc->world);
-}
-
-void *collect_explicitly(void *context)
-{
-    collector *gc = context;
-    if (gc->options.disable_explicit_gc)
-        return NULL;
-    if (gc->options.explicit_gc_concurrent && gc->plan.marks_concurrently) {
-        collect_concurrently(gc);
-        return NULL;
-    }
-    for (;; os_sleep(STALL_BEFORE_RETRY)) {
-        world_let_waiters_run(&gc->world);
-        world_lock(&gc->world);
-        pause_outcome outcome = pause_full(gc, "System.gc()", false, NULL);
-        world_unlock(&gc->world);
-        if (outcome != PAUSE_REFUSED)
-            return NULL;
-    }
 }

@@ -160,7 +160,7 @@ static void report_decision(const collector *gc, uint64_t id, sizing_decision de
             verb, PEEK(gc->budget.young_bytes) / KIB, gc->budget.threshold_limit, decision.reason);
 }
 
-static const char *young_cause(const plan *plan, young_reason reason)
+const char *report_cause(const plan *plan, young_reason reason)
 {
     switch (reason) {
     case YOUNG_EXPLICIT:
@@ -183,7 +183,7 @@ static void young_title(const collector *gc, const young_report *report, char *t
                        : report->order.old_region_count    ? "(Mixed) "
                        : report->phase == PHASE_REBUILDING ? "(Prepare Mixed) "
                                                            : "(Normal) ";
-    (void)snprintf(title, size, "Pause Young %s(%s)", kind, young_cause(&gc->plan, report->reason));
+    (void)snprintf(title, size, "Pause Young %s(%s)", kind, report_cause(&gc->plan, report->reason));
 }
 
 void report_young(collector *gc, const pause_record *record, const young_report *report)
@@ -224,7 +224,7 @@ void report_young(collector *gc, const pause_record *record, const young_report 
             milliseconds(record->time_to_stop), milliseconds(result->roots_time), milliseconds(result->copy_time),
             result->seats_used);
     publish_pause(gc, record, report->order.old_region_count ? LULL_EVENT_MIXED : LULL_EVENT_YOUNG,
-                  young_cause(&gc->plan, report->reason), blame_scavenge(result, &gc->budget.planner.model));
+                  report_cause(&gc->plan, report->reason), blame_scavenge(result, &gc->budget.planner.model));
     report_decision(gc, id, report->decision);
     report_nodes(gc, id);
 }

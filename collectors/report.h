@@ -26,6 +26,7 @@ typedef struct full_report {
     compact_result result;
 } full_report;
 
+const char *report_cause(const plan *plan, young_reason reason);
 void report_start(const collector *gc);
 void report_young(collector *gc, const pause_record *record, const young_report *report);
 void report_full(collector *gc, const pause_record *record, const full_report *report);

@@ -3,6 +3,7 @@
  * The background threads have normal priority and yield after each slice. At SCHED_IDLE one could be kept off the
  * processor for seconds while it holds work, and only a privileged process could raise it again. */
 #include "collectors/cycle.h"
+#include "collectors/parts/weak.h"
 #include "support/schedule.h"
 
 #include <limits.h>
@@ -62,6 +63,8 @@ uint64_t cycle_work(collector *gc)
     cycle_phase phase = (cycle_phase)atomic_load_explicit(&cycle->phase, memory_order_acquire);
     if (phase == PHASE_MARKING)
         worked = mark_for_a_while(&gc->marker, began + SLICE, &gc->world.stops);
+    else if (phase == PHASE_SWEEPING && weak_table_is_clearing(&gc->weak))
+        worked = weak_clear_for_a_while(&gc->parts, began + SLICE);
     else if (phase == PHASE_SWEEPING)
         worked = sweep_for_a_while(&gc->sweeper, began + SLICE);
     else if (phase == PHASE_REBUILDING)

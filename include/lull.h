@@ -238,6 +238,53 @@ LULL_INLINE void lull_keep_alive(const void *object)
     __asm__ volatile("" : : "r"(object) : "memory");
 }
 
+/* Weak references and weak maps. Both are objects, which any thread may use. A target, key or value is the start of an
+ * object, or a word outside the heap, which never dies. */
+
+typedef struct lull_weak lull_weak;
+typedef struct lull_weak_map lull_weak_map;
+
+LULL_API lull_weak *lull_weak_new(const void *object);
+/* NULL once a collection has found the target unreachable. */
+LULL_API void *lull_weak_get(const lull_weak *weak);
+
+/* Keyed by identity. An entry keeps its value alive while the map and the key are reachable by other paths. */
+LULL_API lull_weak_map *lull_weak_map_new(void);
+/* Adds or replaces an entry. A NULL value removes it. */
+LULL_API int lull_weak_map_set(lull_weak_map *map, const void *key, const void *value);
+LULL_API void *lull_weak_map_get(const lull_weak_map *map, const void *key);
+/* The entries whose keys no collection has found unreachable. */
+LULL_API size_t lull_weak_map_count(const lull_weak_map *map);
+
+/* Native resources */
+
+/* Calls `clean(native)` once after the object dies, on the cleaner thread. `native` must be outside the heap. */
+LULL_API int lull_on_collect(const void *object, void (*clean)(void *), void *native);
+/* Runs the object's cleaners on this thread, and never again. */
+LULL_API void lull_clean_now(const void *object);
+
+/* An object that owns zeroed bytes outside the heap, which are aligned to 16 and never move. */
+typedef struct lull_buffer lull_buffer;
+
+LULL_API lull_buffer *lull_buffer_new(size_t bytes);
+/* A local pointer into the data keeps the buffer alive. A freed buffer has NULL and 0. */
+LULL_API void *lull_buffer_data(const lull_buffer *buffer);
+LULL_API size_t lull_buffer_size(const lull_buffer *buffer);
+/* Frees the bytes now. Freeing twice is harmless. */
+LULL_API void lull_buffer_free(lull_buffer *buffer);
+
+/* Running out */
+
+typedef enum lull_shortage { LULL_SHORTAGE_HEAP, LULL_SHORTAGE_DIRECT } lull_shortage;
+/* Returns true if it has dropped something; lull then collects and tries again, up to 16 times. */
+typedef bool lull_shortage_handler(lull_shortage kind, size_t bytes, void *context);
+
+/* Sets or, given NULL, removes the handler. It runs before an allocation fails, on the allocating thread, and on one
+ * thread at a time. It must not switch fibers. */
+LULL_API int lull_on_shortage(lull_shortage_handler *handler, void *context);
+/* The share of the limit that is taken, from 0 to 1. For the heap, that is what the last marking found alive. */
+LULL_API double lull_pressure(lull_shortage kind);
+
 #ifdef __cplusplus
 }
 #endif

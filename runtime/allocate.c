@@ -2,29 +2,11 @@
 #include "collectors/allocation.h"
 #include "collectors/cycle.h"
 #include "heap/large.h"
-#include "runtime/runtime.h"
+#include "runtime/shortage.h"
 #include "support/error.h"
 #include "support/schedule.h"
 
 #include <string.h>
-#include <unistd.h>
-
-enum { OUT_OF_MEMORY_STATUS = 3 }; /* HotSpot's */
-
-void *runtime_out_of_memory(size_t bytes, const char *reason)
-{
-    const collector *gc = runtime_collector();
-    error_set("Out of memory allocating %zu bytes, with %zu of the heap's %zu KiB in use: %s.", bytes,
-              collector_used_bytes(gc) / KIB, gc->heap.max_bytes / KIB, reason);
-    error_warn("%s", error_last());
-    if (gc->options.exit_on_out_of_memory) {
-        /* The other threads are still running, so the program's exit handlers must not. */
-        log_close();
-        _exit(OUT_OF_MEMORY_STATUS);
-    }
-    errno = ENOMEM;
-    return NULL;
-}
 
 /* Safe, so no pause waits for it; the request keeps the object in place. */
 static void *clear_large(void *context)
@@ -62,7 +44,7 @@ static void *allocate(uint64_t header, size_t bytes, home home)
         safe_call(self, assist_cycle, gc);
 
     request wanted = {.gc = gc, .thread = self, .header = header, .bytes = bytes, .home = home};
-    while (!wanted.object) {
+    for (unsigned tries = 0; !wanted.object;) {
         busy_begin(self);
         wanted.reliefs_seen = PEEK(gc->reliefs);
         SCHEDULE_POINT(ALLOCATING);
@@ -72,10 +54,13 @@ static void *allocate(uint64_t header, size_t bytes, home home)
         SCHEDULE_POINT(ALLOCATED);
         if (wanted.outcome != ALLOCATED)
             safe_call(self, relieve_allocation, &wanted);
-        if (wanted.hopeless)
+        if (wanted.hopeless && !shortage_ask_for_help(LULL_SHORTAGE_HEAP, bytes, &tries))
             return runtime_out_of_memory(bytes, "a full collection found no room, so keep less alive or raise -Xmx");
+        if (wanted.hopeless)
+            wanted.hopeless = wanted.over_limit = false;
     }
-    if (wanted.over_limit && home != HOME_PERMANENT)
+    if (wanted.over_limit && home != HOME_PERMANENT &&
+        !shortage_ask_for_help(LULL_SHORTAGE_HEAP, bytes, &(unsigned){0}))
         return runtime_out_of_memory(bytes, "GC overhead limit exceeded, so keep less alive or raise -Xmx");
     if (request_is_large(&wanted))
         finish_large(&wanted);

@@ -1,9 +1,11 @@
 /* Starting, stopping and steering lull. */
-#include "collectors/allocation.h"
 #include "collectors/budget.h"
+#include "collectors/demand.h"
 #include "heap/types.h"
 #include "runtime/operations.h"
 #include "runtime/runtime.h"
+#include "runtime/shortage.h"
+#include "runtime/weak_entries.h"
 #include "support/error.h"
 
 collector *_Atomic runtime_instance;
@@ -36,6 +38,9 @@ static void stop(collector *gc)
 {
     atomic_store_explicit(&runtime_instance, NULL, memory_order_relaxed); /* relaxed: publishes nothing */
     collector_free(gc);
+    cleaners_forget();
+    buffers_forget();
+    shortage_forget();
     runtime_threads_stop();
 }
 
@@ -94,11 +99,13 @@ static void *count_shutdown(void *unused)
 void lull_shutdown(void)
 {
     KEEP_ERRNO;
-    if (!runtime_call_unstoppable(count_shutdown, NULL))
+    collector *gc = runtime_call_unstoppable(count_shutdown, NULL);
+    if (!gc)
         return;
     lull_thread_detach();
     runtime_remove_listeners();
-    collector *gc = runtime_hold();
+    bool had_cleaners = cleaners_stop(gc);
+    gc = runtime_hold();
     if (gc && !starts) {
         /* The lock waits for a thread that is half-way out. */
         world_lock(&gc->world);
@@ -109,7 +116,10 @@ void lull_shutdown(void)
         else
             stop(gc);
     }
+    gc = runtime_collector();
     runtime_release();
+    if (gc && had_cleaners && !cleaners_start(gc))
+        error_warn("%s", error_last());
 }
 
 const char *lull_last_error(void)
@@ -123,8 +133,11 @@ void lull_collect(void)
     if (!runtime_collector())
         return;
     mutator *self = runtime_enter("collect");
-    if (self)
-        safe_call(self, collect_explicitly, runtime_collector());
+    collector *gc = runtime_collector();
+    if (self && safe_call(self, collect_explicitly, gc) && PEEK(gc->direct.bytes)) {
+        entries_reap_all(gc, self);
+        buffers_free_unwanted(gc, self);
+    }
 }
 
 static void *change_option(void *text)

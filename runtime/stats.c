@@ -16,7 +16,7 @@ static size_t side_table_bytes(const collector *gc)
     size_t capacity = PEEK(gc->budget.capacity);
     return 2 * (capacity / BITMAP_SPAN * WORD) + capacity / PAGE * sizeof(uint32_t) +
            (capacity >> gc->heap.region_shift) * sizeof(region) + PEEK(gc->pool.used) * sizeof(chunk) +
-           PEEK(gc->roots.handle_end) * sizeof(lull_handle);
+           PEEK(gc->roots.handle_end) * sizeof(lull_handle) + weak_table_bytes(&gc->weak);
 }
 
 static lull_stats gather(collector *gc)
@@ -37,6 +37,7 @@ static lull_stats gather(collector *gc)
         .live_bytes = PEEK(figures->live_bytes),
         .max_bytes = heap->max_bytes,
         .allocated_bytes = registry_allocated_bytes(&gc->world.threads),
+        .direct_bytes = PEEK(gc->direct.bytes),
         .metadata_bytes = metadata_bytes() + side_table_bytes(gc),
         .young_pauses = PEEK(figures->young_pauses),
         .mixed_pauses = PEEK(figures->mixed_pauses),

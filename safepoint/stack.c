@@ -25,10 +25,23 @@ static uintptr_t visit_containing(ambiguous_scan *scan, uintptr_t address)
     return object;
 }
 
+/* A word that points into a block of direct memory, or just past it, stands for the block's buffer. */
+static void visit_buffers(ambiguous_scan *scan, uintptr_t word)
+{
+    const direct_block *block = direct_table_find(scan->direct, word);
+    if (block)
+        visit_containing(scan, slot_load(&block->entry->subject));
+    if ((!block || word == block->start) && (block = direct_table_find(scan->direct, word - 1)))
+        visit_containing(scan, slot_load(&block->entry->subject));
+}
+
 HOT void scan_word(ambiguous_scan *scan, uintptr_t word)
 {
-    if (LIKELY(word - scan->heap->start > scan->heap->reserved_bytes))
+    if (LIKELY(word - scan->heap->start > scan->heap->reserved_bytes)) {
+        if (UNLIKELY(direct_table_may_hold(scan->direct, word)))
+            visit_buffers(scan, word);
         return;
+    }
     /* Unless it is inside an object's own words, it may be one past the end of the object before. */
     uintptr_t object = visit_containing(scan, word);
     if (word % WORD == 0 && (!object || word < object))

@@ -2,10 +2,12 @@
 #ifndef LULL_SAFEPOINT_STACK_H
 #define LULL_SAFEPOINT_STACK_H
 
+#include "heap/direct_table.h"
 #include "safepoint/mutator.h"
 
 typedef struct ambiguous_scan {
     const heap *heap;
+    const direct_table *direct;
     region_kind last_kind; /* regions of later kinds are of no interest */
     void (*visit)(void *context, uintptr_t object);
     void *context;

@@ -1,5 +1,6 @@
 #include "collectors/parts/candidates.h"
 
+#include "collectors/parts/weak.h"
 #include "heap/large.h"
 #include "heap/types.h"
 #include "support/metadata.h"
@@ -42,6 +43,7 @@ void candidates_begin_rebuild(candidates *set)
         heap_set_kind(heap, set->regions[set->first + i], REGION_CANDIDATE);
     heap->epoch++;
     region_walk_begin(&set->walk, heap);
+    weak_walk_begin(set->parts->weak);
     POKE(set->next_handle, 0);
     set->handle_end = PEEK(set->parts->roots->handle_end);
 }
@@ -74,6 +76,8 @@ static bool rebuild_some(candidates *set)
             candidates_note_slot(heap, &set->parts->roots->handles[index].object);
         return true;
     }
+    if (weak_visit_some(set->parts->weak, candidates_note_slot, heap))
+        return true;
     region_kind kind;
     size_t index = region_walk_next(&set->walk, &kind);
     if (index == NO_REGION)
@@ -99,7 +103,8 @@ bool candidates_rebuild_for_a_while(candidates *set, uint64_t deadline)
 
 bool candidates_rebuild_has_work(const candidates *set)
 {
-    return !region_walk_is_over(&set->walk) || PEEK(set->next_handle) < set->handle_end;
+    return !region_walk_is_over(&set->walk) || PEEK(set->next_handle) < set->handle_end ||
+           !weak_walk_is_over(set->parts->weak);
 }
 
 static void give_up(heap *heap, size_t index)

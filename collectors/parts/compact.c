@@ -7,6 +7,7 @@
 
 #include "collectors/parts/roots.h"
 #include "collectors/parts/sweep.h"
+#include "collectors/parts/weak.h"
 #include "heap/large.h"
 #include "heap/types.h"
 
@@ -98,6 +99,7 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     work_close(&grey);
     mark_with_workers(marker, all->order->seats);
     mark_end(marker);
+    weak_clear_with_workers(parts, all->order->seats);
     run(all, clear_marks_job);
     for (size_t index = 0; index < PEEK(heap->region_end); index++)
         if (heap_kind(heap, index) == REGION_LARGE)
@@ -265,6 +267,8 @@ static void adjust_job(void *context, unsigned seat)
     for (size_t first; (first = COUNT_UP(all->next_handle, HANDLES_PER_CLAIM)) < PEEK(roots->handle_end);)
         for (size_t index = first; index < MIN(first + HANDLES_PER_CLAIM, PEEK(roots->handle_end)); index++)
             adjust_slot(&self, &roots->handles[index].object);
+    while (weak_visit_some(all->parts->weak, adjust_slot, &self))
+        continue;
     for (size_t index; (index = COUNT_UP(all->next, 1)) < PEEK(all->heap->region_end);)
         adjust_region(&self, index);
     for (unsigned i = 0; i < RING; i++)
@@ -328,6 +332,7 @@ static void slide(compaction *all, work_stack *pinned, compact_result *result, u
     work_close(&large);
     result->times[COMPACT_PLAN] = os_lap(clock);
 
+    weak_walk_begin(all->parts->weak);
     run(all, adjust_job);
     result->times[COMPACT_ADJUST] = os_lap(clock);
 

@@ -1,6 +1,7 @@
 #include "collectors/parts/mark.h"
 
 #include "collectors/parts/roots.h"
+#include "collectors/parts/weak.h"
 #include "heap/large.h"
 #include "heap/types.h"
 #include "support/schedule.h"
@@ -61,6 +62,15 @@ HOT size_t mark_item(tracer *self, uintptr_t item)
     return UNLIKELY(header & HEADER_COMPLEX) ? 1 + header_words(header) / 8 : 1;
 }
 
+bool mark_one(const marker *marker, work_stack *work, uintptr_t item)
+{
+    tracer self = {.work = *work, .heap = marker->parts->heap};
+    bool is_new = !(item & CONTINUATION) && !heap_is_marked(self.heap, item);
+    mark_item(&self, item);
+    *work = self.work;
+    return is_new;
+}
+
 /* Does about one round of what is on the private stack. Returns the work done. */
 static size_t mark_round(tracer *self)
 {
@@ -92,7 +102,8 @@ static bool grey_some_handles(marker *marker, tracer *self)
 static bool find_work(marker *marker, tracer *self)
 {
     return work_depth(&self->work) || work_take(&self->work, self->work.shared) ||
-           work_take(&self->work, &marker->grey) || grey_some_handles(marker, self);
+           work_take(&self->work, &marker->grey) || grey_some_handles(marker, self) ||
+           ephemerons_grey_some(marker, &self->work);
 }
 
 void mark_begin(marker *marker)
@@ -102,6 +113,7 @@ void mark_begin(marker *marker)
     heap->marking = true;
     POKE(marker->next_handle, 0);
     POKE(marker->work_done, 0);
+    POKE(marker->ephemerons.stage, EPHEMERONS_UNSEEN);
     marker->handle_end = PEEK(marker->parts->roots->handle_end);
 }
 
@@ -126,13 +138,16 @@ void mark_grey_roots_and_young(marker *marker)
 
 bool mark_has_work(const marker *marker)
 {
-    return !chunk_stack_is_empty(&marker->grey) || PEEK(marker->next_handle) < marker->handle_end;
+    return !chunk_stack_is_empty(&marker->grey) || PEEK(marker->next_handle) < marker->handle_end ||
+           ephemerons_have_work(marker);
 }
 
 bool mark_for_a_while(marker *marker, uint64_t deadline, const _Atomic uint32_t *interrupt)
 {
     if (!mark_has_work(marker))
         return false;
+    if (PEEK(marker->ephemerons.stage) == EPHEMERONS_WATCHING)
+        return ephemerons_watch_for_a_while(marker, deadline, interrupt);
     tracer self = {.heap = marker->parts->heap};
     size_t done = 0;
     work_open(&self.work, marker->parts->pool, &marker->grey);
@@ -164,6 +179,10 @@ static void mark_job(void *context, unsigned seat)
 void mark_with_workers(marker *marker, unsigned seats)
 {
     workers_run(marker->parts->workers, seats, true, mark_job, marker);
+    if (ephemerons_advance(marker))
+        workers_run(marker->parts->workers, seats, true, mark_job, marker);
+    if (ephemerons_advance(marker))
+        ephemerons_watch_for_a_while(marker, OS_FOREVER, NULL);
 }
 
 void mark_end(marker *marker)
@@ -177,6 +196,7 @@ void mark_end(marker *marker)
     heap->epoch++;
     heap->marking = false;
 
+    weak_begin_clearing(parts->weak);
     remembered_drop_dead(&parts->barrier->log, heap);
     holes_withdraw_all(heap);
     for (size_t i = 0; i < (size_t)parts->workers->count * heap->machine->nodes; i++)

@@ -4,6 +4,7 @@
 
 #include "barriers/barrier.h"
 #include "collectors/parts/workers.h"
+#include "heap/direct_table.h"
 #include "heap/holes.h"
 #include "heap/root_tables.h"
 
@@ -19,6 +20,8 @@ typedef struct parts {
     workers *workers;
     hole_allocator *promoters; /* for each seat, one for each node */
     hole_allocator *homes;     /* for objects that are born old, by home */
+    weak_table *weak;
+    const direct_table *direct;
 } parts;
 
 #endif

@@ -7,6 +7,7 @@
 #include "collectors/parts/candidates.h"
 #include "collectors/parts/evacuate.h"
 #include "collectors/parts/roots.h"
+#include "collectors/parts/weak.h"
 #include "heap/types.h"
 
 #include <string.h>
@@ -149,6 +150,7 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
 
     workers_run(parts->workers, order->seats, order->wakes_workers, evacuate_job, &whole);
     result.seats_used = parts->workers->seats_used;
+    size_t weak_entries = weak_after_evacuation(parts);
     result.copy_time = os_lap(&clock);
 
     for (size_t i = 0; i < count; i++)
@@ -161,6 +163,7 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
     POKE(parts->young->survivor_bytes, survivor_bytes);
     COUNT_UP(heap->old_bytes, tally->young_bytes - survivor_bytes + tally->old_bytes);
     tally->promoted_bytes = tally->young_bytes - survivor_bytes + promoted_in_place;
+    tally->slots += weak_entries;
     tally->stack_words = stack_words;
     result.finish_time = os_lap(&clock);
     return result;

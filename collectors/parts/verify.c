@@ -149,7 +149,7 @@ static phrase describe_target(verifier *self, uintptr_t address)
     return target;
 }
 
-/* The log also holds slots of the weak table, which are not checked here. */
+/* The log also holds slots of the weak table, which have no bits here. */
 static void note_remembered(verifier *self, uintptr_t slot)
 {
     const root_tables *roots = self->parts->roots;
@@ -250,6 +250,20 @@ static void check_fields(verifier *self, uintptr_t object)
     }
 }
 
+static void check_weak_entry(const verifier *self, const weak_entry *entry)
+{
+    const uintptr_t *slots[] = {&entry->subject, &entry->owner, &entry->value};
+    for (size_t i = 0; i < sizeof slots / sizeof *slots; i++) {
+        uintptr_t target = *slots[i];
+        if (!heap_contains(self->heap, target))
+            continue;
+        require(self, test_bit(self, self->objects, target) || weak_table_is_clearing(self->parts->weak),
+                "a weak slot names no object (INV-WEAK-SLOTS)", target);
+        if (slots[i] != &entry->value && kind_is_young(heap_kind_of(self->heap, target)))
+            require(self, PEEK(entry->state) & WEAK_LISTED, "a weak slot's young object is not listed", target);
+    }
+}
+
 void verify_heap(const parts *parts, verify_order order)
 {
     const heap *heap = parts->heap;
@@ -272,5 +286,7 @@ void verify_heap(const parts *parts, verify_order order)
             error_fatal("verification %s failed: the handle %p holds %p, which points %s. %s", order.moment,
                         (const void *)slot, (void *)*slot, describe_target(&self, *slot).text, problem);
     }
+    for (size_t index = 1; index < PEEK(parts->weak->end); index++)
+        check_weak_entry(&self, &parts->weak->entries[index]);
     os_unreserve(bits, 2 * bytes);
 }

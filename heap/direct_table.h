@@ -1,0 +1,37 @@
+/* The blocks of direct memory, ordered by address, so that a pause can tell which one a stack word points into.
+ *
+ * The tree changes only under the weak table's lock, which only busy threads hold. */
+#ifndef LULL_HEAP_DIRECT_TABLE_H
+#define LULL_HEAP_DIRECT_TABLE_H
+
+#include "heap/weak_table.h"
+
+typedef struct direct_block {
+    struct direct_block *children[2];
+    uintptr_t start;
+    size_t bytes;
+    weak_entry *entry; /* whose subject is the block's buffer */
+} direct_block;
+
+typedef struct direct_table {
+    direct_block *root;     /* of a treap whose priorities are hashes of the addresses */
+    uintptr_t low, span;    /* every block, and the address after it, lies in this range */
+    _Atomic size_t bytes;   /* of the blocks, and of those about to be added */
+    direct_block *unwanted; /* removed but not yet freed, linked through the first child */
+} direct_table;
+
+void direct_table_add(direct_table *table, direct_block *block);
+/* Moves it to the unwanted blocks, and takes its bytes off the count. */
+void direct_table_remove(direct_table *table, direct_block *block);
+/* The block that includes the address, or null. */
+const direct_block *direct_table_find(const direct_table *table, uintptr_t address);
+/* Frees a list of unwanted blocks. Not in a pause or while busy. */
+void direct_blocks_free(direct_block *list);
+void direct_table_destroy(direct_table *table);
+
+HOT bool direct_table_may_hold(const direct_table *table, uintptr_t address)
+{
+    return address - table->low < table->span;
+}
+
+#endif

@@ -1,0 +1,122 @@
+/* The table behind weak references, weak maps, cleaners and direct buffers. It lies outside the heap, so tracing never
+ * meets it. Each of an entry's three slots holds a reference or a word outside the heap.
+ *
+ * INV-WEAK-SLOTS: a slot names an allocated object, except that while `clearing` it may name one that the last marking
+ * found dead. No dead object's memory is used again until clearing has ended.
+ *
+ * The lock is held only by busy threads, so a pause needs none. Collectors change slots, and end entries by pushing
+ * them on a lock-free stack; only the lock's holder takes them off, and never while clearing. So an entry that names a
+ * dead object is not used again under a clearer's hands. The table never moves or shrinks. */
+#ifndef LULL_HEAP_WEAK_TABLE_H
+#define LULL_HEAP_WEAK_TABLE_H
+
+#include "heap/heap.h"
+#include "support/chunks.h"
+
+typedef enum weak_kind {
+    WEAK_UNUSED,
+    WEAK_REFERENCE, /* the owner is the lull_weak, and the subject its target */
+    WEAK_BUFFER,    /* the subject is the lull_buffer, and the owner its direct_block */
+    WEAK_MAPPING,   /* the owner is the map, and the subject the key */
+    WEAK_CLEANER,   /* the owner is the function, and the value its argument */
+} weak_kind;
+
+typedef struct weak_entry {
+    uintptr_t subject, owner; /* weak */
+    uintptr_t value;          /* strong while both are alive, and in young pauses */
+    uint32_t next;            /* while it is unused, ended or waiting to be run */
+    _Atomic uint8_t kind;
+    _Atomic uint8_t state;
+    uint16_t generation; /* how many forks lie before the process that made it */
+} weak_entry;
+
+enum { WEAK_ENDED = 1, WEAK_LISTED = 2 };
+
+/* The index of mappings and cleaners: linear hashing, which grows by one bucket at a time. */
+typedef struct weak_link {
+    uint32_t hash, next, previous; /* of the entry with this number */
+    uint32_t bucket;               /* the first entry of the bucket with this number */
+} weak_link;
+
+/* The marker's index of the mappings that wait for an object to be marked. */
+typedef struct weak_wait {
+    uint32_t next, bucket;
+} weak_wait;
+
+typedef struct weak_table {
+    pthread_mutex_t lock;
+    chunk_pool *pool;
+    weak_entry *entries; /* index 0 is none */
+    weak_link *links;
+    weak_wait *waits;
+    size_t capacity, buckets, indexed;
+    _Atomic size_t end, in_use, mappings;
+    uint32_t first_unused, first_taken;
+    uint16_t generation;
+    chunk_stack young; /* the entries whose subject or owner may be young */
+    chunk *young_part;
+
+    _Alignas(CACHE_LINE) _Atomic uint32_t first_ended;
+    _Atomic bool has_news; /* an entry has ended since the last announcement */
+    _Atomic bool has_listener;
+    _Atomic uint32_t announcements;
+
+    /* One walk at a time: marking, clearing, or a search for slots. */
+    _Alignas(CACHE_LINE) _Atomic size_t walk_next, walk_done;
+    _Atomic size_t walk_end;
+    _Atomic bool clearing;
+} weak_table;
+
+bool weak_table_init(weak_table *table, chunk_pool *pool, size_t heap_bytes);
+void weak_table_destroy(weak_table *table);
+size_t weak_table_bytes(const weak_table *table);
+
+/* These need the lock. */
+
+/* An entry with empty slots, or null if the table is full. `hash` matters to mappings and cleaners. */
+weak_entry *weak_table_add(weak_table *table, weak_kind kind, uint32_t hash);
+/* The first entry of the kind with this subject and, for a mapping, this owner. */
+weak_entry *weak_table_find(const weak_table *table, weak_kind kind, uint32_t hash, uintptr_t subject, uintptr_t owner);
+/* Takes an entry out of the index, if it is in it. */
+void weak_table_unlink(weak_table *table, weak_entry *entry);
+/* Unlinks it too. */
+void weak_table_remove(weak_table *table, weak_entry *entry);
+/* An entry that a collection has ended, or null. Also null while clearing. */
+weak_entry *weak_table_take_ended(weak_table *table);
+/* Makes the next young pause look at the entry. False if it would have anyway. */
+bool weak_table_list_young(weak_table *table, weak_entry *entry);
+
+/* These are for collectors. */
+
+/* Empties the entry's subject, owner or value, whose object has died, and ends the entry if that is its end. */
+void weak_table_clear_slot(weak_table *table, weak_entry *entry, uintptr_t *slot);
+/* Outside a pause: wakes whoever waits for ended entries, if there are new ones. */
+void weak_table_announce(weak_table *table);
+void weak_table_wake(weak_table *table);
+
+void weak_walk_begin(weak_table *table);
+/* Claims the next few entries, as [*first, *end). */
+bool weak_walk_claim(weak_table *table, weak_entry **first, weak_entry **end);
+
+static inline bool weak_walk_is_over(const weak_table *table)
+{
+    return PEEK(table->walk_next) >= PEEK(table->walk_end);
+}
+
+/* acquire: whoever sees the end of clearing sees every cleared slot. */
+static inline bool weak_table_is_clearing(const weak_table *table)
+{
+    return atomic_load_explicit(&table->clearing, memory_order_acquire);
+}
+
+/* While clearing: whether the last marking found the object dead. */
+HOT bool weak_is_dead(const heap *heap, uintptr_t reference)
+{
+    if (!heap_in_snapshot(heap, reference))
+        return false;
+    if (heap_kind_of(heap, reference) == REGION_LARGE)
+        return PEEK(prefix_of(reference)->marked) < heap->live_epoch;
+    return !bitmap_test(heap->live, reference);
+}
+
+#endif
