@@ -31,8 +31,9 @@ SANITIZERS := address undefined thread
 .PHONY: $(SANITIZERS:%=sanitize-%)
 sanitize:
 	@$(MAKE) --keep-going -j1 $(SANITIZERS:%=sanitize-%)
+# ASan and TSan see only the host's malloc, and jemalloc holds more locks across a fork than TSan can follow.
 $(SANITIZERS:%=sanitize-%): sanitize-%:
-	@$(MAKE) -j$(JOBS) BUILD=$(BUILD)/$* SANITIZE=$* run-tests
+	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/$* SANITIZE=$* $(if $(filter undefined,$*),,JEMALLOC=no) run-tests
 
 SYSROOT := $(abspath $(BUILD))/aarch64-libraries
 SYSROOT_LIBRARIES := $(SYSROOT)/usr/lib/aarch64-linux-gnu

@@ -17,6 +17,7 @@ endif
 # ThreadSanitizer delays signals.
 ifeq ($(SANITIZE),thread)
 export CK_EXCLUDE_TAGS := signal
+TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))
 endif
 
 TEST_SCRIPTS := $(filter %.sh,$(TESTS))

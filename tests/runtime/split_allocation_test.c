@@ -73,6 +73,89 @@ SIGNAL_TEST_UNDER_ALL(an_allocation_that_pauses_interrupt_gives_a_whole_object)
     stop_heap();
 }
 
+#ifdef __x86_64__
+
+/* The same for the code that the compiler really makes, with a pause at each instruction in turn. */
+enum { TRAP_FLAG = 0x100, MOST_INSTRUCTIONS = 48 };
+
+static volatile int instructions_to_go;
+
+static bool a_signal_is_pending(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        if (sigismember(&pending, number))
+            return true;
+    return false;
+}
+
+/* All signals are masked here, so the stop signal arrives on the return, before the next instruction. */
+static void count_instruction(int number, siginfo_t *details, void *context)
+{
+    (void)number, (void)details;
+    if (lull_self_()->busy || instructions_to_go-- > 0)
+        return;
+    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~(greg_t)TRAP_FLAG;
+    shared.waiting = 1;
+    while (!a_signal_is_pending() && !shared.released)
+        continue;
+}
+
+__attribute__((noinline)) static void trap_each_instruction(void)
+{
+    __asm__ volatile("pushfq\n\torq %0, (%%rsp)\n\tpopfq" : : "i"(TRAP_FLAG) : "memory", "cc");
+}
+
+__attribute__((noinline)) static void append_under_traps(cell *holder)
+{
+    trap_each_instruction();
+    cell *fresh = LULL_NEW(cell);
+    fresh->value += 1;
+    LULL_SET(holder, next, fresh);
+    while (!shared.released)
+        continue;
+}
+
+static void *append_across_a_pause(void *unused)
+{
+    cell *holder = cell_new(2, NULL);
+    const lull_thread_ *self = lull_self_();
+    while ((self->cursor + CELL_BYTES > self->limit) != shared.at_limit)
+        LULL_NEW(cell);
+    append_under_traps(holder);
+    scrub_stack();
+    empty_eden(1);
+    shared.intact = list_intact(holder, 2);
+    return unused;
+}
+
+REGISTERED_TEST(a_pause_may_come_at_any_instruction, 0, 4, true)
+{
+    struct sigaction action = {.sa_sigaction = count_instruction, .sa_flags = SA_SIGINFO};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGTRAP, &action, NULL);
+    start_heap(G1, "-Xmx8m -Xmn512k");
+    shared.at_limit = _i % 2;
+    for (int instructions = 0; instructions < MOST_INSTRUCTIONS; instructions++) {
+        instructions_to_go = instructions;
+        shared.waiting = shared.released = 0;
+        pthread_t thread = spawn(append_across_a_pause, NULL);
+        await_count(&shared.waiting, 1);
+        if (_i / 2)
+            lull_collect();
+        else
+            empty_eden(1);
+        shared.released = 1;
+        join(thread);
+        ck_assert_msg(shared.intact, "a pause after %d instructions damaged the list", instructions);
+    }
+    ck_assert_uint_ge(lull_stats_get().signalled_stops, MOST_INSTRUCTIONS / 2);
+    stop_heap();
+}
+
+#endif
+
 Suite *test_suite(void)
 {
     return registered_suite("split_allocation");
