@@ -52,6 +52,8 @@ typedef struct monitor {
     _Atomic uint64_t misses[MISS_CAUSES];
     _Atomic uint64_t leader_time; /* the processor time of the program's threads while they led pauses */
     event_ring *rings;
+    _Atomic uint32_t named_dumps;        /* heap dumps whose names lull has chosen */
+    _Atomic uint32_t out_of_memory_dump; /* how far it is */
 } monitor;
 
 void durations_record(durations *all, uint64_t nanoseconds);

@@ -91,6 +91,8 @@ void runtime_remove_listeners(void)
 
 void runtime_forget_listeners(collector *gc)
 {
+    POKE(gc->monitor.named_dumps, 0);
+    POKE(gc->monitor.out_of_memory_dump, 0);
     for (event_ring *ring; (ring = gc->monitor.rings);) {
         gc->monitor.rings = ring->next;
         if ((lull_listener *)ring != own_listener)

@@ -172,8 +172,9 @@ static void write_nodes(FILE *to, unsigned count)
 
 /* NOLINTEND(cert-err33-c) */
 
-static bool write_metrics(collector *gc, FILE *to, const void *argument)
+static bool write_metrics(FILE *to, const void *argument)
 {
+    const collector *gc = runtime_collector();
     const lull_stats *stats = argument;
     sample(begin(to, "info", "gauge", WHOLE, "The collector in use"), "collector", gc->plan.name, 1);
     write_delays(to, &gc->monitor);

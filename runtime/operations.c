@@ -15,7 +15,7 @@ static void *write_and_flush(void *context)
     collector *gc = runtime_collector();
     bool good = gc ? job->to || error_set("%s needs a stream to write to, not NULL.", job->call)
                    : error_set("lull is not running: call lull_init before %s.", job->call);
-    good = good && job->work(gc, job->to, job->argument);
+    good = good && job->work(job->to, job->argument);
     if (good && (fflush(job->to) != 0 || ferror(job->to)))
         good = error_set("%s could not write all its text (%m): check the stream.", job->call);
     return good ? gc : NULL;
@@ -25,4 +25,32 @@ int operation_write(const char *call, FILE *to, operation *work, const void *arg
 {
     KEEP_ERRNO;
     return runtime_call_unstoppable(write_and_flush, &(writing){call, to, work, argument}) ? 0 : -1;
+}
+
+typedef struct asking {
+    const char *purpose;
+    snapshot_job *job;
+    const void *question;
+    size_t answer_bytes;
+} asking;
+
+static void *ask(void *context)
+{
+    const asking *asked = context;
+    return snapshot_take(runtime_collector(), asked->purpose, asked->job, asked->question, asked->answer_bytes);
+}
+
+void *operation_snapshot(const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes)
+{
+    /* Being attached keeps lull from shutting down meanwhile. */
+    bool was_attached = mutator_current() != NULL;
+    if (!was_attached && lull_thread_attach(NULL) != 0)
+        return NULL;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    void *answer = runtime_call_unstoppable(ask, &(asking){purpose, job, question, answer_bytes});
+    pthread_setcancelstate(cancel_state, NULL);
+    if (!was_attached)
+        lull_thread_detach();
+    return answer;
 }

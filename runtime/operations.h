@@ -2,18 +2,24 @@
 #ifndef LULL_RUNTIME_OPERATIONS_H
 #define LULL_RUNTIME_OPERATIONS_H
 
+#include "collectors/inspection/snapshot.h"
 #include "runtime/runtime.h"
 
 /* On failure sets the last error. */
-typedef bool operation(collector *gc, FILE *to, const void *argument);
+typedef bool operation(FILE *to, const void *argument);
 
 /* Runs `work` so that no pause waits for it, and flushes `to`. `call` is the public name, for errors. Returns 0 or -1.
  */
 int operation_write(const char *call, FILE *to, operation *work, const void *argument);
 
+/* snapshot_take, for a caller that is safe or not attached. */
+void *operation_snapshot(const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes);
+
+/* When an allocation has failed, before the process ends for that. Keeps the last error. */
+void runtime_dump_on_out_of_memory(void);
 /* For the last lull_shutdown, whose caller is not attached. */
 void runtime_remove_listeners(void);
-/* In the child of a fork. */
+/* In the child of a fork, which has no listeners and has written no dump. */
 void runtime_forget_listeners(collector *gc);
 
 #endif

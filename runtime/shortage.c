@@ -2,6 +2,7 @@
  * a call of its own, since the handler may have nothing left to drop. */
 #include "runtime/shortage.h"
 
+#include "runtime/operations.h"
 #include "support/error.h"
 #include "support/schedule.h"
 
@@ -84,6 +85,7 @@ void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason)
         error_set("Out of direct memory allocating %zu bytes, with %zu of %zu KiB in use: %s.", bytes,
                   PEEK(gc->direct.bytes) / KIB, (size_t)gc->options.max_direct_bytes / KIB, reason);
     error_warn("%s", error_last());
+    runtime_dump_on_out_of_memory();
     if (gc->options.crash_on_out_of_memory || gc->options.exit_on_out_of_memory)
         log_close();
     if (gc->options.crash_on_out_of_memory)

@@ -8,9 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MESSAGE_BYTES = 512 };
-
-static __thread char last_error[MESSAGE_BYTES];
+static __thread char last_error[ERROR_BYTES];
 
 bool error_set(const char *format, ...)
 {
@@ -31,7 +29,7 @@ const char *error_last(void)
 static void print_line(const char *prefix, const char *format, va_list arguments)
 {
     int saved_errno = errno;
-    char line[MESSAGE_BYTES + 64];
+    char line[ERROR_BYTES + 64];
     size_t length = (size_t)snprintf(line, sizeof line, "lull: %s: ", prefix);
     (void)vsnprintf(line + length, sizeof line - length - 1, format, arguments);
     length = strlen(line);

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+enum { ERROR_BYTES = 512 };
+
 /* Records the sentence for lull_last_error. Returns false, for the caller to pass on. */
 bool error_set(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *error_last(void);

@@ -22,6 +22,8 @@ typedef struct option_draft {
     collector_kind collector;
     char unknown[OPTION_SENTENCE_BYTES]; /* the refusal of the first unknown option */
 
+    char heap_dump_path[LOG_PATH_BYTES];
+
     log_settings log;
     bool log_given;
     bool verbose;                     /* -verbose:gc */

@@ -15,6 +15,8 @@ static void print_row(const option_draft *draft, option_id id)
     uint64_t value = draft->values[id];
     option_printed number = option_print(row->kind == OPTION_SIZE ? OPTION_COUNT : row->kind, value);
     const char *text = row->kind == OPTION_SWITCH ? (value ? "true" : "false") : number.text;
+    if (id == OPTION_HeapDumpPath)
+        text = draft->heap_dump_path;
     const option_origin *origin = &draft->origins[id];
     printf("%8s %-34s = %-20s {", types[row->kind], row->name, text);
     if (draft->sources[id] == FROM_DEFAULT)

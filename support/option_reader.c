@@ -140,18 +140,16 @@ static bool read_file(reading *from, const char *path, option_syntax syntax, boo
     return !from->blamed;
 }
 
-static bool read_path(reading *from, option_id id, const char *word, const char *path)
+static bool loses_to_direct(const reading *from, option_id id)
 {
-    if (!*path)
-        return error_set("The option " OPTION_QUOTED " needs a path, with no space before it.", word);
-    return check_path_ends(from, word) && read_file(from, path, SYNTAX_FILE, id == OPTION_Flags);
+    return from->is_flags && from->draft->origins[id].direct == from->source;
 }
 
 static void store(const reading *from, option_id id, uint64_t value, bool is_automatic)
 {
     option_draft *draft = from->draft;
     option_origin *origin = &draft->origins[id];
-    if (from->is_flags && origin->direct == from->source)
+    if (loses_to_direct(from, id))
         return;
     if (value && option_table[id].selects)
         replace_earlier_collector(draft, from->source);
@@ -162,6 +160,27 @@ static void store(const reading *from, option_id id, uint64_t value, bool is_aut
         origin->direct = from->source;
     const char *path = from->file ? from->file->path : "";
     stpcpy(origin->file, path + less_or_zero(strlen(path), sizeof origin->file - 1));
+}
+
+static bool keep_dump_path(const reading *from, const char *word, const char *path)
+{
+    option_draft *draft = from->draft;
+    if (strlen(path) >= sizeof draft->heap_dump_path)
+        return error_set("The option " OPTION_QUOTED " has a path of more than %zu bytes.", word,
+                         sizeof draft->heap_dump_path - 1);
+    if (!loses_to_direct(from, OPTION_HeapDumpPath))
+        stpcpy(draft->heap_dump_path, path);
+    store(from, OPTION_HeapDumpPath, 0, false);
+    return true;
+}
+
+static bool read_path(reading *from, option_id id, const char *word, const char *path)
+{
+    if (!*path)
+        return error_set("The option " OPTION_QUOTED " needs a path, with no space before it.", word);
+    return check_path_ends(from, word) &&
+           (id == OPTION_HeapDumpPath ? keep_dump_path(from, word, path)
+                                      : read_file(from, path, SYNTAX_FILE, id == OPTION_Flags));
 }
 
 /* `text` is the value, or the sign of a switch. */

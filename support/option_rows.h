@@ -104,6 +104,10 @@ ROW(ExitOnOutOfMemoryError, SWITCH, BY_ALL, "End the process with status 3 when 
     FIELD(exit_on_out_of_memory), .heading = "Out of memory")
 ROW(CrashOnOutOfMemoryError, SWITCH, BY_ALL, "Abort when an allocation fails",
     FIELD(crash_on_out_of_memory))
+ROW(HeapDumpOnOutOfMemoryError, SWITCH, BY_ALL, "Write a [heap dump](leaks.md#the-heap-dump) when the first allocation fails",
+    FIELD(dump_on_out_of_memory))
+ROW(HeapDumpPath, PATH, BY_ALL, "The dump's file or folder, in which `%p` and `%t` are replaced as for the log",
+    .usual = "the working directory")
 
 ROW(VerifyBeforeGC, SWITCH, BY_ALL, "Check the whole heap before each collection",
     FIELD(verify_before), .heading = "Finding mistakes")

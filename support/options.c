@@ -39,6 +39,7 @@ bool options_parse(options *result, const char *program, const char *environment
     memset(result, 0, sizeof *result);
     result->collector = draft.collector;
     result->log = draft.log;
+    stpcpy(result->heap_dump_path, draft.heap_dump_path);
     result->new_ratio_given = draft.sources[OPTION_NewRatio] != FROM_DEFAULT;
     result->max_tenuring_threshold_given = draft.sources[OPTION_MaxTenuringThreshold] != FROM_DEFAULT;
     result->initiating_heap_percent_given = draft.sources[OPTION_InitiatingHeapOccupancyPercent] != FROM_DEFAULT;
@@ -80,6 +81,8 @@ bool options_compare(const options *current, const char *program, const char *en
             error_warn("lull is already running with %s set to %s: the value %s is ignored.", option_name(id),
                        option_print(row->kind, in_force).text, option_print(row->kind, draft.values[id]).text);
     }
+    if (*draft.heap_dump_path && strcmp(draft.heap_dump_path, current->heap_dump_path) != 0)
+        error_warn("lull is already running with another HeapDumpPath: '%s' is ignored.", draft.heap_dump_path);
     if (draft.log_given && !log_in_force(&draft.log, &current->log))
         error_warn("lull is already running with another log: -Xlog is ignored. lull_set_option changes it.");
     return true;

@@ -16,6 +16,17 @@ extern "C" {
 /* Writes Prometheus text (version 0.0.4) and flushes it. Stops no thread. */
 LULL_API int lull_metrics_write(FILE *to);
 
+/* These four look at a copy of the process, and stop the program only while the copy is made. */
+
+/* The number and the bytes of each type's live objects. */
+LULL_API int lull_histogram_write(FILE *to);
+/* The path from a root that keeps the object alive. The caller's own pointer counts only if nothing else does. */
+LULL_API int lull_path_write(FILE *to, const void *object);
+/* The commonest kinds of path to the live objects of a type, named as in the histogram. */
+LULL_API int lull_type_paths_write(FILE *to, const char *type_name);
+/* A .heapsnapshot for Chromium's developer tools. `path` is a new file or a folder; NULL means -XX:HeapDumpPath. */
+LULL_API int lull_heap_dump(const char *path);
+
 typedef enum lull_event_kind {
     LULL_EVENT_YOUNG,
     LULL_EVENT_MIXED,

@@ -6,8 +6,8 @@
 
 #include <lull.h>
 
-#define KIB ((size_t)1024)
-#define MIB (KIB * KIB)
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
 
 #define SMALL_HEAP " -Xmx32m -Xmn2m "
 /* For heaps that are too big to walk three times a pause. */

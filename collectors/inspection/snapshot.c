@@ -1,0 +1,138 @@
+/* The copy calls the kernel directly: a sanitizer's or the host's wrappers may take locks. */
+#include "collectors/inspection/snapshot.h"
+
+#include "collectors/cycle.h"
+#include "collectors/parts/roots.h"
+#include "collectors/pause.h"
+#include "support/error.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { NICENESS = 10, FIRST_CAPACITY = 4096 };
+
+_Noreturn static void leave(int status)
+{
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+void snapshot_fail(int error_number)
+{
+    leave(error_number);
+}
+
+static void *mapped_or_fail(long address)
+{
+    if (address == -1)
+        snapshot_fail(errno);
+    return (void *)address;
+}
+
+void *snapshot_memory(size_t bytes)
+{
+    return mapped_or_fail(syscall(SYS_mmap, NULL, MAX(bytes, 1), PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L));
+}
+
+void *snapshot_grow(void *items, size_t *capacity, size_t item_bytes)
+{
+    size_t bytes = *capacity * item_bytes;
+    *capacity = items ? 2 * *capacity : FIRST_CAPACITY;
+    return items ? mapped_or_fail(syscall(SYS_mremap, items, bytes, 2 * bytes, MREMAP_MAYMOVE))
+                 : snapshot_memory(*capacity * item_bytes);
+}
+
+/* The copy ends with the program, and gives way to it when processors or memory are short. */
+static void defer_to_program(pid_t program)
+{
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+    if (getppid() != program)
+        snapshot_fail(ESRCH);
+    setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
+    long score = syscall(SYS_openat, AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score >= 0) {
+        syscall(SYS_write, score, "1000", 4L);
+        syscall(SYS_close, score);
+    }
+}
+
+/* Returns 0 in the copy, whose signals stay blocked so that none of the host's handlers runs there. */
+static pid_t copy_process(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t copy = (pid_t)syscall(SYS_clone, (long)CLONE_FILES, 0L, 0L, 0L, 0L);
+    if (copy)
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return copy;
+}
+
+static pid_t stop_and_copy(collector *gc, const char *purpose)
+{
+    pause_record record;
+    if (!pause_begin(gc, &record, "HeapSnapshot"))
+        return error_set("Could not %s: thread \"%s\" does not stop. It must poll, declare its blocking calls or "
+                         "unblock the stop signal.",
+                         purpose, world_late_thread(&gc->world)),
+               -1;
+    pid_t copy = copy_process();
+    if (!copy)
+        return 0;
+    uint64_t stopped = os_now() - record.began;
+    world_resume(&gc->world);
+    if (copy < 0)
+        error_set("Could not %s: the process could not be copied (%m). Check its limits on processes and memory.",
+                  purpose);
+    pause_count_stall(gc, STALL_SNAPSHOT, stopped);
+    log_line(LOG_GC_LULL, LOG_INFO, "Heap snapshot stopped the program for %.3fms", (double)stopped / MILLISECOND);
+    return copy;
+}
+
+static bool await_copy(pid_t copy, const char *purpose)
+{
+    int status = 0;
+    while (waitpid(copy, &status, __WCLONE) < 0)
+        if (errno != EINTR)
+            return error_set("Could not %s: the copy of the process was lost (%m).", purpose);
+    if (WIFSIGNALED(status))
+        return error_set("Could not %s: the copy of the process was ended by signal %d%s.", purpose, WTERMSIG(status),
+                         WTERMSIG(status) == SIGKILL ? ", as happens when memory runs out" : "");
+    errno = WEXITSTATUS(status);
+    return !errno || error_set("Could not %s (%m).", purpose);
+}
+
+void *snapshot_take(collector *gc, const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes)
+{
+    void *answer = mmap(NULL, answer_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (answer == MAP_FAILED)
+        return error_set("Could not %s (%m).", purpose), NULL;
+    pid_t program = getpid();
+    world_let_waiters_run(&gc->world);
+    world_lock(&gc->world);
+    cycle_close_gate(gc);
+    pid_t copy = stop_and_copy(gc, purpose);
+    if (!copy) {
+        defer_to_program(program);
+        roots_retire_buffers(&gc->parts);
+        job(gc, question, answer);
+        leave(0);
+    }
+    cycle_open_gate(gc);
+    world_unlock(&gc->world);
+    if (copy > 0 && await_copy(copy, purpose))
+        return answer;
+    snapshot_free(answer, answer_bytes);
+    return NULL;
+}
+
+void snapshot_free(void *answer, size_t answer_bytes)
+{
+    munmap(answer, answer_bytes);
+}
