@@ -71,6 +71,7 @@ static void learn_costs(collector *gc, const young_report *report, double durati
                                          [COST_OLD_OBJECT] = (double)tally->old_objects,
                                          [COST_SLOT] = (double)report->old_slots}},
                            .duration = duration,
+                           .target = budget_goal(gc).target,
                            .time_since_last = time_since_last};
     planner_observe(&gc->budget.planner, &sample);
 }

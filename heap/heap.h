@@ -59,6 +59,7 @@ typedef struct region {
     uint8_t rank;                                             /* while candidates are chosen */
     _Atomic bool has_stays;                                   /* in a pause */
     _Atomic bool available;                                   /* swept, and nobody allocates in it */
+    _Atomic uint16_t claim;                                   /* in a scavenge: see collectors/parts/claims.h */
     _Atomic uint32_t pins;                                    /* lull_pin handles into it */
     uint32_t live_bytes, objects, usable_bytes, longest_hole; /* as of when it became available */
     uint32_t incoming_capacity;                               /* a candidate's remembered set */
@@ -204,8 +205,8 @@ HOT bool heap_is_marked(const heap *heap, uintptr_t object)
 HOT void heap_add_old(heap *heap, uintptr_t object, size_t bytes)
 {
     bitmap_add(heap->live, object, bytes, false);
-    if (heap->marking)
-        bitmap_add(heap->marks, object, bytes, true);
+    if (heap->marking) /* markers write only in the regions of their snapshot */
+        bitmap_add(heap->marks, object, bytes, heap_in_snapshot(heap, object));
 }
 
 static inline size_t heap_free_bytes(const heap *heap)

@@ -20,6 +20,7 @@ enum {
     HEADER_HASHED = 16,      /* its identity hash has been asked for */
     HEADER_HASH_STORED = 32, /* it has moved since, and the hash is in one more word at its end */
     HEADER_COMPLEX = 64,     /* the map is not enough: see the type's layout */
+    HEADER_FLAGS = 127,
 };
 
 enum {

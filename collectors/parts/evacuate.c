@@ -1,11 +1,13 @@
 /* INV-ONE-COPY: each object is copied, or kept, by one worker, and scanned by that worker alone.
  * A worker claims an object by changing its header to "forwarded to nowhere", and replaces that with the copy's
  * address, or with the header of an object that stays, once the copy and its bits are complete. Others wait for that.
+ * The owner of a region (claims.h) needs no claim.
  *
  * A marker or a rebuild of remembered sets may run meanwhile. They read only old objects, and reach a promoted one only
  * through a slot or a bit that was written after it. */
 #include "collectors/parts/evacuate.h"
 
+#include "collectors/parts/claims.h"
 #include "heap/types.h"
 #include "support/schedule.h"
 
@@ -14,7 +16,8 @@
 /* Work items are slot addresses, with this bit if the slot is in an old object or a handle. */
 enum { SLOT_IS_OLD = 1 };
 /* Items wait in a ring while what they point to is fetched. */
-enum { RING = 8 };
+enum { RING = 8, BATCH = 32 };
+enum { FETCH_AHEAD_BYTES = 512 }; /* of a copy */
 #define SURVIVOR_STEP (16 * KIB)
 
 typedef struct survivor_space {
@@ -30,19 +33,26 @@ typedef struct copier {
     size_t heap_bytes;
     unsigned region_shift;
     const _Atomic uint8_t *kinds;
+    const region *regions;
 
-    bool shared, greys, has_nodes, survivors_full, old_full;
-    unsigned threshold, node;
-    uintptr_t holder_tag;
+    bool greys, has_nodes, survivors_full, old_full;
+    unsigned threshold, node, seat;
+    workers *gang;
     heap *heap;
     evacuation *whole;
     hole_allocator *promoters;
     remembered_log *log;
     chunk *remembered, *grey;
     scavenge_tally tally;
+    size_t young_bytes[2][MAX_AGE + 1]; /* promoted and kept young, by their age before */
     survivor_space survivors[MAX_NODES];
     size_t bytes_by_node[MAX_NODES];
 } copier;
+
+HOT uintptr_t *slot_of(uintptr_t item)
+{
+    return (uintptr_t *)(item & ~(uintptr_t)SLOT_IS_OLD);
+}
 
 HOT region_kind kind_of(const copier *self, uintptr_t reference)
 {
@@ -62,21 +72,27 @@ static void note_old_target(copier *self, uintptr_t *slot, uintptr_t reference, 
     }
 }
 
+typedef struct scanning {
+    copier *copier;
+    uintptr_t tag;
+    bool greys;
+} scanning;
+
 HOT void scan_slot(void *context, uintptr_t *slot)
 {
-    copier *self = context;
+    const scanning *scan = context;
+    copier *self = scan->copier;
     uintptr_t reference = slot_load(slot);
     region_kind kind = kind_of(self, reference);
     if (kind_is_evacuating(kind))
-        work_push(&self->work, (uintptr_t)slot | self->holder_tag);
-    else if (UNLIKELY(kind == REGION_CANDIDATE || (self->greys && kind > REGION_CANDIDATE)))
-        note_old_target(self, slot, reference, kind, self->holder_tag);
+        work_push(&self->work, (uintptr_t)slot | scan->tag);
+    else if (UNLIKELY(kind == REGION_CANDIDATE || (scan->greys && kind > REGION_CANDIDATE)))
+        note_old_target(self, slot, reference, kind, scan->tag);
 }
 
-HOT void scan_object(copier *self, uintptr_t object, uint64_t header, bool is_old)
+__attribute__((noinline)) static void scan_object(copier *self, uintptr_t object, uint64_t header, bool is_old)
 {
-    self->holder_tag = is_old ? SLOT_IS_OLD : 0;
-    object_visit(object, header, scan_slot, self);
+    object_visit(object, header, scan_slot, &(scanning){self, is_old ? SLOT_IS_OLD : 0, self->greys});
 }
 
 static void retire_survivor_space(copier *self, survivor_space *space)
@@ -84,7 +100,8 @@ static void retire_survivor_space(copier *self, survivor_space *space)
     young_fill(self->heap, space->cursor, space->region_end);
 }
 
-static bool extend_survivor_space(copier *self, survivor_space *space, size_t bytes, unsigned node)
+__attribute__((noinline)) static bool extend_survivor_space(copier *self, survivor_space *space, size_t bytes,
+                                                            unsigned node)
 {
     if (space->buffer.end - space->cursor < bytes) {
         size_t capacity = self->whole->order->survivor_capacity;
@@ -116,7 +133,8 @@ HOT uintptr_t place_survivor(copier *self, uint64_t header, size_t bytes, unsign
         (self->survivors_full || !extend_survivor_space(self, space, padded, node)))
         return 0;
     uintptr_t start = header_align(header, space->cursor);
-    *(uint64_t *)space->cursor = LULL_ONE_WORD_FILLER_; /* overwritten unless the object needs aligning */
+    if (header & HEADER_ALIGNED)
+        *(uint64_t *)space->cursor = LULL_ONE_WORD_FILLER_; /* overwritten if the object is aligned anyway */
     space->cursor = start + bytes;
     return start + WORD;
 }
@@ -126,7 +144,8 @@ HOT uintptr_t place_old(copier *self, uint64_t header, size_t bytes, unsigned no
     /* Once a search of the whole heap has failed, repeating it for each object would only lengthen the pause. */
     uintptr_t copy =
         self->old_full ? 0 : holes_place(&self->promoters[node], self->heap, header, bytes, node, REGION_OLD);
-    self->old_full = !copy;
+    if (UNLIKELY(!copy))
+        self->old_full = true;
     return copy;
 }
 
@@ -154,109 +173,139 @@ void evacuate_in_place(heap *heap, uintptr_t object, uint64_t header)
     atomic_store_explicit(header_word(object), header_older(header) | HEADER_STAYS, memory_order_release);
 }
 
-__attribute__((noinline)) static void fail_to_copy(copier *self, uintptr_t object, uint64_t header, region_kind kind)
+HOT void finish_slot(copier *self, uintptr_t item, uintptr_t reference, bool is_young)
 {
-    self->tally.failed_objects++;
-    evacuate_in_place(self->heap, object, header);
-    scan_object(self, object, header, kind != REGION_FROM_YOUNG);
+    slot_store(slot_of(item), reference);
+    if (is_young && item & SLOT_IS_OLD)
+        remembered_add(self->log, &self->remembered, slot_of(item));
 }
 
-/* Returns the object's address from now on, and whether it is young there. */
-HOT uintptr_t copy_object(copier *self, uintptr_t object, uint64_t header, region_kind kind, bool *is_young)
+__attribute__((noinline)) static void fail_to_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t header)
+{
+    bool is_young = kind_of(self, object) == REGION_FROM_YOUNG;
+    self->tally.failed_objects++;
+    evacuate_in_place(self->heap, object, header);
+    scan_object(self, object, header, !is_young);
+    finish_slot(self, item, object, is_young);
+}
+
+/* `usual` is a constant: true for a young object with no flags, in a pause that knows no nodes and greys nothing. */
+HOT void finish_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t header, uintptr_t copy, bool is_young,
+                     bool usual)
 {
     size_t bytes = header_moved_bytes(header);
-    unsigned node = self->has_nodes ? heap_region_of(self->heap, object)->node : 0, age = header_age(header);
-    bool from_old = kind == REGION_FROM_OLD;
-    uintptr_t copy = !from_old && age < self->threshold ? place_survivor(self, header, bytes, node) : 0;
-    bool survivor = copy != 0;
-    if (!survivor && UNLIKELY(!(copy = place_old(self, header, bytes, node)))) {
-        fail_to_copy(self, object, header, kind);
-        *is_young = kind == REGION_FROM_YOUNG;
-        return object;
-    }
-
+    __builtin_prefetch((void *)(copy + FETCH_AHEAD_BYTES), 1);
     copy_words(copy, object, header_bytes(header) - WORD);
     if (UNLIKELY((header & (HEADER_HASHED | HEADER_HASH_STORED)) == HEADER_HASHED)) {
         *(uint64_t *)object_end(copy, header) = heap_address_hash(self->heap, object, header);
         header |= HEADER_HASH_STORED;
     }
-    header = header_older(header);
-    header_set(copy, header);
-    if (survivor)
-        self->tally.bytes_by_age[header_age(header)] += bytes;
-    else
+    header_set(copy, header_older(header));
+    if (!is_young)
         heap_add_old(self->heap, copy, bytes);
     SCHEDULE_POINT(FORWARDING);
-    /* release: pairs with evacuate, whose caller publishes the copy in a slot. */
+    /* release: pairs with the loads of headers below, whose callers publish the copy in a slot. */
     atomic_store_explicit(header_word(object), copy | HEADER_FORWARDED, memory_order_release);
 
-    if (from_old) {
+    if (!usual && kind_of(self, object) == REGION_FROM_OLD) {
         self->tally.old_bytes += bytes;
         self->tally.old_objects++;
     } else {
-        self->tally.young_bytes += bytes;
+        self->young_bytes[is_young][header_age(header)] += bytes;
         self->tally.young_objects++;
-        self->tally.survived_again_bytes += age ? bytes : 0;
     }
-    if (self->has_nodes)
+    if (!usual && self->has_nodes)
         self->bytes_by_node[heap_region_of(self->heap, copy)->node] += bytes;
-    scan_object(self, copy, header, !survivor);
-    *is_young = survivor;
-    return copy;
+    finish_slot(self, item, copy, is_young);
+    if (usual)
+        object_visit(copy, header, scan_slot, &(scanning){self, is_young ? 0 : SLOT_IS_OLD, false});
+    else
+        scan_object(self, copy, header, !is_young);
 }
 
-HOT uintptr_t evacuate(copier *self, uintptr_t object, region_kind kind, bool *is_young)
+HOT void copy_object(copier *self, uintptr_t item, uintptr_t object, uint64_t header, bool usual)
 {
+    size_t bytes = header_moved_bytes(header);
+    unsigned node = !usual && self->has_nodes ? heap_region_of(self->heap, object)->node : 0;
+    bool may_stay_young = header_age(header) < self->threshold && (usual || kind_of(self, object) != REGION_FROM_OLD);
+    uintptr_t copy = may_stay_young ? place_survivor(self, header, bytes, node) : 0;
+    if (copy)
+        finish_copy(self, item, object, header, copy, true, usual);
+    else if (LIKELY(copy = place_old(self, header, bytes, node)))
+        finish_copy(self, item, object, header, copy, false, usual);
+    else
+        fail_to_copy(self, item, object, header);
+}
+
+/* relaxed: the object itself has not changed since the world stopped. */
+HOT bool claim_object(uintptr_t object, uint64_t header)
+{
+    SCHEDULE_POINT(CLAIMING);
+    return atomic_compare_exchange_strong_explicit(header_word(object), &header, HEADER_FORWARDED, memory_order_relaxed,
+                                                   memory_order_relaxed);
+}
+
+__attribute__((noinline)) static void update_any_slot(copier *self, uintptr_t item)
+{
+    uintptr_t object = slot_load(slot_of(item));
+    region_kind kind = kind_of(self, object);
+    if (UNLIKELY(!kind_is_evacuating(kind))) /* it was remembered twice */
+        return;
     for (unsigned turns = 0;;) {
         /* acquire: pairs with the release of a forwarding address. */
         uint64_t header = atomic_load_explicit(header_word(object), memory_order_acquire);
-        if (LIKELY(!(header & (HEADER_FORWARDED | HEADER_STAYS)))) {
-            SCHEDULE_POINT(CLAIMING);
-            /* relaxed: the object itself has not changed since the world stopped. */
-            if (!self->shared || atomic_compare_exchange_strong_explicit(header_word(object), &header, HEADER_FORWARDED,
-                                                                         memory_order_relaxed, memory_order_relaxed))
-                return copy_object(self, object, header, kind, is_young);
+        if (!(header & (HEADER_FORWARDED | HEADER_STAYS))) {
+            bool is_own =
+                kind != REGION_FROM_OLD && claims_settle(self->gang, self->seat, heap_region_of(self->heap, object));
+            if (is_own || claim_object(object, header)) {
+                copy_object(self, item, object, header, false);
+                return;
+            }
         } else if (header != HEADER_FORWARDED) {
             uintptr_t now = header & HEADER_FORWARDED ? header - HEADER_FORWARDED : object;
-            *is_young = kind_is_young(kind_of(self, now));
-            return now;
+            finish_slot(self, item, now, kind_is_young(kind_of(self, now)));
+            return;
         } else {
             os_spin(&turns);
         }
     }
 }
 
+/* Only young regions that are being evacuated have a claim. */
 HOT void update_slot(copier *self, uintptr_t item)
 {
-    uintptr_t *slot = (uintptr_t *)(item & ~(uintptr_t)SLOT_IS_OLD), reference = slot_load(slot);
-    region_kind kind = kind_of(self, reference);
-    if (UNLIKELY(!kind_is_evacuating(kind))) /* it was remembered twice */
-        return;
-    bool is_young;
-    slot_store(slot, evacuate(self, reference, kind, &is_young));
-    if (item & SLOT_IS_OLD && is_young)
-        remembered_add(self->log, &self->remembered, slot);
+    uintptr_t object = slot_load(slot_of(item));
+    unsigned claim = claims_read(&self->regions[(object - self->heap_start) >> self->region_shift]);
+    uint64_t header = header_of(object);
+    if (LIKELY(!(header & HEADER_FLAGS) && !(self->greys | self->has_nodes) &&
+               (claim == CLAIM_OWNED + self->seat || (claim == CLAIM_SHARED && claim_object(object, header)))))
+        copy_object(self, item, object, header & ~(uint64_t)HEADER_FLAGS, true);
+    else
+        update_any_slot(self, item);
+}
+
+HOT uintptr_t fetch_next(copier *self)
+{
+    uintptr_t item = work_pop(&self->work), reference = slot_load(slot_of(item));
+    __builtin_prefetch((void *)(reference - WORD), 1);
+    __builtin_prefetch((void *)(reference + 7 * WORD));
+    return item;
 }
 
 static void drain(copier *self)
 {
-    const workers *gang = self->whole->parts->workers;
     uintptr_t ring[RING];
-    for (size_t in = 0, out = 0;;) {
-        while (in - out < RING && work_depth(&self->work)) {
-            uintptr_t item = ring[in++ % RING] = work_pop(&self->work);
-            uintptr_t reference = slot_load((uintptr_t *)(item & ~(uintptr_t)SLOT_IS_OLD));
-            __builtin_prefetch((void *)(reference - WORD), 1);
-            __builtin_prefetch((void *)(reference + 7 * WORD));
+    for (size_t in = 0, out = 0; in != out || work_depth(&self->work) || work_take(&self->work, self->work.shared);) {
+        claims_open_batch(self->gang, self->seat);
+        for (size_t end = out + BATCH; out != end;) {
+            while (in - out < RING && work_depth(&self->work))
+                ring[in++ % RING] = fetch_next(self);
+            if (in == out)
+                break;
+            update_slot(self, ring[out++ % RING]);
         }
-        if (in == out) {
-            if (!work_take(&self->work, self->work.shared))
-                return;
-            continue;
-        }
-        update_slot(self, ring[out++ % RING]);
-        if (out % 64 == 0)
-            workers_feed_idle(gang, &self->work);
+        claims_close_batch(self->gang, self->seat);
+        workers_feed_idle(self->gang, &self->work);
     }
 }
 
@@ -306,6 +355,12 @@ static void hand_in(copier *self, unsigned nodes)
     remembered_flush(self->log, &self->remembered);
     if (self->grey)
         chunk_push(barrier->pool, barrier->grey, self->grey);
+    for (unsigned age = 0; age <= MAX_AGE; age++) {
+        size_t bytes = self->young_bytes[false][age] + self->young_bytes[true][age];
+        self->tally.young_bytes += bytes;
+        self->tally.survived_again_bytes += age ? bytes : 0;
+        self->tally.bytes_by_age[MIN(age + 1, MAX_AGE)] += self->young_bytes[true][age];
+    }
     if (!self->has_nodes)
         self->bytes_by_node[0] = self->tally.young_bytes + self->tally.old_bytes;
     for (unsigned node = 0; node < nodes; node++) {
@@ -331,7 +386,9 @@ void evacuate_job(void *context, unsigned seat)
                    .heap_bytes = heap->reserved_bytes,
                    .region_shift = heap->region_shift,
                    .kinds = heap->kinds,
-                   .shared = whole->order->seats > 1,
+                   .regions = heap->regions,
+                   .seat = seat,
+                   .gang = parts->workers,
                    .greys = whole->order->starts_marking,
                    .has_nodes = nodes > 1,
                    .threshold = whole->order->tenuring_threshold,

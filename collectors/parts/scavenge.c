@@ -5,6 +5,7 @@
 #include "collectors/parts/scavenge.h"
 
 #include "collectors/parts/candidates.h"
+#include "collectors/parts/claims.h"
 #include "collectors/parts/evacuate.h"
 #include "collectors/parts/roots.h"
 #include "collectors/parts/weak.h"
@@ -56,6 +57,7 @@ static size_t finish_region(const parts *parts, size_t index)
     region *source = &heap->regions[index];
     region_kind kind = heap_kind(heap, index);
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
+    POKE(source->claim, CLAIM_NONE);
     if (kind == REGION_FROM_OLD) {
         COUNT_DOWN(heap->old_bytes, source->live_bytes);
         bitmap_clear(heap->live, start, end);

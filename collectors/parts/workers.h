@@ -36,6 +36,9 @@ typedef struct workers {
     _Alignas(CACHE_LINE) _Atomic unsigned active, idle;
     _Atomic uint8_t nodes[MAX_WORKERS];
     chunk_stack shared[MAX_WORKERS];
+    struct {
+        _Alignas(CACHE_LINE) _Atomic uint32_t count; /* odd inside a batch: see claims.h */
+    } batches[MAX_WORKERS];
 } workers;
 
 /* Starts `count` - 1 threads. On failure sets the last error; workers_stop cleans up either way. */

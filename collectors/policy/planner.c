@@ -1,24 +1,44 @@
 #include "collectors/policy/planner.h"
 
+#include <math.h>
+
 /* Of the target: what a pause may be planned to take at worst, and what an ordinary one should take. */
 #define CEILING_SHARE 0.9
 #define ORDINARY_SHARE 0.2
 #define MIXED_SHARE 0.6
 /* An ordinary pause does at least this many times its fixed cost in work, if the target allows. */
 #define WORK_PER_FIXED_COST 5
-/* Survival can jump. However little has survived of late, eden allows for this share, in objects of this size. */
-#define SURVIVAL_FLOOR 0.25
+/* Survival can jump. Eden is small enough for all of it to survive, in objects of this size, unless pauses would then
+ * take more than this share of the time. To avoid that it may be up to BOLDNESS times as large. */
 #define SMALL_OBJECT_BYTES 48
-#define PEAK_DECAY 0.95
+#define TOLERABLE_OVERHEAD 0.02
+#define BOLDNESS 8
+/* Boldness may cost one miss in this many pauses, and this many in a row. */
+#define PAUSES_PER_MISS 200
+#define MISSES_IN_HAND 2
+#define DEVIATIONS 2.5
+#define PEAK_DECAY 0.7
 #define WEIGHT 0.25
+#define SLOW_WEIGHT (1.0 / 16)
+
+static double cost_per_byte(const planner *plan, double survival, double objects, double slots)
+{
+    return predictor_mean(&plan->model,
+                          (pause_work){{[COST_BYTE] = survival, [COST_OBJECT] = objects, [COST_SLOT] = slots}});
+}
+
+static double cost_if_all_survives(const planner *plan)
+{
+    return cost_per_byte(plan, 1, 1.0 / SMALL_OBJECT_BYTES, 0);
+}
 
 planner planner_new(void)
 {
-    return (planner){.model = predictor_new(),
-                     .survival = {.value = 1},
-                     .objects_per_byte = {.value = 1.0 / SMALL_OBJECT_BYTES},
-                     .peak_survival = 1,
-                     .peak_objects_per_byte = 1.0 / SMALL_OBJECT_BYTES};
+    planner plan = {
+        .model = predictor_new(), .survival = {.value = 1}, .objects_per_byte = {.value = 1.0 / SMALL_OBJECT_BYTES}};
+    plan.misses_left = MISSES_IN_HAND;
+    plan.peak_cost = cost_if_all_survives(&plan);
+    return plan;
 }
 
 void planner_observe(planner *plan, const pause_sample *sample)
@@ -26,6 +46,9 @@ void planner_observe(planner *plan, const pause_sample *sample)
     pause_work all = sample->young_work;
     for (unsigned term = 0; term < COST_TERMS; term++)
         all.amounts[term] += sample->old_work.amounts[term];
+    /* A miss that the work does not explain is the machine's, and a smaller eden would not have helped. */
+    bool overreached = sample->duration > sample->target && 2 * predictor_mean(&plan->model, all) > sample->target;
+    plan->misses_left = clamp(plan->misses_left + 1.0 / PAUSES_PER_MISS - overreached, -1, MISSES_IN_HAND);
     predictor_learn(&plan->model, all, sample->duration);
     average_add(&plan->stack_words, all.amounts[COST_STACK_WORD], WEIGHT);
     if (sample->young_bytes < 64 * 1024) /* too little to tell what eden is like */
@@ -37,19 +60,19 @@ void planner_observe(planner *plan, const pause_sample *sample)
     average_add(&plan->objects_per_byte, objects, WEIGHT);
     average_add(&plan->slots_per_byte, MIN(young[COST_SLOT] / sample->young_bytes, 2 * objects), WEIGHT);
     average_add(&plan->allocation_rate, sample->young_bytes / MAX(sample->time_since_last, 1), WEIGHT);
-    plan->peak_survival = MAX(survival, plan->peak_survival * PEAK_DECAY);
-    plan->peak_objects_per_byte = MAX(objects, plan->peak_objects_per_byte * PEAK_DECAY);
+    average_add(&plan->duration, sample->duration, SLOW_WEIGHT);
+
+    double cost = cost_per_byte(plan, survival, objects, plan->slots_per_byte.value);
+    plan->peak_cost = MAX(cost, plan->peak_cost * PEAK_DECAY);
+    plan->densest_cost = MAX(cost, plan->densest_cost * (1 - SLOW_WEIGHT / 4));
+    average_add(&plan->cost, cost, SLOW_WEIGHT);
+    double excess = MAX(cost - plan->cost.value, 0);
+    average_add(&plan->cost_variance, excess * excess, SLOW_WEIGHT);
 }
 
 static double fixed_cost(const planner *plan)
 {
     return predictor_mean(&plan->model, (pause_work){{[COST_PAUSE] = 1, [COST_STACK_WORD] = plan->stack_words.value}});
-}
-
-static double cost_per_byte(const planner *plan, double survival, double objects, double slots)
-{
-    return predictor_mean(&plan->model,
-                          (pause_work){{[COST_BYTE] = survival, [COST_OBJECT] = objects, [COST_SLOT] = slots}});
 }
 
 /* What is left of the target for copying. If the fixed costs alone miss it, tiny pauses would only miss it more often.
@@ -61,12 +84,16 @@ static double affordable(const planner *plan, pause_goal goal)
 
 double planner_young_bytes(const planner *plan, pause_goal goal)
 {
-    double slots = plan->slots_per_byte.value;
-    double worst = MAX(cost_per_byte(plan, plan->peak_survival, plan->peak_objects_per_byte, slots),
-                       cost_per_byte(plan, SURVIVAL_FLOOR, SURVIVAL_FLOOR / SMALL_OBJECT_BYTES, 0));
-    double ceiling = affordable(plan, goal) / worst;
+    /* By the spread and not the worst case: a structure that is being built fills a small eden, but not a large one. */
+    double high = MIN(plan->cost.value + DEVIATIONS * sqrt(plan->cost_variance.value), plan->densest_cost);
+    double safe = affordable(plan, goal) / cost_if_all_survives(plan);
+    double thrifty = plan->allocation_rate.value * plan->duration.value / TOLERABLE_OVERHEAD;
+    double boldness = plan->misses_left > 0 ? BOLDNESS : 1;
+    double ceiling =
+        MIN(affordable(plan, goal) / MAX(MAX(high, plan->peak_cost), 1e-6), clamp(thrifty, safe, boldness * safe));
 
-    double usual = MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, slots), 1e-6);
+    double usual =
+        MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, plan->slots_per_byte.value), 1e-6);
     double preferred = MAX(goal.target * ORDINARY_SHARE, WORK_PER_FIXED_COST * fixed_cost(plan)) / usual;
     double bytes = MIN(preferred, ceiling);
     /* As in HotSpot, the interval wins: eden must last for the running time that one pause has to be followed by. */

@@ -12,14 +12,16 @@ typedef struct pause_goal {
 typedef struct pause_sample {
     double young_bytes; /* before the pause */
     pause_work young_work, old_work;
-    double duration, time_since_last;
+    double duration, target, time_since_last;
 } pause_sample;
 
 typedef struct planner {
     predictor model;
     average survival, objects_per_byte, slots_per_byte; /* for each young byte */
-    double peak_survival, peak_objects_per_byte;        /* these fall slowly */
-    average stack_words, allocation_rate;
+    average cost, cost_variance;    /* of a young byte, over many pauses; the variance counts only the dearer ones */
+    double peak_cost, densest_cost; /* its highest values, which fall quickly and slowly */
+    average stack_words, allocation_rate, duration;
+    double misses_left;
 } planner;
 
 planner planner_new(void);

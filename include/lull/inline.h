@@ -166,10 +166,11 @@ LULL_INLINE bool lull_needs_barrier_(const void *slot)
     return __builtin_expect(__atomic_load_n(entry, __ATOMIC_RELAXED), 0);
 }
 
-/* acquire and release, here and below: a racing reader sees a whole object. */
+/* acquire and release, here and below: a racing reader sees a whole object. No compiler repeats an atomic load,
+ * so its result is opaque already. */
 LULL_INLINE void *lull_load_(void *const *slot)
 {
-    return lull_opaque_(__atomic_load_n(slot, __ATOMIC_ACQUIRE));
+    return __atomic_load_n(slot, __ATOMIC_ACQUIRE);
 }
 
 /* `holder` is any address in the slot's object. */
@@ -199,7 +200,7 @@ LULL_INLINE void *lull_exchange_(void **slot, const void *value)
 {
     if (lull_needs_barrier_(slot))
         return lull_exchange_slow_(slot, value);
-    return lull_opaque_(__atomic_exchange_n(slot, (void *)(uintptr_t)value, __ATOMIC_ACQ_REL));
+    return __atomic_exchange_n(slot, (void *)(uintptr_t)value, __ATOMIC_ACQ_REL);
 }
 
 LULL_INLINE void **lull_array_slot_(const lull_array *array, size_t index)
