@@ -4,13 +4,13 @@
 # make symbols                   adds the library's new names to $(SYMBOLS)
 .PHONY: install uninstall dist deb symbols
 
-INSTALL = PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" DESTDIR="$(DESTDIR)" RPATH=$(RPATH) BUILD="$(BUILD)" \
+INSTALLER = PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" DESTDIR="$(DESTDIR)" RPATH=$(RPATH) BUILD="$(BUILD)" \
     VERSION=$(VERSION) SONAME=$(SONAME) PROGRAMS="$(notdir $(INSTALLED_PROGRAMS))" DEPENDENCIES="$(DEPENDENCIES)" \
     PORTABLE_CFLAGS="$(PORTABLE_CFLAGS)" GCC_CFLAGS="$(gcc_CFLAGS)" CLANG_CFLAGS="$(clang_CFLAGS)" packaging/install
 
 install: $(SHARED) $(STATIC) $(INSTALLED_PROGRAMS)
 install uninstall:
-	@$(INSTALL) $@
+	@$(INSTALLER) $@
 
 dist:
 	@test -e .git || { echo "make dist packs the last commit, and this tree is not a git clone." >&2; exit 1; }

@@ -43,6 +43,8 @@ static const char *home_of_malloc(void)
 
 int main(void)
 {
+    if (strcmp(lull_version(), LULL_VERSION) != 0)
+        return fprintf(stderr, "The library is %s, and its header %s.\n", lull_version(), LULL_VERSION), 1;
     if (lull_init("-Xmx16m -XX:+ExitOnOutOfMemoryError") != 0)
         return fprintf(stderr, "%s\n", lull_last_error()), 1;
     long survivors = 0;
@@ -50,7 +52,7 @@ int main(void)
     if (lull_thread_create(&thread, NULL, count_survivors, &survivors) != 0 || lull_thread_join(thread, NULL) != 0)
         return 1;
     unsigned long pauses = lull_stats_get().pauses;
-    printf("%ld survivors, %lu pauses, malloc in %s\n", survivors, pauses, home_of_malloc());
+    printf("lull %s: %ld survivors, %lu pauses, malloc in %s\n", lull_version(), survivors, pauses, home_of_malloc());
     bool passed = survivors == ITEMS / KEEP_EVERY && pauses > 1 && strstr(home_of_malloc(), "/libc.so");
     lull_shutdown();
     return !passed;
