@@ -44,7 +44,7 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
     if (collector_phase(gc) == PHASE_MIXING)
         choose_old_regions(gc, &order, report, (size_t)(budget->planner.survival.value * (double)young_bytes));
     /* Whole promotion uses up free regions and leaves the holes, so it needs enough of the first. */
-    order.promotes_everything = budget->habits.pauses_whole && !starts_marking && !order.old_region_count &&
+    order.promotes_everything = budget->habits.pauses_whole && !order.old_region_count &&
                                 young_bytes >= gc->heap.region_bytes && heap_free_bytes(&gc->heap) > 2 * young_bytes;
     double work = report->predicted - budget->planner.model.prices[COST_PAUSE];
     order.seats = (unsigned)clamp(work / WORK_PER_SEAT, 1, gc->plan.young_workers);
@@ -122,6 +122,22 @@ static void count(collector *gc, const young_report *report)
     gc->stress_bytes += report->young_bytes;
 }
 
+static scavenge_result run_scavenge(collector *gc, scavenge_order order)
+{
+    bool starts_marking = order.starts_marking;
+    /* What is promoted untraced greys nothing, so it must be old before the snapshot is taken. */
+    order.starts_marking &= !order.promotes_everything;
+    if (order.starts_marking)
+        mark_begin(&gc->marker);
+    scavenge_result result = scavenge(&gc->parts, &order, gc->scratch);
+    if (starts_marking && order.promotes_everything) {
+        mark_begin(&gc->marker);
+        mark_grey_roots_and_young(&gc->marker);
+    }
+    roots_cover_split_stores(&gc->parts, starts_marking);
+    return result;
+}
+
 pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
 {
     size_t expected = (size_t)(gc->budget.planner.survival.value * (double)young_used_bytes(&gc->young));
@@ -139,10 +155,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
                            .young_bytes = young_used_bytes(&gc->young),
                            .survivor_bytes = PEEK(gc->young.survivor_bytes)};
     report.order = plan_pause(gc, &report, starts_cycle && !gc->plan.has_initial_mark);
-    if (report.order.starts_marking)
-        mark_begin(&gc->marker);
-    report.result = scavenge(&gc->parts, &report.order, gc->scratch);
-    roots_cover_split_stores(&gc->parts, report.order.starts_marking);
+    report.result = run_scavenge(gc, report.order);
 
     /* Without room to copy into, further mixed pauses would free nothing. */
     bool failed = report.result.tally.failed_objects != 0;

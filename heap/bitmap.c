@@ -7,6 +7,8 @@ census bitmap_census(bitmap map, uintptr_t start, uintptr_t end)
     census result = {0};
     size_t empty_run = 0, longest_run = 0;
     uint64_t carry = 1;
+    if (bitmap_find(map, start, end, true) == end)
+        return (census){.holes = 1, .longest_hole = end - start};
     for (uintptr_t span = start; span < end; span += BITMAP_SPAN) {
         uint64_t occupied = bitmap_occupied(map, span, end);
         result.bytes += (size_t)__builtin_popcountll(occupied) * WORD;
@@ -18,6 +20,18 @@ census bitmap_census(bitmap map, uintptr_t start, uintptr_t end)
     }
     result.longest_hole = MIN((longest_run + 2) * BITMAP_SPAN, end - start - result.bytes);
     return result;
+}
+
+size_t bitmap_count_bytes(bitmap map, uintptr_t start, uintptr_t end)
+{
+    size_t words = 0;
+    uint64_t carry = 0;
+    for (const _Atomic uint64_t *word = bitmap_word(map, end); word-- > bitmap_word(map, start);) {
+        uint64_t bits = PEEK(*word);
+        words += (size_t)__builtin_popcountll(bits | bits >> 1 | carry);
+        carry = bits << 63;
+    }
+    return words * WORD;
 }
 
 uintptr_t bitmap_object_containing(bitmap map, uintptr_t address)

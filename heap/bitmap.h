@@ -99,6 +99,8 @@ typedef struct census {
 } census;
 
 census bitmap_census(bitmap map, uintptr_t start, uintptr_t end);
+/* Only the census's bytes, for a quarter of its cost. */
+size_t bitmap_count_bytes(bitmap map, uintptr_t start, uintptr_t end);
 /* The object whose header or own words include the address, or 0. */
 uintptr_t bitmap_object_containing(bitmap map, uintptr_t address);
 /* These two need the range to themselves. */

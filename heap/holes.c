@@ -14,11 +14,17 @@ static region_set set_for(const heap *heap, region_kind kind)
 
 census holes_offer(heap *heap, size_t index)
 {
+    census found = bitmap_census(heap->live, heap_region_start(heap, index), heap_region_end(heap, index));
+    holes_offer_counted(heap, index, found);
+    return found;
+}
+
+void holes_offer_counted(heap *heap, size_t index, census found)
+{
     region *offered = &heap->regions[index];
     region_kind kind = heap_kind(heap, index);
-    census found = bitmap_census(heap->live, heap_region_start(heap, index), heap_region_end(heap, index));
     if (!found.objects)
-        return found;
+        return;
     /* Filling a hole with objects like its neighbours wastes a part of one. */
     size_t usable = less_or_zero(heap->region_bytes - found.bytes, found.holes * (found.bytes / found.objects) / 6);
     offered->live_bytes = (uint32_t)found.bytes;
@@ -30,7 +36,6 @@ census holes_offer(heap *heap, size_t index)
     atomic_store_explicit(&offered->available, true, memory_order_release);
     if (usable >= BITMAP_SPAN)
         region_set_add(set_for(heap, kind), index);
-    return found;
 }
 
 bool holes_withdraw(heap *heap, size_t index)

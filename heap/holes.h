@@ -23,6 +23,7 @@ typedef struct hole_allocator {
 
 /* Makes an old or fixed region, whose objects are in `live`, available to allocators. Returns its census. */
 census holes_offer(heap *heap, size_t index);
+void holes_offer_counted(heap *heap, size_t index, census found);
 /* Takes an available region away from allocators. False if one of them has it. */
 bool holes_withdraw(heap *heap, size_t index);
 /* In a pause: withdraws them all. Every allocator of old or fixed regions must be reset too. */

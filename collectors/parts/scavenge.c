@@ -91,27 +91,43 @@ typedef struct tenuring {
     _Atomic size_t next, bytes;
 } tenuring;
 
+static void count_hole(census *found, size_t bytes)
+{
+    found->holes += bytes != 0;
+    found->longest_hole = MAX(found->longest_hole, bytes);
+}
+
+static size_t tenure_region(heap *heap, size_t index)
+{
+    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index), position = start;
+    census found = {0};
+    FOR_EACH_YOUNG_OBJECT (object, start, end) {
+        uint64_t header = header_of(object);
+        size_t bytes = header_bytes(header);
+        __builtin_prefetch((void *)(object - WORD + 16 * bytes)); /* neighbours tend to be alike */
+        bitmap_add(heap->live, object, bytes, false);
+        object_visit(object, header, candidates_note_slot, heap);
+        count_hole(&found, object - WORD - position);
+        found.bytes += bytes;
+        found.objects++;
+        position = object - WORD + bytes;
+    }
+    count_hole(&found, end - position);
+    if (heap->marking)
+        bitmap_copy(heap->marks, heap->live, start, end);
+    heap_set_kind(heap, index, REGION_OLD);
+    holes_offer_counted(heap, index, found);
+    return found.bytes;
+}
+
 /* Makes young regions old as they are. All of them must go, so that no new old object points to a young one. */
 static void tenure_job(void *context, unsigned seat)
 {
     (void)seat;
     tenuring *all = context;
-    heap *heap = all->parts->heap;
     size_t bytes = 0;
-    for (size_t next; (next = COUNT_UP(all->next, 1)) < all->count;) {
-        size_t index = all->regions[next];
-        uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
-        FOR_EACH_YOUNG_OBJECT (object, start, end) {
-            uint64_t header = header_of(object);
-            __builtin_prefetch((void *)(object - WORD + 8 * header_bytes(header))); /* neighbours tend to be alike */
-            bitmap_add(heap->live, object, header_bytes(header), false);
-            object_visit(object, header, candidates_note_slot, heap);
-        }
-        if (heap->marking)
-            bitmap_copy(heap->marks, heap->live, start, end);
-        heap_set_kind(heap, index, REGION_OLD);
-        bytes += holes_offer(heap, index).bytes;
-    }
+    for (size_t next; (next = COUNT_UP(all->next, 1)) < all->count;)
+        bytes += tenure_region(all->parts->heap, all->regions[next]);
     COUNT_UP(all->bytes, bytes);
 }
 

@@ -31,7 +31,7 @@ void sweep_begin(sweeper *sweeper, heap *heap)
 static size_t sweep_small_region(heap *heap, size_t index)
 {
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
-    size_t before = bitmap_census(heap->marks, start, end).bytes;
+    size_t before = bitmap_count_bytes(heap->marks, start, end);
     bitmap_clear(heap->marks, start, end);
     if (heap_kind(heap, index) == REGION_PERMANENT) /* nothing dies, and its allocator keeps it */
         return 0;

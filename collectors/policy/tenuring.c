@@ -25,5 +25,5 @@ void tenuring_observe(tenuring_habits *habits, const tenuring_sample *sample)
         sample->young_bytes >= MEANINGFUL_BYTES && sample->survived_bytes > sample->young_bytes / 10 * 9;
     habits->pauses_all_survived = all_survived ? habits->pauses_all_survived + 1 : 0;
     /* The longer it has been so, the longer until the next test. */
-    habits->pauses_whole = habits->pauses_all_survived < 2 ? 0 : PAUSES_WHOLE * MIN(habits->pauses_all_survived - 1, 4);
+    habits->pauses_whole = habits->pauses_all_survived < 2 ? 0 : PAUSES_WHOLE * MIN(habits->pauses_all_survived - 1, 8);
 }
