@@ -45,6 +45,8 @@ static bool assemble(collector *gc)
 
     if (!heap_init(&gc->heap, &gc->machine, chosen->max_heap_bytes, chosen->region_bytes))
         return false;
+    if (!chosen->transparent_huge_pages)
+        os_refuse_huge_pages((void *)gc->heap.start, gc->heap.reserved_bytes);
     gc->scratch = metadata_allocate(gc->heap.region_count * sizeof *gc->scratch);
     gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
     /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */

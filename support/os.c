@@ -72,6 +72,12 @@ void os_prefer_huge_pages(void *start, size_t bytes)
     madvise(start, bytes, MADV_HUGEPAGE);
 }
 
+void os_refuse_huge_pages(void *start, size_t bytes)
+{
+    KEEP_ERRNO;
+    madvise(start, bytes, MADV_NOHUGEPAGE);
+}
+
 __attribute__((no_sanitize("thread"))) void os_touch(void *start, size_t bytes)
 {
     /* relaxed: adding nothing is a write to the kernel and no change to anybody else. */

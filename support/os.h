@@ -41,6 +41,7 @@ static inline uint64_t os_lap(uint64_t *clock)
 void *os_reserve(size_t bytes, const char *purpose);
 void os_unreserve(void *start, size_t bytes);
 void os_prefer_huge_pages(void *start, size_t bytes);
+void os_refuse_huge_pages(void *start, size_t bytes);
 /* Backs the memory without changing it. */
 void os_touch(void *start, size_t bytes);
 /* Gives the memory back; it reads as zero afterwards. */

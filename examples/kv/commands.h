@@ -2,6 +2,7 @@
 #ifndef KV_COMMANDS_H
 #define KV_COMMANDS_H
 
+#include "diagnostics.h"
 #include "save.h"
 
 static inline void ping(buffer *out, const text *arguments, size_t count)
@@ -153,6 +154,7 @@ static inline void execute(buffer *out, const text *arguments, size_t count)
         {"PING", ping, 1, 2},     {"ECHO", ping, 2, 2},
         {"DBSIZE", dbsize, 1, 1}, {"INFO", info, 1, 2},
         {"CONFIG", config, 3, 3}, {"BGSAVE", bgsave, 1, 1},
+        {"LULL", diagnose, 2, 3},
     };
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         if (!text_is(arguments[0], commands[i].name))
@@ -163,7 +165,7 @@ static inline void execute(buffer *out, const text *arguments, size_t count)
             commands[i].run(out, arguments, count);
         return;
     }
-    reply(out, "-ERR unknown command; try GET, SET, INCR, DEL, PING, ECHO, DBSIZE, INFO, BGSAVE or QUIT\r\n");
+    reply(out, "-ERR unknown command; try GET, SET, INCR, DEL, PING, ECHO, DBSIZE, INFO, BGSAVE, LULL or QUIT\r\n");
 }
 
 #endif

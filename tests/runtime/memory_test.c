@@ -169,6 +169,23 @@ TEST_EACH(always_pretouch_makes_the_initial_heap_resident, 2)
     ck_assert_int_eq(resident_bytes() >= before + 128 * MIB, _i);
 }
 
+TEST_EACH(the_kernel_is_told_whether_the_heap_wants_huge_pages, 2)
+{
+    start_heap(G1, SMALL_HEAP "-XX:%cUseTransparentHugePages", "-+"[_i]);
+    uintptr_t object = (uintptr_t)cell_new(0, NULL);
+    FILE *mappings = fopen("/proc/self/smaps", "r");
+    char line[512], *rest;
+    for (bool in_heap = false; fgets(line, sizeof line, mappings) && !(in_heap && strstr(line, "VmFlags:"));) {
+        uintptr_t start = strtoull(line, &rest, 16);
+        if (*rest == '-')
+            in_heap = object >= start && object < strtoull(rest + 1, NULL, 16);
+    }
+    (void)fclose(mappings);
+    bool kernel_has_them = access("/sys/kernel/mm/transparent_hugepage", F_OK) == 0;
+    ck_assert_int_eq(strstr(line, " hg") != NULL, kernel_has_them && _i);
+    ck_assert_int_eq(strstr(line, " nh") != NULL, kernel_has_them && !_i);
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("memory");

@@ -127,6 +127,20 @@ START_TEST(unknown_options_are_skipped_on_request)
     ck_assert(!options_change(&got, "-server"));
 }
 
+START_TEST(the_dump_path_follows_the_rules_of_other_options)
+{
+    save("f", "HeapDumpPath=from-flags");
+    ck_assert_str_eq(parse_on(usual_machine, "-XX:Flags=f", NULL).heap_dump_path, "from-flags");
+    ck_assert_str_eq(parse_on(usual_machine, "-XX:HeapDumpPath=direct -XX:Flags=f", NULL).heap_dump_path, "direct");
+    options last = parse_on(usual_machine, "-XX:HeapDumpPath=first -XX:+PrintFlagsFinal", "-XX:HeapDumpPath='a b'");
+    ck_assert_str_eq(last.heap_dump_path, "a b");
+    expect_text(captured(STDOUT_FILENO), "ccstr HeapDumpPath += a b +\\{LULL_OPTIONS}$");
+    char text[2 * LOG_PATH_BYTES];
+    (void)snprintf(text, sizeof text, "-XX:HeapDumpPath=%0*d", LOG_PATH_BYTES, 0);
+    ck_assert(!options_parse(&last, text, NULL, &usual_machine));
+    expect_text(error_last(), "has a path of more than 1023 bytes");
+}
+
 START_TEST(final_flags_show_values_and_origins)
 {
     save("f", "-XX:MaxGCPauseMillis=0.5");
@@ -173,6 +187,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, faults_name_the_file_and_line, 0, ROWS(bad_files));
     tcase_add_test(tests, files_have_limits);
     tcase_add_test(tests, unknown_options_are_skipped_on_request);
+    tcase_add_test(tests, the_dump_path_follows_the_rules_of_other_options);
     tcase_add_test(tests, final_flags_show_values_and_origins);
 #ifdef __x86_64__ /* an emulator cannot run the program again */
     if (geteuid() == 0)

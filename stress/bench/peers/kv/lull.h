@@ -56,5 +56,9 @@ typedef struct lull_stats {
 #define lull_stats_get() ((lull_stats){.max_bytes = INT64_MAX})
 #define lull_delay_quantile_ns(kind, quantile) UINT64_C(0)
 #define lull_delays_within(kind, nanoseconds) UINT64_C(0)
+#define lull_metrics_write(to) ((void)(to), -1)
+#define lull_histogram_write lull_metrics_write
+#define lull_heap_dump lull_metrics_write
+#define lull_type_paths_write(to, name) ((void)(to), (void)(name), -1)
 
 #endif
