@@ -48,6 +48,7 @@ static collector *start(const char *text, const char *environment)
 {
     if (!runtime_threads_start())
         return NULL;
+    runtime_inform_leak_checker();
     collector *gc = collector_new(text, environment);
     if (!gc)
         runtime_threads_stop();

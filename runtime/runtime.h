@@ -48,5 +48,7 @@ void *runtime_out_of_memory(size_t bytes, const char *reason);
 /* Prepares for threads to be attached, and undoes that. */
 bool runtime_threads_start(void);
 void runtime_threads_stop(void);
+/* While the runtime is held. */
+void runtime_inform_leak_checker(void);
 
 #endif
