@@ -12,7 +12,8 @@ static size_t next_buffer_bytes(const collector *gc, mutator *thread)
     size_t share = PEEK(gc->young.eden_budget) / (4 * MIN(PEEK(gc->world.threads.count), 4 * gc->machine.processors));
     size_t bytes = MAX(MIN(MIN(thread->buffer_bytes, share), gc->heap.region_bytes), SMALLEST_BUFFER);
     thread->buffer_bytes = MAX(bytes, thread->bytes_since_pause / 4);
-    return bytes & ~(WORD - 1);
+    size_t left = less_or_zero(PEEK(gc->young.eden_budget), PEEK(gc->young.eden_bytes));
+    return MIN(bytes, MAX(left, SMALLEST_BUFFER)) & ~(WORD - 1);
 }
 
 static allocation_outcome allocate_young(collector *gc, request *wanted, size_t bytes, bool last_resort)

@@ -155,8 +155,17 @@ TEST_UNDER_ALL(parallel_gc_threads_is_the_workers_of_each_parallel_phase)
     ck_assert_int_eq(count_matches(log, "Using [23] workers of 3 for full compaction$") > 0, facts[_i].parallel_old);
 }
 
+static void *wait_for_good(void *unused)
+{
+    pause();
+    return unused;
+}
+
 static size_t threads_started(int collector, const char *options)
 {
+    /* A sanitizer starts a thread of its own along with the first other. */
+    pthread_t first;
+    ck_assert_int_eq(pthread_create(&first, NULL, wait_for_good, NULL), 0);
     size_t before = count_process_threads();
     start_heap(collector, SMALL_HEAP "%s", options);
     crowd_new(3000, 1016);
