@@ -68,6 +68,7 @@ typedef struct lull_stats {
     uint64_t signalled_stops;     /* times that a thread had to be stopped by the signal */
     uint64_t threads;             /* attached now */
     uint64_t nodes;               /* NUMA nodes that own a part of the heap */
+    uint64_t direct_max_bytes;    /* MaxDirectMemorySize */
 } lull_stats;
 
 typedef struct lull_node_stats {

@@ -65,6 +65,7 @@ static lull_stats gather(collector *gc)
         .signalled_stops = PEEK(gc->world.signalled_stops),
         .threads = PEEK(gc->world.threads.count),
         .nodes = gc->machine.nodes,
+        .direct_max_bytes = gc->options.max_direct_bytes,
     };
     stats.used_bytes =
         stats.eden_bytes + stats.survivor_bytes + stats.old_bytes + stats.large_bytes + stats.permanent_bytes;

@@ -44,7 +44,7 @@ typedef struct harness {
 } harness;
 
 extern const harness graph_harness, forest_harness, lock_free_harness, cache_harness, sizes_harness, threads_harness,
-    roots_harness, exhaustion_harness;
+    roots_harness, exhaustion_harness, weak_harness, buffers_harness;
 
 /* Counts one operation, which shows that the process is not hung. */
 void worker_advance(worker *self);
@@ -68,6 +68,8 @@ void *model_new(size_t count, size_t size);
 void scrub_stack(void);
 /* Allocates about this much that dies at once. It brings on pauses and overwrites what they vacate. */
 void make_garbage(size_t bytes);
+/* lull_collect. False if the options have disabled it. */
+bool collect_completely(void);
 
 /* A bijection that spreads every bit over the whole word. */
 static inline uint64_t scramble(uint64_t word)

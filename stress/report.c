@@ -110,9 +110,8 @@ static void print_row(const result *outcome, int collector_width)
                100.0 * (double)(stats->pauses - stats->missed_pauses) / (double)stats->pauses);
     else
         printf(" %6s %6s", "-", "-");
-    printf(" %6.0f %5.0f %5.0f %6.1f %5.1f\n", mebibytes(outcome->peak_resident_bytes),
-           mebibytes(early.resident_bytes), mebibytes(late.resident_bytes),
-           mebibytes(early.metadata_bytes), mebibytes(late.metadata_bytes));
+    printf(" %6.0f %5.0f %5.0f %6.1f %5.1f\n", mebibytes(outcome->peak_resident_bytes), mebibytes(early.resident_bytes),
+           mebibytes(late.resident_bytes), mebibytes(early.metadata_bytes), mebibytes(late.metadata_bytes));
 }
 
 void report_table(const result *results, size_t count)

@@ -52,12 +52,6 @@ static void start_lull(const trial *plan, record *shared)
     }
 }
 
-static uint64_t old_collections(void)
-{
-    lull_stats stats = lull_stats_get();
-    return stats.concurrent_cycles + stats.full_pauses;
-}
-
 /* Cycles follow each other closely. Compactions wait for a few collections that came by themselves. */
 static void *request_collections(void *argument)
 {

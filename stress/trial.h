@@ -32,7 +32,7 @@ typedef struct figures {
 typedef struct record {
     figures figures;        /* as last sampled while the workers ran */
     const char *unprovoked; /* a string literal, or NULL */
-    bool options_refused, finished;
+    bool options_refused, has_failed, finished;
     claim failing;
     char failure[MESSAGE_BYTES];
     pid_t crashed_thread;
@@ -50,6 +50,8 @@ void workers_start(void);
 bool workers_running(void);
 /* Tells them that the time is up, and joins them. */
 void workers_stop(void);
+/* Concurrent cycles and full pauses so far. */
+uint64_t old_collections(void);
 
 static inline double seconds_now(void)
 {

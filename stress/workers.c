@@ -96,9 +96,13 @@ void worker_nap(worker *self, unsigned microseconds)
 
 void fail(const char *format, ...)
 {
-    /* The first failure is the one reported, and its thread ends the process. */
-    while (!claim_try(&shared->failing))
-        sleep(1);
+    /* The first failure is the one reported. It may be a child process's, so the others end too once it is written.
+     * relaxed: only the supervisor reads the message, after the end. */
+    while (!claim_try(&shared->failing)) {
+        if (__atomic_load_n(&shared->has_failed, __ATOMIC_RELAXED))
+            _exit(EXIT_FAILURE);
+        usleep(10000);
+    }
     int length = 0;
     if (this_worker)
         length = snprintf(shared->failure, MESSAGE_BYTES, "thread %u, %s: ", this_worker->index, this_worker->activity);
@@ -106,6 +110,7 @@ void fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(shared->failure + length, (size_t)(MESSAGE_BYTES - length), format, arguments);
     va_end(arguments);
+    __atomic_store_n(&shared->has_failed, true, __ATOMIC_RELAXED);
     _exit(EXIT_FAILURE);
 }
 
@@ -134,4 +139,19 @@ void make_garbage(size_t bytes)
 {
     for (size_t made = 0; made < bytes; made += GARBAGE_PIECE_BYTES)
         memset(required(lull_alloc_bytes(GARBAGE_PIECE_BYTES)), 0xDB, GARBAGE_PIECE_BYTES);
+}
+
+uint64_t old_collections(void)
+{
+    lull_stats stats = lull_stats_get();
+    return stats.concurrent_cycles + stats.full_pauses;
+}
+
+/* Twice, because a cycle that was under way may end by itself. */
+bool collect_completely(void)
+{
+    uint64_t before = old_collections();
+    lull_collect();
+    lull_collect();
+    return old_collections() >= before + 2;
 }

@@ -66,7 +66,7 @@ __attribute__((noinline)) static void keep_native_memory(bool loses)
     lull_handle_new(small);
     lull_handle_new(large);
     lull_handle_new(strdup("in a handle"));
-    lull_on_collect(small, free, strdup("for a cleaner"));
+    lull_on_collect(small, free, strdup("for a cleaner")); /* NOLINT(clang-analyzer-unix.Malloc) */
     if (loses)
         *large = NULL;
 }

@@ -29,7 +29,8 @@ refused() {
 }
 
 lists_the_harnesses() {
-    [[ $("$stress" list | cut -d ' ' -f 1 | xargs) == 'graph forest lock-free cache sizes threads roots exhaustion' ]]
+    [[ $("$stress" list | cut -d ' ' -f 1 | xargs) == \
+        'graph forest lock-free cache sizes threads roots exhaustion weak buffers' ]]
 }
 
 refuses_a_bad_heap_option() {
@@ -82,8 +83,12 @@ reports_a_wrong_object_and_how_to_repeat_it() {
         reported '^FAIL graph' "LULL_OPTIONS='-Xmx20m .*-Xss1m.* --seed 5"
 }
 
-every_harness_notices_a_missing_barrier() {
-    with_broken barrier ends 1 "$stress" all --seconds 120 --hang-seconds 10 && reported '^0 passed, 0 unproven, 8 failed'
+# In exhaustion nearly everything is promoted whole or compacted, which needs no barrier.
+harnesses_notice_a_missing_barrier() {
+    local -a names
+    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx exhaustion)
+    with_broken barrier ends 1 "$stress" "${names[@]}" --seconds 120 --hang-seconds 10 &&
+        reported "^0 passed, 0 unproven, ${#names[@]} failed"
 }
 
 # signal_the_harness SIGNAL ARGUMENT...: signals lull-stress's child once its workers run.
@@ -128,6 +133,6 @@ check "--json" writes_json
 check "--timeline" shows_memory_over_time
 check "progress on a terminal" shows_progress_on_a_terminal
 check "a wrong object" reports_a_wrong_object_and_how_to_repeat_it
-check "a missing barrier" every_harness_notices_a_missing_barrier
+check "a missing barrier" harnesses_notice_a_missing_barrier
 check "a crash" reports_a_crash
 check "a hang" reports_a_hang_with_each_thread

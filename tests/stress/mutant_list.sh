@@ -29,7 +29,7 @@ mutant large-object-not-cleared runtime/allocate.c 'safe_call(wanted->thread, cl
 
 caught_by threads
 mutant registers-not-scanned safepoint/safe.c '__builtin_unwind_init();' ''
-mutant signal-splits-allocation include/lull/inline.h 'lull_set_busy_(self, 1);' ''
+mutant signal-splits-allocation safepoint/mutator.c 'settle_cursor(thread);' ';'
 mutant split-store-not-covered collectors/parts/roots.c 'if (thread->stack.interrupted)' 'if (false)'
 mutant buffer-not-flushed-at-detach runtime/attach.c 'barrier_flush(&gc->barrier, self);' ''
 mutant blocking-call-ends-in-a-pause safepoint/safe.c 'atomic_load(&self->world->stops) & 1' 0
@@ -42,3 +42,14 @@ mutant pointer-past-the-end-ignored safepoint/stack.c 'visit_containing(scan, wo
 
 caught_by exhaustion
 mutant hash-lost-in-compaction collectors/parts/compact.c 'header |= HEADER_HASH_STORED;' ''
+caught_by weak
+mutant weak-read-not-logged runtime/weak_entries.c 'slot, reference, 0);' 'slot, 0, 0);'
+mutant weak-read-while-clearing runtime/weak_entries.c 'UNLIKELY(clearing)' 'false && clearing'
+mutant weak-slot-not-forwarded collectors/parts/weak.c 'slot_store(slot, reference);' ''
+mutant ephemeron-chain-cut collectors/parts/ephemerons.c 'POKE(self->first_woken, *bucket);' ''
+mutant cleaner-runs-twice runtime/cleaners.c 'next.clean(next.native);'$'\n    return' 'next.clean(next.native), next.clean(next.native); return'
+
+caught_by buffers
+mutant pointer-into-buffer-ignored safepoint/stack.c 'direct_table_may_hold(scan->direct, word)' false
+mutant pointer-past-buffer-ignored safepoint/stack.c '(!block || word == block->start)' false
+mutant dead-buffer-not-freed runtime/weak_entries.c 'kind == WEAK_BUFFER' false

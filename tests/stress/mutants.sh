@@ -93,7 +93,7 @@ done
 # The copy keeps the files' times, so what is left of the last run is built again only where the source has changed.
 mkdir -p "$work/original"
 find "$work/original" -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
-cp -a Makefile make include runtime collectors barriers safepoint heap support stress tests "$work/original"
+cp -a Makefile make include runtime collectors barriers safepoint heap support packaging stress tests "$work/original"
 
 mutant() {
     if ((${#wanted[@]} == 0)) || [[ -n ${wanted[$1]:-} ]]; then hunt "$@"; fi
