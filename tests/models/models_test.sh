@@ -61,3 +61,11 @@ breaks 'undone' "${small[@]}" FORGET_OWN_STACK
 breaks 'assertion violated' "${small[@]}" TRUST_ACTIVE
 breaks 'job_is_open' "${small[@]}" KEEP_SEATS
 breaks 'buffered_results' "${small[@]}" WEAK_LEAVE
+
+holds claims WORKERS=2 VISITS=3
+holds claims WORKERS=3 VISITS=1
+small=(claims WORKERS=2 VISITS=2)
+for fault in WEAK_OPEN WEAK_CLOSE NO_WAIT; do
+    breaks 'copies' "${small[@]}" "$fault"
+done
+breaks 'invalid end state' "${small[@]}" WAIT_IN_BATCH

@@ -6,7 +6,7 @@ mutant no-snapshot-log barriers/barrier.h 'heap_in_snapshot(heap, before)' false
 mutant slot-not-remembered barriers/barrier.h 'kind_is_young(kind) ||' ''
 mutant slot-into-candidate-not-remembered barriers/barrier.h '|| kind == REGION_CANDIDATE' ''
 mutant buffer-not-flushed-at-remark collectors/cycle.c 'barrier_flush(&gc->barrier, thread);' ';'
-mutant promotion-born-unmarked heap/heap.h 'bitmap_add(heap->marks, object, bytes, true);' ';'
+mutant promotion-born-unmarked heap/heap.h 'if (heap->marking)' 'if (false)'
 mutant stacks-not-greyed collectors/parts/scavenge.c 'work_push(&roots->grey, object);' ''
 mutant signal-splits-barrier runtime/store.c $'busy_begin(self);\n    return self;' 'return self;'
 
@@ -15,12 +15,15 @@ mutant rebuild-skips-small-objects collectors/parts/candidates.c 'rebuild_from_s
 mutant slot-not-updated-by-compaction collectors/parts/compact.c 'adjust_later(&self, NULL);' ';'
 
 caught_by forest forced
-mutant two-workers-copy-one-object collectors/parts/evacuate.c '!self->shared ||' 'true ||'
+mutant two-workers-copy-one-object collectors/parts/claims.c 'claim != CLAIM_SHARED' true
+mutant owner-of-region-not-awaited collectors/parts/claims.c 'await_batch_end(gang, owner);' ''
+mutant promotion-races-with-marker heap/heap.h 'heap_in_snapshot(heap, object)' false
 
 caught_by lock-free
 mutant cas-without-barrier runtime/store.c 'end_store(self, slot, expected, desired);' 'busy_end(self);'
 
 caught_by cache
+mutant no-roots-after-whole-promotion collectors/young_pause.c 'mark_grey_roots_and_young(&gc->marker);' ''
 mutant holes-offered-before-sweep collectors/parts/mark.c 'holes_reset(&parts->promoters[i]);' ';'
 
 caught_by sizes
