@@ -216,13 +216,14 @@ void report_young(collector *gc, const pause_record *record, const young_report 
     report_closing(gc, record, title);
     GC_LINE(LOG_GC_LULL, LOG_INFO, id,
             "Predicted %.3fms, actual %.3fms, target %.3fms, old regions %zu, young %zuK, copied %zuK in %zu objects, "
-            "promoted %zuK%s, slots %zu, stack words %zu, stopping %.3fms, roots %.3fms, copying %.3fms, workers %u",
+            "promoted %zuK%s, slots %zu, stack words %zu, stopping %.3fms, roots %.3fms, copying %.3fms, workers %u, "
+            "allocated %" PRIu64 "K",
             report->predicted / MILLISECOND, milliseconds(record->duration), milliseconds(PEEK(gc->budget.target)),
             report->order.old_region_count, report->young_bytes / KIB, (tally->young_bytes + tally->old_bytes) / KIB,
             tally->young_objects + tally->old_objects, tally->promoted_bytes / KIB,
             report->order.promotes_everything ? " without tracing" : "", tally->slots, tally->stack_words,
             milliseconds(record->time_to_stop), milliseconds(result->roots_time), milliseconds(result->copy_time),
-            result->seats_used);
+            result->seats_used, registry_allocated_bytes(&gc->world.threads) / KIB);
     publish_pause(gc, record, report->order.old_region_count ? LULL_EVENT_MIXED : LULL_EVENT_YOUNG,
                   report_cause(&gc->plan, report->reason), blame_scavenge(result, &gc->budget.planner.model));
     report_decision(gc, id, report->decision);
