@@ -54,11 +54,12 @@ KV_OBJECTS := $(call objects_of,examples/lull-kv.c)
 DEMO_OBJECTS := $(call objects_of,examples/demo/*.c)
 STRESS_OBJECTS := $(call objects_of,stress/*.c stress/harnesses/*.c)
 
+REPORT := $(BUILD)/bin/lull-report
 SHARED := $(BUILD)/lib/$(SONAME)
 STATIC := $(BUILD)/lib/liblull.a
 INTERNAL := $(BUILD)/liblull-internal.a
-INSTALLED_PROGRAMS := $(if $(KV_OBJECTS),$(BUILD)/bin/lull-kv) $(if $(STRESS_OBJECTS),$(BUILD)/bin/lull-stress)
-PROGRAMS := $(INSTALLED_PROGRAMS) $(if $(DEMO_OBJECTS),$(BUILD)/bin/lull-demo)
+INSTALLED_PROGRAMS := $(BUILD)/bin/lull-kv $(BUILD)/bin/lull-stress $(REPORT)
+PROGRAMS := $(INSTALLED_PROGRAMS) $(BUILD)/bin/lull-demo
 
 # V=1 shows whole commands. A sub-make shares its parent's -j, if there is one.
 show = @mkdir -p $(@D)$(if $(V),; set -x;, && echo "  $(1) $@" &&)
@@ -102,7 +103,7 @@ $(STATIC) $(INTERNAL):
 $(BUILD)/bin/lull-kv: $(KV_OBJECTS)
 $(BUILD)/bin/lull-demo: $(DEMO_OBJECTS)
 $(BUILD)/bin/lull-stress: $(STRESS_OBJECTS)
-$(PROGRAMS): $(SHARED) $(BUILD)/rpath
+$(filter-out $(REPORT),$(PROGRAMS)): $(SHARED) $(BUILD)/rpath
 	$(call show,link) $(CC) $(LINK_FLAGS) $(filter %.o,$^) $(SHARED) "@$(BUILD)/rpath" -lm -o $@
 
 demo:

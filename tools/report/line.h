@@ -1,0 +1,82 @@
+/* The meaning of one line of a log. collectors/report.c writes most of them. */
+#ifndef LULL_REPORT_LINE_H
+#define LULL_REPORT_LINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB 1024.0
+#define MIB (KIB * KIB)
+
+typedef enum pause_kind { PAUSE_YOUNG, PAUSE_MIXED, PAUSE_MARKING, PAUSE_FULL, PAUSE_KINDS } pause_kind;
+
+typedef enum miss_cause {
+    MISS_LATE_THREAD,
+    MISS_STOPPING,
+    MISS_STACKS,
+    MISS_COPYING,
+    MISS_SLOTS,
+    MISS_MARKING,
+    MISS_FULL,
+    MISS_OTHER,
+    MISS_CAUSES
+} miss_cause;
+
+extern const char *const pause_kind_names[PAUSE_KINDS], *const miss_cause_names[MISS_CAUSES];
+
+typedef enum event_kind {
+    EVENT_OTHER, /* a line of a GC log that says nothing of use here */
+    EVENT_START,
+    EVENT_MAXIMUM,
+    EVENT_PAUSE,
+    EVENT_COSTS,
+    EVENT_MISS,
+    EVENT_CYCLE,
+    EVENT_LIVE,
+    EVENT_STALL,
+    EVENT_ABANDONED_STOP,
+    EVENT_EXHAUSTED,
+    EVENT_DROPPED
+} event_kind;
+
+/* Later ones are preferred. */
+typedef enum clock_kind { NO_CLOCK, WALL_CLOCK, UPTIME_CLOCK } clock_kind;
+
+/* Sizes are in bytes, durations in milliseconds and `time` in seconds. */
+typedef struct event {
+    uint8_t kind, clock;
+    uint8_t variety; /* a pause_kind or a miss_cause */
+    bool starts_cycle, is_explicit, is_forced;
+    uint64_t id;
+    double time;
+    const char *name; /* of a thread, a collector or a pause */
+    union {
+        struct {
+            double duration;
+            float before, after, capacity;
+        } pause;
+        struct {
+            double target, allocated; /* since the start, or negative if the line does not say */
+            float promoted, predicted;
+        } costs;
+        struct {
+            double target, took;
+        } miss;
+        struct {
+            double bytes, helping;
+        } live;
+        double amount;
+    };
+} event;
+
+typedef struct line {
+    event event;
+    size_t name_length; /* the event's name points into the text */
+    double wall;        /* seconds since 1970, or 0 */
+} line;
+
+/* Returns false if the text is no line of a GC log. Whatever a journal has put before the decorators is skipped. */
+bool line_parse(const char *text, line *result);
+
+#endif
