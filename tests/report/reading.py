@@ -42,6 +42,12 @@ class Figures(Case):
         summary = self.summarise(log)
         self.assertEqual((summary.figures["Target"], summary.count("Over the target")), ("5.000 ms", 1))
 
+    def test_a_cycle_counts_once_it_has_swept(self) -> None:
+        cleanup, full, end = pause(1, 1, "Cleanup"), pause(2, 1, "Full (System.gc())"), "Concurrent Mark Cycle 9.000ms"
+        for middle, cycles in ("", 1), (cleanup, 1), (cleanup + full, 1), (full, 0):
+            log = start() + pause(0) + middle + line(1, end)
+            self.assertEqual(self.summarise(log).count("Concurrent cycles"), cycles)
+
     def test_no_pauses(self) -> None:
         self.assertEqual(self.summarise(start()).notes, ["No pauses"])
 

@@ -43,7 +43,8 @@ class Real(Case):
 
     def test_advice(self) -> None:
         lasting = {"The heap is too tight", "Live data keeps growing"}
-        for workload, titles in ("steady", []), ("tight", ["The heap is too tight"]), ("leak", ["Live data keeps growing"]):
+        expected = {"steady": [], "tight": ["The heap is too tight"], "leak": ["Live data keeps growing"]}
+        for workload, titles in expected.items():
             with self.subTest(workload):
                 summary, _ = self.run_program(workload, "-XX:+UseSerialGC -Xmn2m -Xlog:gc*:gc.log")
                 self.assertEqual([title for title in summary.advice if title in lasting], titles)

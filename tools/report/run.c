@@ -13,6 +13,7 @@ typedef struct analysis {
     double now, clock_offset;
     uint64_t highest_id, last_landmark;
     bool has_landmark;
+    uint64_t next_cycle;     /* cycles with lower numbers have been counted, or a full pause has ended them */
     double allocated_before; /* the last figure of a costs line, or negative */
     size_t counted_pauses;   /* those up to that line */
 } analysis;
@@ -63,6 +64,13 @@ static void add_live(analysis *state, double bytes)
     run->peak_live = fmax(run->peak_live, bytes);
 }
 
+/* As in lull_stats, a cycle counts once it has swept, which its cleanup pause or its last line shows. */
+static void add_cycle(analysis *state, uint64_t id)
+{
+    state->run.cycles += id >= state->next_cycle;
+    state->next_cycle = id + 1;
+}
+
 static void add_pause(analysis *state, const event *event)
 {
     run *run = &state->run;
@@ -90,8 +98,12 @@ static void add_pause(analysis *state, const event *event)
     run->is_concurrent |= run->is_g1 || pause.kind == PAUSE_MARKING || event->starts_cycle;
     run->cycle_starts += event->starts_cycle;
     run->cycle_start_use += event->starts_cycle ? pause.after : 0;
-    if (pause.kind == PAUSE_FULL)
+    if (strcmp(pause.title, "Cleanup") == 0)
+        add_cycle(state, event->id);
+    if (pause.kind == PAUSE_FULL) {
         add_live(state, pause.after);
+        state->next_cycle = event->id;
+    }
     if (event->is_explicit || event->is_forced)
         count(event->is_explicit ? &run->explicit_pauses : &run->forced_pauses, pause.duration);
 }
@@ -178,8 +190,7 @@ static void add_event(analysis *state, const event *event)
     case EVENT_MISS:
         return add_miss(run, event);
     case EVENT_CYCLE:
-        run->cycles++;
-        return;
+        return add_cycle(state, event->id);
     case EVENT_LIVE:
         run->helping += event->live.helping;
         return add_live(state, event->live.bytes);

@@ -14,9 +14,10 @@ words text_size(double bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
     size_t unit = 0;
-    for (bytes /= 1024; bytes >= 1024 && unit < 3; bytes /= 1024)
-        unit++;
-    return with_unit(bytes, units[unit]);
+    double value = bytes / 1024;
+    for (; value >= 1024 && unit < 3; unit++)
+        value /= 1024;
+    return with_unit(value, units[unit]);
 }
 
 words text_duration(double milliseconds)
