@@ -38,7 +38,8 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
     size_t young_bytes = young_used_bytes(&gc->young);
     scavenge_order order = {.tenuring_threshold = PEEK(budget->tenuring_threshold),
                             .survivor_capacity = PEEK(budget->survivor_capacity),
-                            .starts_marking = starts_marking};
+                            .starts_marking = starts_marking,
+                            .has_candidates = collector_phase(gc) >= PHASE_REBUILDING};
     report->predicted =
         planner_predict_young(&budget->planner, (double)young_bytes, (double)PEEK(gc->barrier.log.slots));
     if (collector_phase(gc) == PHASE_MIXING)

@@ -81,6 +81,14 @@ static bool next_span(young *young, eden_node *eden, unsigned node)
 
 static uintptr_t take_from_node(young *young, unsigned node, size_t needed, size_t wanted, buffer *into)
 {
+    /* A thread that allocates much takes whole regions, which needs no lock. */
+    heap *heap = young->heap;
+    bool whole = wanted >= heap->region_bytes && !PEEK(young->gap_bytes);
+    size_t index = whole ? young_take_region(young, node, REGION_EDEN) : NO_REGION;
+    if (index != NO_REGION) {
+        *into = (buffer){heap_region_start(heap, index), heap_region_end(heap, index)};
+        return into->ready;
+    }
     eden_node *eden = &young->nodes[node];
     uintptr_t start = 0;
     pthread_mutex_lock(&eden->lock);

@@ -88,6 +88,7 @@ typedef struct tenuring {
     const parts *parts;
     const uint32_t *regions;
     size_t count;
+    bool has_candidates;
     _Atomic size_t next, bytes;
 } tenuring;
 
@@ -97,7 +98,7 @@ static void count_hole(census *found, size_t bytes)
     found->longest_hole = MAX(found->longest_hole, bytes);
 }
 
-static size_t tenure_region(heap *heap, size_t index)
+static size_t tenure_region(heap *heap, size_t index, bool has_candidates)
 {
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index), position = start;
     census found = {0};
@@ -106,7 +107,8 @@ static size_t tenure_region(heap *heap, size_t index)
         size_t bytes = header_bytes(header);
         __builtin_prefetch((void *)(object - WORD + 16 * bytes)); /* neighbours tend to be alike */
         bitmap_add(heap->live, object, bytes, false);
-        object_visit(object, header, candidates_note_slot, heap);
+        if (has_candidates)
+            object_visit(object, header, candidates_note_slot, heap);
         count_hole(&found, object - WORD - position);
         found.bytes += bytes;
         found.objects++;
@@ -127,7 +129,7 @@ static void tenure_job(void *context, unsigned seat)
     tenuring *all = context;
     size_t bytes = 0;
     for (size_t next; (next = COUNT_UP(all->next, 1)) < all->count;)
-        bytes += tenure_region(all->parts->heap, all->regions[next]);
+        bytes += tenure_region(all->parts->heap, all->regions[next], all->has_candidates);
     COUNT_UP(all->bytes, bytes);
 }
 
@@ -156,7 +158,7 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
     evacuation whole = {.parts = parts, .order = order};
     remembered_take(&parts->barrier->log, &whole.slots);
     if (order->promotes_everything) {
-        tenuring all = {.parts = parts, .regions = scratch, .count = count};
+        tenuring all = {.parts = parts, .regions = scratch, .count = count, .has_candidates = order->has_candidates};
         workers_run(parts->workers, order->seats, order->wakes_workers, tenure_job, &all);
         promoted_in_place = PEEK(all.bytes);
         COUNT_UP(heap->old_bytes, promoted_in_place);

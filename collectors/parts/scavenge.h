@@ -11,6 +11,7 @@ typedef struct scavenge_order {
     size_t survivor_capacity;
     bool starts_marking;         /* grey the old objects that roots and survivors name */
     bool promotes_everything;    /* make the young regions old as they are, without tracing */
+    bool has_candidates;         /* whose sets need the slots of whatever becomes old */
     const uint32_t *old_regions; /* candidates */
     size_t old_region_count;
 } scavenge_order;

@@ -1,6 +1,6 @@
 #include "collectors/policy/tenuring.h"
 
-enum { PAUSES_AT_ONCE = 31, PAUSES_WHOLE = 7, MEANINGFUL_BYTES = 16 * 1024 };
+enum { PAUSES_AT_ONCE = 31, MOST_DOUBLINGS = 6, MEANINGFUL_BYTES = 16 * 1024 };
 
 unsigned tenuring_threshold(const size_t bytes_by_age[AGES], size_t desired_bytes, unsigned maximum)
 {
@@ -25,5 +25,6 @@ void tenuring_observe(tenuring_habits *habits, const tenuring_sample *sample)
         sample->young_bytes >= MEANINGFUL_BYTES && sample->survived_bytes > sample->young_bytes / 10 * 9;
     habits->pauses_all_survived = all_survived ? habits->pauses_all_survived + 1 : 0;
     /* The longer it has been so, the longer until the next test. */
-    habits->pauses_whole = habits->pauses_all_survived < 2 ? 0 : PAUSES_WHOLE * MIN(habits->pauses_all_survived - 1, 8);
+    unsigned streak = habits->pauses_all_survived;
+    habits->pauses_whole = streak < 2 ? 0 : 1u << MIN(streak - 1, MOST_DOUBLINGS);
 }
