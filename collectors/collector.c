@@ -37,6 +37,7 @@ static bool assemble(collector *gc)
                         &gc->barrier, &gc->pool,  &gc->workers, .homes = gc->homes};
     gc->parts.weak = &gc->weak;
     gc->parts.direct = &gc->direct;
+    gc->parts.fibers = &gc->fibers;
     gc->barrier = (barrier){.heap = &gc->heap, .pool = &gc->pool, .grey = &gc->marker.grey};
     remembered_init(&gc->barrier.log, &gc->pool);
     gc->marker.parts = &gc->parts;
@@ -52,6 +53,7 @@ static bool assemble(collector *gc)
     /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */
     return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
            root_tables_init(&gc->roots, chosen->max_heap_bytes) &&
+           fiber_table_init(&gc->fibers, gc->roots.handle_capacity) &&
            chunk_pool_init(&gc->pool, 2 * chosen->max_heap_bytes + 256 * MIB) &&
            weak_table_init(&gc->weak, &gc->pool, chosen->max_heap_bytes) &&
            (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
@@ -86,6 +88,7 @@ void collector_free(collector *gc)
     direct_table_destroy(&gc->direct);
     weak_table_destroy(&gc->weak);
     chunk_pool_destroy(&gc->pool);
+    fiber_table_destroy(&gc->fibers);
     root_tables_destroy(&gc->roots);
     young_destroy(&gc->young);
     metadata_free(gc->parts.promoters);
@@ -93,4 +96,17 @@ void collector_free(collector *gc)
     heap_destroy(&gc->heap);
     topology_free(&gc->machine);
     metadata_free(gc);
+}
+
+void collector_forget_threads(collector *gc)
+{
+    gc->workers.thread_count = gc->cycle.thread_count = 0;
+    POKE(gc->workers.threads_named, 0);
+    POKE(gc->lacks_threads, true);
+}
+
+bool collector_start_threads(collector *gc)
+{
+    return workers_start(&gc->workers, &gc->heap, &gc->pool, gc->workers.count, &gc->world.spinners) &&
+           cycle_start_threads(gc);
 }

@@ -73,6 +73,7 @@ typedef struct collector {
     root_tables roots;
     weak_table weak;
     direct_table direct;
+    fiber_table fibers;
     chunk_pool pool;
     workers workers;
     marker marker;
@@ -91,6 +92,7 @@ typedef struct collector {
     figures figures;
     monitor monitor;
 
+    _Atomic bool lacks_threads; /* since a fork */
     _Atomic size_t permanent_bytes_promised;
     _Atomic uint64_t reliefs; /* times that the budget has been renewed */
     uint64_t next_id, last_pause_end, last_collection_end;
@@ -104,6 +106,9 @@ typedef struct collector {
 collector *collector_new(const char *program_options, const char *environment_options);
 /* No thread may be attached. */
 void collector_free(collector *gc);
+/* In the child of a fork. The second needs the world's lock, and on failure sets the last error. */
+void collector_forget_threads(collector *gc);
+bool collector_start_threads(collector *gc);
 machine_facts collector_machine_facts(const collector *gc);
 
 static inline cycle_phase collector_phase(const collector *gc)

@@ -1,6 +1,7 @@
 /* Young and mixed pauses: planning one, running it, and learning from it. */
 #include "collectors/budget.h"
 #include "collectors/cycle.h"
+#include "collectors/parts/fibers.h"
 #include "collectors/parts/roots.h"
 #include "collectors/pause.h"
 #include "collectors/report.h"
@@ -149,6 +150,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
     record.id = gc->next_id++;
     roots_retire_buffers(&gc->parts);
     pause_verify(gc, &record, gc->options.verify_before, "before a young pause", false);
+    fibers_settle(&gc->parts);
 
     starts_cycle &= collector_phase(gc) == PHASE_IDLE;
     young_report report = {.reason = reason,

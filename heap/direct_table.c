@@ -15,6 +15,7 @@ void direct_table_add(direct_table *table, direct_block *block)
         high = MAX(high, table->low + table->span);
     table->low = table->root ? MIN(table->low, block->start) : block->start;
     table->span = high - table->low;
+    table->added_bytes += block->bytes;
 
     direct_block **place = &table->root;
     while (*place && outranks(*place, block))
@@ -47,6 +48,7 @@ void direct_table_remove(direct_table *table, direct_block *block)
 
     if (!table->root)
         table->span = 0;
+    table->added_bytes -= block->bytes;
     COUNT_DOWN(table->bytes, block->bytes);
     block->children[0] = table->unwanted;
     table->unwanted = block;

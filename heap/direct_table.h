@@ -17,6 +17,7 @@ typedef struct direct_table {
     direct_block *root;     /* of a treap whose priorities are hashes of the addresses */
     uintptr_t low, span;    /* every block, and the address after it, lies in this range */
     _Atomic size_t bytes;   /* of the blocks, and of those about to be added */
+    size_t added_bytes;     /* of the blocks alone */
     direct_block *unwanted; /* removed but not yet freed, linked through the first child */
 } direct_table;
 

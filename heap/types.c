@@ -102,6 +102,16 @@ void types_register(lull_type_ *type)
     pthread_mutex_unlock(&types_lock);
 }
 
+void types_lock_for_fork(void)
+{
+    pthread_mutex_lock(&types_lock);
+}
+
+void types_unlock_after_fork(void)
+{
+    pthread_mutex_unlock(&types_lock);
+}
+
 const field_run *layout_run_at(const layout *type, size_t word)
 {
     for (const field_run *run = type->runs; run < type->runs + type->run_count; run++)

@@ -28,6 +28,8 @@ extern const layout *type_layouts[TYPE_MASK + 1];
 
 /* Gives the descriptor its header. Equal descriptors get the same one. */
 void types_register(lull_type_ *type);
+void types_lock_for_fork(void);
+void types_unlock_after_fork(void);
 
 HOT const layout *layout_of(uint64_t header)
 {

@@ -18,6 +18,7 @@
 #include <sys/epoll.h>
 #include <sys/types.h>
 #include <time.h>
+#include <ucontext.h>
 
 #include "lull/inline.h"
 #include "lull/macros.h"
@@ -238,6 +239,24 @@ LULL_INLINE void lull_keep_alive(const void *object)
 {
     __asm__ volatile("" : : "r"(object) : "memory");
 }
+
+/* Fibers. lull must know every stack that uses it, and every switch. A NULL `to` is the calling thread's own stack.
+ * A fiber may resume on another thread. Its start function must take its objects from handles or other roots. */
+
+typedef struct lull_fiber lull_fiber;
+
+/* Registers a stack, given by its lowest address. */
+LULL_API lull_fiber *lull_fiber_new(void *stack, size_t bytes);
+/* Forgets a fiber that is not running. Its stack is never read afterwards. */
+LULL_API void lull_fiber_free(lull_fiber *fiber);
+/* Calls `jump(argument)`, which does nothing but switch to the stack of `to`, and returns when this one is resumed. */
+LULL_API void lull_fiber_switch(lull_fiber *to, void (*jump)(void *), void *argument);
+/* The same with swapcontext. It takes lull's signal out of the mask of `resume`. */
+LULL_API void lull_fiber_swapcontext(lull_fiber *to, ucontext_t *save, ucontext_t *resume);
+/* A fiber's last use of lull and its objects, just before it returns or jumps to `to`. It may be started again. */
+LULL_API void lull_fiber_finish(lull_fiber *to);
+/* The only way to write a pointer into a parked fiber's stack. `slot` is the address of a pointer variable there. */
+LULL_API void lull_fiber_store(lull_fiber *fiber, void *slot, const void *object);
 
 /* Weak references and weak maps. Both are objects, which any thread may use. A target, key or value is the start of an
  * object, or a word outside the heap, which never dies. */

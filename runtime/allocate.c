@@ -36,6 +36,9 @@ static void *allocate(uint64_t header, size_t bytes, home home)
         return NULL;
     }
     collector *gc = runtime_collector();
+    safe_require_known_stack(self, __builtin_frame_address(0));
+    if (UNLIKELY(PEEK(gc->lacks_threads)))
+        safe_call(self, runtime_start_threads_after_fork, gc);
     if (bytes > gc->heap.max_bytes - sizeof(large_prefix))
         return runtime_out_of_memory(bytes, "no object can be larger than -Xmx, so check the size or raise the limit");
     if (home == HOME_YOUNG && gc->options.pretenure_bytes && bytes > gc->options.pretenure_bytes)

@@ -9,6 +9,7 @@ static pthread_key_t detach_key;
 static void detach_at_exit(void *unused)
 {
     (void)unused;
+    runtime_end_on_fiber();
     lull_thread_detach();
 }
 
@@ -74,6 +75,8 @@ void lull_thread_detach(void)
         return;
     if (self->managed_calls || mutator_is_safe(self))
         error_fatal("thread \"%s\" cannot detach inside a blocking call", self->name);
+    if (self->fiber)
+        error_fatal("thread \"%s\" cannot detach on a fiber: switch to its own stack first", self->name);
     collector *gc = runtime_collector();
     safe_enter_for_good(self);
     pthread_setspecific(detach_key, NULL);

@@ -8,9 +8,11 @@ void *lull_call_blocking(void *(*call)(void *), void *argument)
     return runtime_call_unstoppable(call, argument);
 }
 
-static void end_managed_call(mutator *const *self)
+/* A fiber may have changed threads meanwhile. */
+static void end_managed_call(mutator *const *unused)
 {
-    (*self)->managed_calls--;
+    (void)unused;
+    ((mutator *)lull_self_())->managed_calls--;
 }
 
 void *lull_call_managed(void *(*call)(void *), void *argument)

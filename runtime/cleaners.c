@@ -132,8 +132,10 @@ void cleaners_forget(void)
 void cleaners_after_fork(collector *gc)
 {
     gc->weak.generation++;
-    if (!is_cleaner_thread)
-        POKE(cleaners.state, ABSENT);
+    if (is_cleaner_thread)
+        return;
+    POKE(cleaners.state, ABSENT);
+    POKE(gc->weak.has_listener, false);
 }
 
 static uint32_t hash_for(const void *object)

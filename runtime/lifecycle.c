@@ -135,6 +135,8 @@ void lull_collect(void)
         return;
     mutator *self = runtime_enter("collect");
     collector *gc = runtime_collector();
+    if (self && PEEK(gc->lacks_threads))
+        safe_call(self, runtime_start_threads_after_fork, gc);
     if (self && safe_call(self, collect_explicitly, gc) && PEEK(gc->direct.bytes)) {
         entries_reap_all(gc, self);
         buffers_free_unwanted(gc, self);

@@ -20,6 +20,10 @@ void runtime_release(void);
 
 /* Leaves a new thread safe. On failure sets the last error. The caller holds the runtime. */
 bool runtime_attach(collector *gc, const char *name);
+/* For a thread that is ending, and may have been on a fiber when it began to. */
+void runtime_end_on_fiber(void);
+/* For safe_call, if the collector lacks its threads. */
+void *runtime_start_threads_after_fork(void *context);
 mutator *runtime_enter_slow(const char *action);
 
 /* The calling thread, attached if it was not. Null, with the last error set, if that fails. Fatal in a blocking call.

@@ -22,6 +22,8 @@ typedef struct held_result {
     uintptr_t words[];
 } held_result;
 
+static __thread bool is_launched; /* by lull_thread_create */
+
 static bool is_joinable(void)
 {
     pthread_attr_t attributes;
@@ -63,6 +65,19 @@ static void hold_exit_value(void *unused)
         hold_result((const uintptr_t *)descriptor, (self->stack_high - descriptor) / WORD);
 }
 
+/* Unwinding from a fiber ends on the thread's own stack, and skips the calls and cleanup handlers that are there. */
+void runtime_end_on_fiber(void)
+{
+    mutator *self = mutator_current();
+    if (!self || !self->fiber)
+        return;
+    busy_begin(self);
+    fiber_abandon(self);
+    busy_end(self);
+    if (is_launched)
+        hold_exit_value(NULL);
+}
+
 static void *run_thread(void *context)
 {
     launch *order = context;
@@ -73,6 +88,7 @@ static void *run_thread(void *context)
     if (!attached)
         return NULL;
     uintptr_t result;
+    is_launched = true;
     pthread_cleanup_push(hold_exit_value, NULL);
     result = (uintptr_t)start(argument);
     pthread_cleanup_pop(0);

@@ -42,8 +42,8 @@ mutator *mutator_new(struct world *world, const char *name)
         return NULL;
     thread->world = world;
     thread->id = gettid();
-    thread->stack_high = (uintptr_t)stack + stack_bytes;
-    thread->stack_low = (uintptr_t)stack;
+    thread->stack_high = thread->running_high = (uintptr_t)stack + stack_bytes;
+    thread->stack_low = thread->running_low = (uintptr_t)stack;
     thread->stack.pointer = (const uintptr_t *)thread->stack_high;
     POKE(thread->state, MUTATOR_SAFE);
     if (name)
@@ -115,6 +115,41 @@ mutator *registry_remove(registry *threads, mutator *thread)
     return thread;
 }
 
+static bool is_forked;
+static pthread_mutex_t readers_lock;
+
+void registry_after_fork(void)
+{
+    is_forked = true;
+    pthread_mutex_init(&readers_lock, NULL);
+}
+
+static void begin_reading(void)
+{
+    if (is_forked)
+        pthread_mutex_lock(&readers_lock);
+    else
+        urcu_bp_read_lock();
+}
+
+static void end_reading(void)
+{
+    if (is_forked)
+        pthread_mutex_unlock(&readers_lock);
+    else
+        urcu_bp_read_unlock();
+}
+
+static void await_readers(void)
+{
+    if (is_forked) {
+        begin_reading();
+        end_reading();
+    } else {
+        urcu_bp_synchronize_rcu();
+    }
+}
+
 void registry_reclaim(mutator *retired)
 {
     KEEP_ERRNO;
@@ -122,7 +157,7 @@ void registry_reclaim(mutator *retired)
         return;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); /* the wait sleeps in poll() */
-    urcu_bp_synchronize_rcu();
+    await_readers();
     pthread_setcancelstate(cancel_state, NULL);
     while (retired) {
         mutator *next = retired->next_retired;
@@ -142,7 +177,7 @@ uint64_t registry_allocated_bytes(registry *threads)
 {
     KEEP_ERRNO;
     uint64_t bytes = PEEK(threads->departed_bytes);
-    urcu_bp_read_lock();
+    begin_reading();
     for (struct cds_list_head *link = next_link(&threads->mutators); link != &threads->mutators;
          link = next_link(link)) {
         mutator *thread = cds_list_entry(link, mutator, link);
@@ -150,6 +185,6 @@ uint64_t registry_allocated_bytes(registry *threads)
         bytes += PEEK(thread->allocated_bytes);
         sanitizer_release(thread);
     }
-    urcu_bp_read_unlock();
+    end_reading();
     return bytes;
 }

@@ -1,7 +1,8 @@
 /* An attached thread, and the registry of them all.
  *
  * The list changes only under the world's lock, so a pause walks it plainly. Anybody else walks it in an RCU read
- * section, and a record is freed only a grace period after it has left the list. */
+ * section, and a record is freed only a grace period after it has left the list. A fork can catch liburcu
+ * in any state, and its hooks are the program's to install, so a child uses a lock instead. */
 #ifndef LULL_SAFEPOINT_MUTATOR_H
 #define LULL_SAFEPOINT_MUTATOR_H
 
@@ -38,8 +39,13 @@ typedef struct mutator {
     _Atomic uint64_t allocated_bytes;
 
     stack_view stack;
-    uintptr_t stack_low, stack_high;
-    unsigned managed_calls; /* how many lull_call_managed it is inside */
+    uintptr_t stack_low, stack_high;     /* of its own stack */
+    uintptr_t running_low, running_high; /* of the one that it has said it is on */
+    struct lull_fiber *fiber;            /* null on its own stack */
+    stack_view own_stack;                /* while it is on a fiber */
+    bool returning; /* to its own stack, whose bounds may include the fiber's, and so do not show that it is there */
+    _Atomic uint32_t passed_hold; /* the last hold that it has promised to keep */
+    unsigned managed_calls;       /* how many lull_call_managed it is inside */
 
     /* The leader's. */
     bool awaited;
@@ -76,6 +82,11 @@ HOT bool mutator_is_safe(const mutator *thread)
     return PEEK(thread->state) & MUTATOR_SAFE;
 }
 
+HOT bool mutator_runs_on(const mutator *thread, const void *frame)
+{
+    return (uintptr_t)frame >= thread->running_low && (uintptr_t)frame < thread->running_high;
+}
+
 /* relaxed: an empty limit only sends the thread to the slow path. */
 HOT void mutator_set_limit(mutator *thread, uintptr_t limit)
 {
@@ -95,6 +106,7 @@ void registry_add(registry *threads, mutator *thread);
 mutator *registry_remove(registry *threads, mutator *thread);
 /* Waits for a grace period, so the caller holds no lock and is not attached. */
 void registry_reclaim(mutator *retired);
+void registry_after_fork(void);
 uint64_t registry_allocated_bytes(registry *threads);
 
 #endif

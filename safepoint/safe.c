@@ -18,7 +18,7 @@ static void become_safe(mutator *self)
 
 static void safe_enter(mutator *self, stack_view stack)
 {
-    busy_begin(self);
+    lull_set_busy_(&self->fast, 1);
     self->stack = stack;
     mutator_set_limit(self, 0); /* so that allocating in a blocking call is noticed */
     SCHEDULE_POINT(ENTERING_SAFE);
@@ -26,23 +26,57 @@ static void safe_enter(mutator *self, stack_view stack)
     lull_set_busy_(&self->fast, 0);
 }
 
+/* A thread that the signal has stopped may have a lock that fork needs. */
+static bool may_run_during(const mutator *self, uint32_t stop)
+{
+    return self->stack.interrupted && stop == PEEK(self->world->hold);
+}
+
+static void promise_to_keep(mutator *self, uint32_t hold)
+{
+    __atomic_store_n(&self->fast.poll, 1, __ATOMIC_RELAXED); /* relaxed: this thread's own */
+    mutator_set_limit(self, 0);
+    atomic_store_explicit(&self->passed_hold, hold, memory_order_release); /* release: pairs with has_stopped */
+}
+
 void safe_leave(mutator *self)
 {
-    busy_begin(self);
+    lull_set_busy_(&self->fast, 1);
     for (;;) {
         /* relaxed: a leader that sees this thread running, below, sets the flag after this. */
         __atomic_store_n(&self->fast.poll, 0, __ATOMIC_RELAXED);
         /* seq_cst: the load must not pass the store (INV-STOPPED). It also acquires the last pause's writes. */
         atomic_fetch_and(&self->state, ~(uint32_t)MUTATOR_SAFE);
         SCHEDULE_POINT(LEAVING_SAFE);
-        if (LIKELY(!(atomic_load(&self->world->stops) & 1)))
+        uint32_t stop = atomic_load(&self->world->stops);
+        if (LIKELY(!(stop & 1))) {
+            mutator_set_limit(self, self->open_limit);
             break;
+        }
+        if (may_run_during(self, stop)) {
+            promise_to_keep(self, stop);
+            break;
+        }
         become_safe(self);
-        for (unsigned turns = 0; world_is_stopping(self->world);)
-            world_await(self->world, &turns);
+        /* acquire: a hold is named before it is raised. */
+        while ((stop = atomic_load_explicit(&self->world->stops, memory_order_acquire)) & 1 &&
+               !may_run_during(self, stop))
+            world_await_resume(self->world, stop);
     }
-    mutator_set_limit(self, self->open_limit);
     lull_set_busy_(&self->fast, 0);
+}
+
+void busy_keep_hold(mutator *self)
+{
+    /* acquire: a hold is named before it is raised. */
+    for (uint32_t stop; (stop = atomic_load_explicit(&self->world->stops, memory_order_acquire)) & 1 &&
+                        stop == PEEK(self->world->hold);) {
+        promise_to_keep(self, stop);
+        lull_set_busy_(&self->fast, 0);
+        SCHEDULE_POINT(KEEPING_HOLD);
+        world_sleep_through(self->world, stop);
+        lull_set_busy_(&self->fast, 1);
+    }
 }
 
 void safe_enter_for_good(mutator *self)
@@ -50,23 +84,26 @@ void safe_enter_for_good(mutator *self)
     safe_enter(self, (stack_view){.pointer = (const uintptr_t *)self->stack_high});
 }
 
-static bool is_on_own_stack(const mutator *self, const void *frame)
+void safe_fail_on_unknown_stack(const mutator *self)
 {
-    return (uintptr_t)frame >= self->stack_low && (uintptr_t)frame < self->stack_high;
+    error_fatal("thread \"%s\" is running on a stack that lull does not know: register it with lull_fiber_new, and "
+                "announce each switch with lull_fiber_switch",
+                self->name);
 }
 
 /* Not inlined, so that its frame lies below the registers that its caller has saved. */
 __attribute__((noinline)) static void enter_from_here(mutator *self, const ucontext_t *interrupted)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
-    if (UNLIKELY(!is_on_own_stack(self, frame)))
-        error_fatal("thread \"%s\" is running on a stack that lull does not know", self->name);
+    safe_require_known_stack(self, frame);
     safe_enter(self, (stack_view){frame, interrupted, stack_current_fake()});
 }
 
-static void leave_on_return(mutator *const *self)
+/* Here and in enter_on_return, a fiber may have changed threads meanwhile. */
+static void leave_on_return(mutator *const *unused)
 {
-    safe_leave(*self);
+    (void)unused;
+    safe_leave((mutator *)lull_self_());
 }
 
 __attribute__((noinline, no_sanitize("address"))) static void *
@@ -86,19 +123,14 @@ void *safe_call(mutator *self, void *(*call)(void *), void *argument)
     return call_with_registers_saved(self, call, argument, NULL);
 }
 
-typedef struct way_back {
-    mutator *self;
-    stack_view stack;
-} way_back;
-
-static void enter_on_return(const way_back *way)
+static void enter_on_return(const stack_view *stack)
 {
-    safe_enter(way->self, way->stack);
+    safe_enter((mutator *)lull_self_(), *stack);
 }
 
 void *running_call(mutator *self, void *(*call)(void *), void *argument)
 {
-    __attribute__((cleanup(enter_on_return), unused)) way_back way = {self, self->stack};
+    __attribute__((cleanup(enter_on_return), unused)) stack_view stack = self->stack;
     safe_leave(self);
     return call(argument);
 }
@@ -126,6 +158,6 @@ void safe_on_signal(int signal, siginfo_t *information, void *context)
     uint32_t state = atomic_fetch_and_explicit(&self->state, ~(uint32_t)MUTATOR_PENDING, memory_order_relaxed);
     /* The kernel has saved every register above this frame, unless a host's handler is running on its own stack. */
     if (!(state & MUTATOR_SAFE) && !__atomic_load_n(&self->fast.busy, __ATOMIC_RELAXED) &&
-        world_is_stopping(self->world) && is_on_own_stack(self, __builtin_frame_address(0)))
+        world_is_stopping(self->world) && !self->returning && mutator_runs_on(self, __builtin_frame_address(0)))
         call_with_registers_saved(self, do_nothing, NULL, context);
 }

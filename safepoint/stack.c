@@ -57,11 +57,11 @@ READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t
         scan_word(scan, *word++);
 }
 
-READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const mutator *thread)
+READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
-    for (const uintptr_t *word = thread->stack.pointer; (uintptr_t)word < thread->stack_high; word++) {
+    for (const uintptr_t *word = stack->pointer; (uintptr_t)word < high; word++) {
         void *start, *end;
-        if (__asan_addr_is_in_fake_stack(thread->stack.fake_stack, (void *)*word, &start, &end))
+        if (__asan_addr_is_in_fake_stack(stack->fake_stack, (void *)*word, &start, &end))
             scan_range(scan, start, (size_t)((char *)end - (char *)start));
     }
 }
@@ -87,11 +87,18 @@ READS_ANY_MEMORY static void scan_register_pairs(ambiguous_scan *scan, const uco
     }
 }
 
+void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
+{
+    scan_range(scan, stack->pointer, high - (uintptr_t)stack->pointer);
+    if (stack->fake_stack)
+        scan_fake_frames(scan, stack, high);
+    if (stack->interrupted)
+        scan_register_pairs(scan, stack->interrupted);
+}
+
 void scan_thread(ambiguous_scan *scan, const mutator *thread)
 {
-    scan_range(scan, thread->stack.pointer, thread->stack_high - (uintptr_t)thread->stack.pointer);
-    if (thread->stack.fake_stack)
-        scan_fake_frames(scan, thread);
-    if (thread->stack.interrupted)
-        scan_register_pairs(scan, thread->stack.interrupted);
+    scan_stack(scan, &thread->stack, thread->running_high);
+    if (thread->fiber)
+        scan_stack(scan, &thread->own_stack, thread->stack_high);
 }

@@ -15,7 +15,8 @@ typedef struct ambiguous_scan {
 } ambiguous_scan;
 
 void scan_range(ambiguous_scan *scan, const void *start, size_t bytes);
-/* The stack and registers of a stopped thread. */
+void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high);
+/* The registers of a stopped thread, the stack that it is on, and its own. */
 void scan_thread(ambiguous_scan *scan, const mutator *thread);
 
 void *stack_current_fake(void);

@@ -47,16 +47,20 @@ void world_destroy(world *world)
     registry_reclaim(world->threads.retired);
 }
 
-void world_sleep_through_stop(world *world)
+void world_sleep_through(world *world, uint32_t stop)
 {
-    uint32_t stop = PEEK(world->stops);
-    if (!(stop & 1))
-        return;
     /* seq_cst: world_resume sees this sleeper, or the futex sees the resumption. */
     atomic_fetch_add(&world->sleepers, 1);
     SCHEDULE_POINT(SLEEPING_THROUGH_STOP);
     os_wait(&world->stops, stop, OS_FOREVER);
     COUNT_DOWN(world->sleepers, 1);
+}
+
+void world_sleep_through_stop(world *world)
+{
+    uint32_t stop = PEEK(world->stops);
+    if (stop & 1)
+        world_sleep_through(world, stop);
 }
 
 static bool anybody_waits(const world *world)
@@ -81,7 +85,7 @@ static bool stands_in_the_way(const world *world, uint64_t waited)
 }
 
 /* A few waiters spin, because they can help at once and resume at once; the rest sleep. */
-static void await_resume(world *world, uint32_t stop)
+void world_await_resume(world *world, uint32_t stop)
 {
     if (COUNT_UP(world->spinners, 1) < world->max_spinners) {
         uint64_t began = os_now();
@@ -100,14 +104,14 @@ static void await_resume(world *world, uint32_t stop)
     }
     COUNT_DOWN(world->spinners, 1);
     if (PEEK(world->stops) == stop)
-        world_sleep_through_stop(world);
+        world_sleep_through(world, stop);
 }
 
 void world_await(world *world, unsigned *turns)
 {
     uint32_t stop = PEEK(world->stops);
     if (stop & 1)
-        await_resume(world, stop);
+        world_await_resume(world, stop);
     else
         os_spin(turns);
 }
@@ -146,6 +150,13 @@ static void send_signal(world *world, mutator *thread)
                               memory_order_release);
 }
 
+static bool has_stopped(const world *world, const mutator *thread)
+{
+    /* seq_cst: must not pass the raising of `stops` (INV-STOPPED). Both loads acquire the thread's writes. */
+    return atomic_load(&thread->state) & MUTATOR_SAFE ||
+           (PEEK(world->hold) && atomic_load_explicit(&thread->passed_hold, memory_order_acquire) == PEEK(world->hold));
+}
+
 /* Looks once at each thread that has not stopped, and returns how many still have not. */
 static size_t chase(world *world, bool signal)
 {
@@ -153,8 +164,7 @@ static size_t chase(world *world, bool signal)
     FOR_EACH_MUTATOR (thread, &world->threads) {
         if (!thread->awaited)
             continue;
-        /* seq_cst: must not pass the raising of `stops` (INV-STOPPED). It also acquires the thread's writes. */
-        if (atomic_load(&thread->state) & MUTATOR_SAFE) {
+        if (has_stopped(world, thread)) {
             thread->awaited = false;
             thread->missed_stops = 0;
             continue;
@@ -189,15 +199,19 @@ const char *world_late_thread(const world *world)
     return "";
 }
 
-bool world_stop(world *world)
+static void raise_stop(world *world, const mutator *exempt)
 {
     FOR_EACH_MUTATOR (thread, &world->threads)
-        thread->awaited = true;
+        thread->awaited = thread != exempt;
     POKE(world->all_stopped, false);
     POKE(world->leaders_processor, sched_getcpu());
     atomic_fetch_add(&world->stops, 1); /* seq_cst: INV-STOPPED */
-
     SCHEDULE_POINT(STOP_RAISED);
+}
+
+/* False if some thread takes too long. */
+static bool await_threads(world *world)
+{
     size_t running = chase(world, false);
     uint64_t began = running ? os_now() : 0, progressed = began, signalled = 0;
     world->straggled = 0;
@@ -213,10 +227,19 @@ bool world_stop(world *world)
         if (still_running < running) {
             progressed = now;
         } else if (now - progressed > GIVE_UP_AFTER) {
-            abandon_stop(world);
             return false;
         }
         running = still_running;
+    }
+    return true;
+}
+
+bool world_stop(world *world)
+{
+    raise_stop(world, NULL);
+    if (!await_threads(world)) {
+        abandon_stop(world);
+        return false;
     }
     POKE(world->all_stopped, true);
     FOR_EACH_MUTATOR (thread, &world->threads)
@@ -232,4 +255,35 @@ void world_resume(world *world)
     SCHEDULE_POINT(RESUMED);
     if (atomic_load(&world->sleepers))
         os_wake(&world->stops, INT_MAX);
+}
+
+static bool awaits_a_busy_thread(const world *world)
+{
+    FOR_EACH_MUTATOR (thread, &world->threads)
+        if (thread->awaited && __atomic_load_n(&thread->fast.busy, __ATOMIC_ACQUIRE)) /* acquire: for its writes */
+            return true;
+    return false;
+}
+
+void world_hold(world *world)
+{
+    POKE(world->hold, PEEK(world->stops) + 1);
+    raise_stop(world, mutator_current());
+    /* A fork cannot be abandoned. A thread that masks the signal has long since had its poll word set. */
+    while (!await_threads(world) && awaits_a_busy_thread(world))
+        continue;
+    POKE(world->all_stopped, true);
+}
+
+void world_release(world *world)
+{
+    world_resume(world);
+    POKE(world->hold, 0);
+}
+
+void world_after_fork(world *world)
+{
+    POKE(world->sleepers, 0);
+    POKE(world->spinners, 0);
+    POKE(world->queued, 0);
 }

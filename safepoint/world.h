@@ -9,6 +9,10 @@
  * The leader may send only after moving a thread's state from running to SENDING. A thread that finds this mark as it
  * becomes safe waits for the send to end and enters the kernel, which delivers the signal before the call begins.
  *
+ * INV-HELD: between world_hold and world_release, no other thread is in a busy section or begins one.
+ * A hold is a stop for fork, with one difference: a thread that the signal reaches runs on, with no room to allocate
+ * and its poll word set, and waits at its next poll or busy section.
+ *
  * Whoever leads a pause, or changes the registry, holds the world's lock and is safe or not attached. */
 #ifndef LULL_SAFEPOINT_WORLD_H
 #define LULL_SAFEPOINT_WORLD_H
@@ -20,6 +24,7 @@ typedef bool pause_helper(void *context);
 
 typedef struct world {
     _Alignas(CACHE_LINE) _Atomic uint32_t stops; /* odd while a stop is in force */
+    _Atomic uint32_t hold;                       /* the value of `stops` during a hold; else 0 */
     _Atomic bool all_stopped;                    /* these two are hints for those who wait */
     _Atomic int leaders_processor;
     _Alignas(CACHE_LINE) _Atomic uint32_t lock;
@@ -47,6 +52,9 @@ void world_unlock(world *world);
 void world_await(world *world, unsigned *turns);
 
 void world_sleep_through_stop(world *world);
+/* These two wait for the end of this very stop, and may return early. */
+void world_await_resume(world *world, uint32_t stop);
+void world_sleep_through(world *world, uint32_t stop);
 /* Before taking the lock for a pause: waits a while for those whom the last one held up to get a processor.
  * Otherwise pauses that follow each other closely could keep them waiting for good. */
 void world_let_waiters_run(world *world);
@@ -54,6 +62,11 @@ void world_let_waiters_run(world *world);
 /* False if a thread would not stop; all are running again then. */
 bool world_stop(world *world);
 void world_resume(world *world);
+/* The caller has the world's lock, and may be running. */
+void world_hold(world *world);
+void world_release(world *world);
+/* In the child, during the hold. */
+void world_after_fork(world *world);
 /* The name of a thread that the last stop was abandoned for. */
 const char *world_late_thread(const world *world);
 
@@ -74,11 +87,22 @@ void safe_enter_for_good(mutator *self);
 void safe_poll(mutator *self);
 void safe_on_signal(int signal, siginfo_t *information, void *context);
 
+_Noreturn void safe_fail_on_unknown_stack(const mutator *self);
+void busy_keep_hold(mutator *self);
+
+HOT void safe_require_known_stack(const mutator *self, const void *frame)
+{
+    if (UNLIKELY(!mutator_runs_on(self, frame)))
+        safe_fail_on_unknown_stack(self);
+}
+
 /* A busy thread cannot be stopped, so what it does is atomic with respect to pauses. It must not wait for anything
  * but another busy thread or a sweeper. */
 HOT void busy_begin(mutator *self)
 {
     lull_set_busy_(&self->fast, 1);
+    if (UNLIKELY(__atomic_load_n(&self->fast.poll, __ATOMIC_RELAXED))) /* relaxed: a held thread has set it itself */
+        busy_keep_hold(self);
 }
 
 HOT void busy_end(mutator *self)

@@ -7,6 +7,7 @@
 #include "heap/direct_table.h"
 #include "heap/holes.h"
 #include "heap/root_tables.h"
+#include "safepoint/fiber.h"
 
 typedef enum home { HOME_YOUNG, HOME_OLD, HOME_FIXED, HOME_PERMANENT, HOMES } home;
 
@@ -22,6 +23,7 @@ typedef struct parts {
     hole_allocator *homes;     /* for objects that are born old, by home */
     weak_table *weak;
     const direct_table *direct;
+    fiber_table *fibers;
 } parts;
 
 #endif

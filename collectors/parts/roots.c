@@ -5,8 +5,8 @@
  * thread has not run on, because until then the signal is what stops it. */
 #include "collectors/parts/roots.h"
 
+#include "collectors/parts/fibers.h"
 #include "heap/types.h"
-#include "safepoint/stack.h"
 
 /* A thread's next buffers are about this share of what it allocated between the last two pauses. */
 enum { BUFFERS_PER_PAUSE = 16 };
@@ -29,6 +29,7 @@ size_t roots_visit_ambiguous(const parts *parts, region_kind last_kind, object_v
     ambiguous_scan scan = {parts->heap, parts->direct, last_kind, visit, context, 0};
     FOR_EACH_MUTATOR (thread, parts->threads)
         scan_thread(&scan, thread);
+    fibers_scan(parts, &scan);
     root_range *range;
     cds_list_for_each_entry (range, &parts->roots->ranges, link)
         scan_range(&scan, range->start, range->bytes);

@@ -1,0 +1,162 @@
+/* Registering fibers and switching between them. safepoint/fiber.h says why it is safe. */
+#include "runtime/runtime.h"
+#include "safepoint/stack.h"
+#include "support/error.h"
+#include "support/metadata.h"
+#include "support/schedule.h"
+
+lull_fiber *lull_fiber_new(void *stack, size_t bytes)
+{
+    mutator *self = runtime_enter("register a fiber");
+    if (!self)
+        return NULL;
+    collector *gc = runtime_collector();
+    uintptr_t low = (uintptr_t)stack;
+    if (!low || bytes < PAGE || bytes > UINTPTR_MAX - low || heap_contains(&gc->heap, low)) {
+        errno = EINVAL;
+        error_set("lull_fiber_new needs the lowest address and the size of a stack of at least 4 KiB outside the heap, "
+                  "not %zu bytes at %p.",
+                  bytes, stack);
+        return NULL;
+    }
+    lull_fiber *fiber = metadata_allocate(sizeof *fiber);
+    if (!fiber) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    fiber->low = low;
+    fiber->high = (low + bytes) & ~(WORD - 1);
+    fiber->stack.pointer = (const uintptr_t *)fiber->high;
+    POKE(fiber->state, FIBER_PARKED);
+    busy_begin(self);
+    fiber_table_add(&gc->fibers, fiber);
+    busy_end(self);
+    return fiber;
+}
+
+static void free_pins(collector *gc, uint32_t number)
+{
+    while (number) {
+        lull_handle *pin = &gc->roots.handles[number];
+        number = gc->fibers.next_pins[number];
+        SCHEDULE_POINT(RELEASING_FIBER_PIN);
+        lull_handle_free(pin);
+    }
+}
+
+static void require_parked(const mutator *self, const lull_fiber *fiber, const char *action)
+{
+    if (PEEK(fiber->state) == FIBER_RUNNING)
+        error_fatal("thread \"%s\" tried to %s a fiber that is running: leave it through lull_fiber_switch, "
+                    "lull_fiber_swapcontext or lull_fiber_finish first",
+                    self->name, action);
+}
+
+void lull_fiber_free(lull_fiber *fiber)
+{
+    if (!fiber)
+        return;
+    mutator *self = runtime_enter_or_abort("free a fiber");
+    collector *gc = runtime_collector();
+    require_parked(self, fiber, "free");
+    busy_begin(self);
+    uint32_t pins = fiber_table_remove(&gc->fibers, fiber);
+    busy_end(self);
+    free_pins(gc, pins);
+    metadata_free(fiber);
+}
+
+/* Returns with the thread busy, and the fiber listed and without pins. */
+static void begin_with_fiber_awake(mutator *self, lull_fiber *fiber)
+{
+    busy_begin(self);
+    if (LIKELY(PEEK(fiber->listed) && PEEK(fiber->state) != FIBER_RESTLESS))
+        return;
+    collector *gc = runtime_collector();
+    uint32_t pins = fiber_table_list(&gc->fibers, fiber);
+    COUNT_UP(fiber->wakers, 1);
+    busy_end(self);
+    free_pins(gc, pins);
+    busy_begin(self);
+    COUNT_DOWN(fiber->wakers, 1);
+}
+
+void lull_fiber_store(lull_fiber *fiber, void *slot, const void *object)
+{
+    mutator *self = runtime_enter_or_abort("store into a fiber");
+    begin_with_fiber_awake(self, fiber);
+    fiber_stir(fiber);
+    __atomic_store_n((const void **)slot, object, __ATOMIC_RELEASE); /* release: as for a field */
+    busy_end(self);
+}
+
+/* Not inlined, so that its frame lies below the registers that its caller has saved. No poll may follow, since the
+ * thread is not on the stack that it has announced; if a stop is waiting, the signal reaches it there. */
+__attribute__((noinline)) static void announce(lull_fiber *to, bool finishes)
+{
+    mutator *self = runtime_enter_or_abort("switch fibers");
+    const uintptr_t *frame = __builtin_frame_address(0);
+    safe_require_known_stack(self, frame);
+    if (!self->fiber && (finishes || !to))
+        error_fatal("thread \"%s\" is on its own stack, so it has no fiber to leave", self->name);
+    if (to) {
+        require_parked(self, to, "switch to");
+        begin_with_fiber_awake(self, to);
+    } else {
+        busy_begin(self);
+    }
+    fiber_enter(self, to,
+                finishes ? (stack_view){.pointer = (const uintptr_t *)self->running_high}
+                         : (stack_view){.pointer = frame, .fake_stack = stack_current_fake()});
+    self->returning = !to;
+    lull_set_busy_(&self->fast, 0);
+    SCHEDULE_POINT(SWITCHING_FIBERS);
+}
+
+/* Not inlined, because this may be another thread than the one that left. */
+__attribute__((noinline)) static void arrive(unsigned managed_calls)
+{
+    mutator *self = mutator_current();
+    self->managed_calls = managed_calls;
+    atomic_signal_fence(memory_order_seq_cst);
+    self->returning = false;
+    lull_safepoint();
+}
+
+__attribute__((noinline, no_sanitize("address"))) void lull_fiber_switch(lull_fiber *to, void (*jump)(void *),
+                                                                         void *argument)
+{
+    __builtin_unwind_init();
+    announce(to, false);
+    /* The count goes with the stack that the calls are on. */
+    mutator *self = mutator_current();
+    unsigned managed_calls = self->managed_calls;
+    self->managed_calls = 0;
+    jump(argument);
+    arrive(managed_calls);
+    lull_keep_alive(argument); /* and no tail call */
+}
+
+typedef struct swap {
+    ucontext_t *save;
+    const ucontext_t *resume;
+} swap;
+
+static void swap_contexts(void *context)
+{
+    const swap *contexts = context;
+    if (swapcontext(contexts->save, contexts->resume) != 0)
+        error_fatal("swapcontext failed (%m)");
+}
+
+void lull_fiber_swapcontext(lull_fiber *to, ucontext_t *save, ucontext_t *resume)
+{
+    /* A context brings its own signal mask, which may date from before its thread was attached. */
+    sigdelset(&resume->uc_sigmask, runtime_enter_or_abort("switch fibers")->world->signal);
+    lull_fiber_switch(to, swap_contexts, &(swap){save, resume});
+}
+
+void lull_fiber_finish(lull_fiber *to)
+{
+    announce(to, true);
+}

@@ -1,0 +1,136 @@
+/* fork.
+ *
+ * The child needs lull's state whole, so no thread may be changing it: the forking thread takes the runtime and the
+ * world's lock, closes the gate, and holds the other threads (INV-HELD in safepoint/world.h). It cannot stop them,
+ * because fork goes on to take the locks of malloc and stdio, which a thread stopped by the signal may have.
+ *
+ * Handlers prepare in the reverse order of their registration. These are registered before main, so the program's own
+ * have their locks, and the allocator's have not, by the time that threads are held. */
+#include "collectors/cycle.h"
+#include "heap/types.h"
+#include "runtime/operations.h"
+#include "runtime/shortage.h"
+#include "runtime/weak_entries.h"
+#include "support/arena.h"
+#include "support/error.h"
+#include "support/metadata.h"
+#include "support/schedule.h"
+
+#include <unistd.h>
+
+static pid_t forking_process; /* under the runtime's lock */
+
+static void *take_locks(void *unused)
+{
+    (void)unused;
+    collector *gc = runtime_hold();
+    if (gc) {
+        world_lock(&gc->world);
+        cycle_close_gate(gc);
+    }
+    return gc;
+}
+
+static void before_fork(void)
+{
+    KEEP_ERRNO;
+    collector *gc = runtime_call_unstoppable(take_locks, NULL);
+    if (gc)
+        world_hold(&gc->world);
+    forking_process = getpid();
+    types_lock_for_fork();
+    log_before_fork();
+    SCHEDULE_POINT(FORKING);
+}
+
+static void release_locks(void)
+{
+    collector *gc = runtime_collector();
+    types_unlock_after_fork();
+    if (gc) {
+        world_release(&gc->world);
+        cycle_open_gate(gc);
+        world_unlock(&gc->world);
+    }
+    runtime_release();
+}
+
+static void after_fork_in_parent(void)
+{
+    log_after_fork_in_parent();
+    release_locks();
+}
+
+/* Its stack will be used again or unmapped. */
+static void forget_ranges_on_stack(collector *gc, const mutator *thread)
+{
+    root_range *range, *next;
+    cds_list_for_each_entry_safe (range, next, &gc->roots.ranges, link) {
+        if ((uintptr_t)range->start >= thread->stack_low && (uintptr_t)range->start < thread->stack_high) {
+            cds_list_del(&range->link);
+            metadata_free(range);
+        }
+    }
+}
+
+static void forget_thread(collector *gc, mutator *thread)
+{
+    /* It may have been anywhere but in a busy section, just like one that the signal has stopped. */
+    static const ucontext_t anywhere;
+    POKE(thread->state, MUTATOR_SAFE);
+    thread->stack.interrupted = &anywhere;
+    mutator_retire_buffer(thread, &gc->heap);
+    barrier_flush(&gc->barrier, thread);
+    fiber_abandon(thread);
+    if (thread->id != forking_process) /* the main thread's stack stays */
+        forget_ranges_on_stack(gc, thread);
+    registry_reclaim(registry_remove(&gc->world.threads, thread));
+}
+
+static void adopt(collector *gc)
+{
+    mutator *self = mutator_current(), *thread, *next;
+    world_after_fork(&gc->world);
+    cds_list_for_each_entry_safe (thread, next, &gc->world.threads.mutators, link)
+        if (thread != self)
+            forget_thread(gc, thread);
+    if (self) {
+        self->id = gettid();
+        mutator_set_limit(self, self->open_limit = 0); /* so that its next allocation starts lull's threads */
+    }
+    collector_forget_threads(gc);
+    POKE(gc->direct.bytes, gc->direct.added_bytes);
+    runtime_forget_listeners(gc);
+    cleaners_after_fork(gc);
+    buffers_forget();
+    shortage_after_fork();
+}
+
+static void after_fork_in_child(void)
+{
+    KEEP_ERRNO;
+    log_after_fork_in_child();
+    registry_after_fork();
+    if (runtime_collector())
+        adopt(runtime_collector());
+    release_locks();
+}
+
+void *runtime_start_threads_after_fork(void *context)
+{
+    collector *gc = context;
+    world_lock(&gc->world);
+    /* Whoever leads a pause or needs a cycle can do all the work alone. */
+    if (PEEK(gc->lacks_threads) && !collector_start_threads(gc))
+        error_warn("the child of a fork goes on with fewer collector threads: %s", error_last());
+    POKE(gc->lacks_threads, false);
+    world_unlock(&gc->world);
+    return NULL;
+}
+
+__attribute__((constructor(101))) static void watch_for_forks(void)
+{
+    arena_free(arena_allocate(1)); /* the allocator registers its handlers when it is first used */
+    if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
+        error_fatal("could not register the handlers for fork: the process is out of memory");
+}

@@ -1,0 +1,97 @@
+#include "safepoint/fiber.h"
+
+#include "support/metadata.h"
+
+bool fiber_table_init(fiber_table *table, size_t handle_capacity)
+{
+    pthread_mutex_init(&table->lock, NULL);
+    CDS_INIT_LIST_HEAD(&table->listed);
+    CDS_INIT_LIST_HEAD(&table->all);
+    table->handle_capacity = handle_capacity;
+    table->next_pins = os_reserve(handle_capacity * sizeof *table->next_pins, "fibers");
+    return table->next_pins != NULL;
+}
+
+void fiber_table_destroy(fiber_table *table)
+{
+    if (!table->next_pins)
+        return;
+    lull_fiber *fiber, *next;
+    cds_list_for_each_entry_safe (fiber, next, &table->all, link)
+        metadata_free(fiber);
+    os_unreserve(table->next_pins, table->handle_capacity * sizeof *table->next_pins);
+}
+
+void fiber_table_add(fiber_table *table, lull_fiber *fiber)
+{
+    pthread_mutex_lock(&table->lock);
+    cds_list_add(&fiber->link, &table->all);
+    pthread_mutex_unlock(&table->lock);
+}
+
+bool fiber_table_holds(fiber_table *table, uintptr_t address)
+{
+    bool found = false;
+    const lull_fiber *fiber;
+    pthread_mutex_lock(&table->lock);
+    cds_list_for_each_entry (fiber, &table->all, link)
+        found |= address >= fiber->low && address < fiber->high;
+    pthread_mutex_unlock(&table->lock);
+    return found;
+}
+
+static uint32_t take_pins_and_unlock(fiber_table *table, lull_fiber *fiber)
+{
+    uint32_t first = fiber->first_pin;
+    fiber->first_pin = 0;
+    pthread_mutex_unlock(&table->lock);
+    return first;
+}
+
+uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber)
+{
+    pthread_mutex_lock(&table->lock);
+    if (!PEEK(fiber->listed))
+        cds_list_add(&fiber->listed_link, &table->listed);
+    POKE(fiber->listed, true);
+    return take_pins_and_unlock(table, fiber);
+}
+
+uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber)
+{
+    pthread_mutex_lock(&table->lock);
+    if (PEEK(fiber->listed))
+        cds_list_del(&fiber->listed_link);
+    cds_list_del(&fiber->link);
+    return take_pins_and_unlock(table, fiber);
+}
+
+void fiber_enter(mutator *thread, lull_fiber *to, stack_view left)
+{
+    if (thread->fiber) {
+        thread->fiber->stack = left;
+        POKE(thread->fiber->state, FIBER_PARKED);
+    } else {
+        thread->own_stack = left;
+    }
+    thread->fiber = to;
+    if (to)
+        POKE(to->state, FIBER_RUNNING);
+    thread->running_low = to ? to->low : thread->stack_low;
+    thread->running_high = to ? to->high : thread->stack_high;
+}
+
+void fiber_abandon(mutator *thread)
+{
+    if (thread->fiber)
+        fiber_enter(thread, NULL, (stack_view){.pointer = (const uintptr_t *)thread->fiber->high});
+}
+
+void fiber_stir(lull_fiber *fiber)
+{
+    /* relaxed: only pauses act on the state. If this fails, another thread has resumed the fiber. */
+    fiber_state seen = PEEK(fiber->state);
+    if (seen > FIBER_PARKED)
+        atomic_compare_exchange_strong_explicit(&fiber->state, &seen, FIBER_PARKED, memory_order_relaxed,
+                                                memory_order_relaxed);
+}

@@ -1,0 +1,57 @@
+/* The stacks that the program has registered for its fibers.
+ *
+ * INV-FIBER-ROOTS: a fiber's objects are kept by the thread that runs it, by a scan of its parked stack, or by pins.
+ * A fiber that has run lately is `listed`, and pauses scan it. One that stays parked from one young pause to the next
+ * is settled: what its stack points to is pinned, and it leaves the list. Whoever resumes it, or writes into it, lists
+ * it again before releasing the pins.
+ *
+ * A switch is announced before it happens. Until the thread is on the stack that it announced, it declines the signal.
+ *
+ * Fibers change only while their thread is busy, and the lock is held only then, so a pause needs none. */
+#ifndef LULL_SAFEPOINT_FIBER_H
+#define LULL_SAFEPOINT_FIBER_H
+
+#include "safepoint/mutator.h"
+
+typedef enum fiber_state {
+    FIBER_RUNNING,
+    FIBER_PARKED,
+    FIBER_RESTING,  /* a young pause has seen it parked */
+    FIBER_RESTLESS, /* there were too few handles to settle it */
+} fiber_state;
+
+typedef struct lull_fiber {
+    stack_view stack; /* while it is parked */
+    uintptr_t low, high;
+    _Atomic fiber_state state;
+    _Atomic bool listed;
+    _Atomic uint32_t wakers; /* threads that are releasing its pins; it is not settled meanwhile */
+    uint32_t first_pin;      /* a handle's number, under the lock; 0 if there is none */
+    struct cds_list_head listed_link, link;
+} lull_fiber;
+
+typedef struct fiber_table {
+    pthread_mutex_t lock;
+    struct cds_list_head listed, all;
+    uint32_t *next_pins; /* for each handle */
+    size_t handle_capacity;
+} fiber_table;
+
+bool fiber_table_init(fiber_table *table, size_t handle_capacity);
+/* Frees the fibers that are still registered. */
+void fiber_table_destroy(fiber_table *table);
+
+/* These take the lock. The last two return the first of the fiber's pins, for the caller to free. */
+void fiber_table_add(fiber_table *table, lull_fiber *fiber);
+bool fiber_table_holds(fiber_table *table, uintptr_t address);
+uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber);
+uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber);
+
+/* Parks the stack that the thread is on, as `left`, and puts it on `to`, or on its own stack if that is null. */
+void fiber_enter(mutator *thread, lull_fiber *to, stack_view left);
+/* For a thread that has left its fiber for good without saying so: it is ending, or a fork has left it behind. */
+void fiber_abandon(mutator *thread);
+/* Makes a listed fiber count as newly parked, unless it runs. */
+void fiber_stir(lull_fiber *fiber);
+
+#endif
