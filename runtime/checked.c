@@ -109,13 +109,23 @@ static _Noreturn void fail_at_plain_word(position at, const char *site)
                 at.offset, in_tail ? type->tail->name : type->name);
 }
 
-static void require_slot(mutator *self, const void *slot, const char *site)
+static void require_root(mutator *self, const void *slot, bool may_get_object, const char *site)
+{
+    if (checked_is_root(self, slot))
+        return;
+    if (!checked_is_in_a_fiber(self, slot, false))
+        error_fatal("%s: %p is in no object, stack or registered range, so it is no root: allocate the struct "
+                    "with LULL_NEW, keep a handle in it instead, or register it with lull_roots_add",
+                    site, slot);
+    if (may_get_object)
+        error_fatal("%s: %p is on the stack of a parked fiber, which pauses may skip: use lull_fiber_store", site,
+                    slot);
+}
+
+static void require_slot(mutator *self, const void *slot, bool may_get_object, const char *site)
 {
     if (!is_in_heap(slot)) {
-        if (!checked_is_root(self, slot))
-            error_fatal("%s: %p is in no object, stack or registered range, so it is no root: allocate the struct "
-                        "with LULL_NEW, keep a handle in it instead, or register it with lull_roots_add",
-                        site, slot);
+        require_root(self, slot, may_get_object, site);
         return;
     }
     position nearest = locate(self, slot, UINTPTR_MAX);
@@ -133,7 +143,7 @@ void lull_check_load_(const void *slot, const char *site)
 void lull_check_store_(const void *slot, const void *value, const char *site)
 {
     mutator *self = require_running(slot, site);
-    require_slot(self, slot, site);
+    require_slot(self, slot, is_in_heap(value), site);
     require_start(self, slot, value, site);
 }
 
@@ -154,8 +164,8 @@ void lull_check_copy_(const lull_type_ *type, const void *to, size_t count, cons
                         count, at.offset);
     }
     for (const field_run *run = shape->runs; run < shape->runs + shape->run_count; run++) {
-        require_slot(self, (const char *)to + run->first * WORD, site);
-        require_slot(self, last + (run->first + run->count - 1) * WORD, site);
+        require_slot(self, (const char *)to + run->first * WORD, true, site);
+        require_slot(self, last + (run->first + run->count - 1) * WORD, true, site);
     }
 }
 

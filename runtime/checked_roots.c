@@ -53,7 +53,14 @@ static bool is_in_a_range(mutator *self, const void *address)
     cds_list_for_each_entry (range, &tables->ranges, link)
         found |= (uintptr_t)address - (uintptr_t)range->start < range->bytes;
     pthread_mutex_unlock(&tables->lock);
-    found = found || fiber_table_holds(&runtime_collector()->fibers, (uintptr_t)address);
+    busy_end(self);
+    return found;
+}
+
+bool checked_is_in_a_fiber(mutator *self, const void *address, bool if_running)
+{
+    busy_begin(self);
+    bool found = fiber_table_holds(&runtime_collector()->fibers, (uintptr_t)address, if_running);
     busy_end(self);
     return found;
 }
@@ -61,7 +68,8 @@ static bool is_in_a_range(mutator *self, const void *address)
 bool checked_is_root(mutator *self, const void *address)
 {
     return mutator_runs_on(self, address) || stack_holds(self, stack_current_fake(), address) ||
-           is_in_a_range(self, address) || safe_call(self, find_in_any_stack, (void *)address);
+           is_in_a_range(self, address) || checked_is_in_a_fiber(self, address, true) ||
+           safe_call(self, find_in_any_stack, (void *)address);
 }
 
 static bool is_in_table(const root_tables *tables, const lull_handle *handle)

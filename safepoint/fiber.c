@@ -29,13 +29,13 @@ void fiber_table_add(fiber_table *table, lull_fiber *fiber)
     pthread_mutex_unlock(&table->lock);
 }
 
-bool fiber_table_holds(fiber_table *table, uintptr_t address)
+bool fiber_table_holds(fiber_table *table, uintptr_t address, bool if_running)
 {
     bool found = false;
     const lull_fiber *fiber;
     pthread_mutex_lock(&table->lock);
     cds_list_for_each_entry (fiber, &table->all, link)
-        found |= address >= fiber->low && address < fiber->high;
+        found |= address >= fiber->low && address < fiber->high && (!if_running || PEEK(fiber->state) == FIBER_RUNNING);
     pthread_mutex_unlock(&table->lock);
     return found;
 }

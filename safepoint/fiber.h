@@ -43,7 +43,7 @@ void fiber_table_destroy(fiber_table *table);
 
 /* These take the lock. The last two return the first of the fiber's pins, for the caller to free. */
 void fiber_table_add(fiber_table *table, lull_fiber *fiber);
-bool fiber_table_holds(fiber_table *table, uintptr_t address);
+bool fiber_table_holds(fiber_table *table, uintptr_t address, bool if_running);
 uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber);
 uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber);
 

@@ -75,6 +75,29 @@ static void *vacated(void)
     return (char *)lull_alloc_bytes(8) + 16 * MIB;
 }
 
+static ucontext_t scheduler, waiter;
+static cell *waiters_local;
+
+/* AddressSanitizer could move the local off the stack. */
+__attribute__((no_sanitize("address"))) static void wait_in_fiber(void)
+{
+    cell local = {0};
+    LULL_SET(&local, next, list_new(2));
+    waiters_local = &local;
+    lull_fiber_swapcontext(NULL, &waiter, &scheduler);
+    waiters_local = NULL;
+}
+
+static cell *local_of_parked_fiber(void)
+{
+    static char stack[256 << 10];
+    getcontext(&waiter);
+    waiter.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&waiter, wait_in_fiber, 0);
+    lull_fiber_swapcontext(lull_fiber_new(stack, sizeof stack), &scheduler, &waiter);
+    return waiters_local;
+}
+
 #define OMITTED "offset 8 is not traced: list it in LULL_TYPE\\(pair"
 #define INSIDE "points 16 bytes into an object of type cell: use the object's start"
 #define NO_ROOT "is no root: .*LULL_NEW.*handle.*lull_roots_add"
@@ -93,6 +116,7 @@ static cell global;
     X(WRONG(LULL_SET((cell *)lull_alloc_bytes(64), data, NULL)), "field data: .*lull_alloc_bytes.*LULL_NEW") \
     X(WRONG(LULL_SET(&global, next, NEW(cell, 0))), "LULL_SET of field next: .*" NO_ROOT) \
     X(WRONG(LULL_SET((cell *)calloc(1, sizeof(cell)), next, NULL)), "LULL_SET of field next: .*" NO_ROOT) \
+    X(WRONG(LULL_SET(local_of_parked_fiber(), next, NEW(cell, 0))), "field next: .*parked fiber.*lull_fiber_store") \
     X(WRONG(LULL_COPY(cell, &global, NEW(cell, 0), 1)), "LULL_COPY of cell: .*" NO_ROOT) \
     X(WRONG(LULL_COPY(pair, NEW(row, 64)->pairs, NULL, 5000)), "LULL_COPY of pair in row: 5000 .* past the end") \
     X(WRONG(LULL_COPY(pair, NEW(untraced_row, 64)->pairs, NULL, 2)), "in untraced_row: .*LULL_TYPE_TAIL") \
@@ -164,8 +188,10 @@ TEST_UNDER_ALL(every_kind_of_root_passes)
     LULL_COPY(cell, &global, &local, 1);
     LULL_COPY(cell, &local, NULL, 1);
     LULL_SET(LULL_NEW_PERMANENT(cell), next, LULL_NEW_FIXED(cell));
+    LULL_SET(local_of_parked_fiber(), data, "a word outside the heap");
     shake_heap();
     ck_assert(list_intact(LULL_GET(&global, next), 3));
+    ck_assert(list_intact(LULL_GET(waiters_local, next), 2));
 }
 
 TEST_ONCE(data_that_looks_like_a_header_blames_nobody)
