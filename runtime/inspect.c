@@ -66,6 +66,8 @@ static void write_root(FILE *to, const root_path *path)
         fputs("permanent generation", to);
     else if (path->kind == ROOT_HANDLE || path->kind == ROOT_PIN)
         fprintf(to, "%s %p", path->kind == ROOT_PIN ? "pin" : "handle", (void *)path->source);
+    else if (path->kind == ROOT_FIBER)
+        fprintf(to, "stack of the parked fiber %p", (void *)path->source);
     else if (path->kind == ROOT_RANGE)
         write_range(to, (const void *)path->source);
     else

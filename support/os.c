@@ -3,6 +3,7 @@
 #include "support/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 #define HUGE_PAGE (2 * MIB)
+#ifndef MADV_COLLAPSE /* before glibc 2.37 */
+#define MADV_COLLAPSE 25
+#endif
 
 static size_t whole_huge_pages(size_t bytes)
 {
@@ -76,6 +80,38 @@ void os_refuse_huge_pages(void *start, size_t bytes)
 {
     KEEP_ERRNO;
     madvise(start, bytes, MADV_NOHUGEPAGE);
+}
+
+/* MADV_COLLAPSE itself ignores this setting. */
+static bool system_allows_huge_pages(void)
+{
+    char setting[64] = "";
+    long file = syscall(SYS_openat, AT_FDCWD, "/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    syscall(SYS_read, file, setting, sizeof setting - 1);
+    syscall(SYS_close, file);
+    return strstr(setting, "[always]") || strstr(setting, "[madvise]");
+}
+
+static bool is_backed(void *huge_page)
+{
+    unsigned char pages[HUGE_PAGE / (4 * KIB)];
+    bool backed = mincore(huge_page, HUGE_PAGE, pages) == 0;
+    for (size_t i = 0; backed && i < HUGE_PAGE / (size_t)getpagesize(); i++)
+        backed = pages[i] & 1;
+    return backed;
+}
+
+void os_rejoin_huge_pages(void *start, size_t bytes)
+{
+    KEEP_ERRNO;
+    if (!system_allows_huge_pages())
+        return;
+    /* One at a time, because page faults wait for each. */
+    for (char *page = start; page + HUGE_PAGE <= (char *)start + bytes; page += HUGE_PAGE)
+        if (is_backed(page) && madvise(page, HUGE_PAGE, MADV_COLLAPSE) != 0 && errno != EAGAIN)
+            return;
 }
 
 __attribute__((no_sanitize("thread"))) void os_touch(void *start, size_t bytes)

@@ -42,6 +42,8 @@ void *os_reserve(size_t bytes, const char *purpose);
 void os_unreserve(void *start, size_t bytes);
 void os_prefer_huge_pages(void *start, size_t bytes);
 void os_refuse_huge_pages(void *start, size_t bytes);
+/* Joins again the huge pages that copying on write has split. Backs no more memory, and needs Linux 6.1. */
+void os_rejoin_huge_pages(void *start, size_t bytes);
 /* Backs the memory without changing it. */
 void os_touch(void *start, size_t bytes);
 /* Gives the memory back; it reads as zero afterwards. */

@@ -165,7 +165,8 @@ static void write_group_name(dump *self, const root_group *group)
     static const char *const names[ROOT_KINDS] = {[ROOT_PERMANENT] = "(permanent objects)",
                                                   [ROOT_HANDLE] = "(handles)",
                                                   [ROOT_PIN] = "(pins)",
-                                                  [ROOT_RANGE] = "(registered range)"};
+                                                  [ROOT_RANGE] = "(registered range)",
+                                                  [ROOT_FIBER] = "(stack of a parked fiber)"};
     char name[sizeof group->thread->name + sizeof "(stack of thread \"\")"];
     if (group->thread)
         stpcpy(stpcpy(stpcpy(name, "(stack of thread \""), group->thread->name), "\")");

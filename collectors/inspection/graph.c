@@ -37,16 +37,35 @@ static void gather_handles(graph *live, root_kind wanted)
     }
 }
 
+/* Empties the pins that stand for the fiber's stack, so that they do not also count as the program's. */
+static void gather_fiber(graph *live, const lull_fiber *fiber, ambiguous_scan *scan)
+{
+    open_group(live, ROOT_FIBER, NULL);
+    if (PEEK(fiber->listed))
+        scan_stack(scan, &fiber->stack, fiber->high);
+    for (uint32_t number = fiber->first_pin; number; number = live->gc->fibers.next_pins[number]) {
+        lull_handle *pin = &live->gc->roots.handles[number];
+        scan->visit(scan->context, pin->object);
+        pin->object = 0;
+    }
+}
+
 static void gather_roots(graph *live)
 {
-    for (root_kind kind = ROOT_PERMANENT; kind <= ROOT_PIN; kind++)
-        gather_handles(live, kind);
     root_search search = {.live = live};
     ambiguous_scan scan = {.heap = live->heap,
                            .direct = &live->gc->direct,
                            .last_kind = REGION_LARGE,
                            .visit = add_root,
                            .context = &search};
+    const lull_fiber *fiber;
+    cds_list_for_each_entry (fiber, &live->gc->fibers.all, link) {
+        search.source = (uintptr_t)fiber;
+        if (PEEK(fiber->state) != FIBER_RUNNING)
+            gather_fiber(live, fiber, &scan);
+    }
+    for (root_kind kind = ROOT_PERMANENT; kind <= ROOT_PIN; kind++)
+        gather_handles(live, kind);
     const root_range *range;
     cds_list_for_each_entry (range, &live->gc->roots.ranges, link) {
         open_group(live, ROOT_RANGE, NULL);

@@ -13,12 +13,13 @@ typedef enum root_kind {
     ROOT_HANDLE,
     ROOT_PIN,
     ROOT_RANGE,
+    ROOT_FIBER,
     ROOT_THREAD,
     ROOT_CALLER,
     ROOT_KINDS
 } root_kind;
 
-/* A thread, a range, or all handles of one kind. Its roots are [first, end). */
+/* A thread, a parked fiber, a range, or all handles of one kind. Its roots are [first, end). */
 typedef struct root_group {
     root_kind kind;
     const mutator *thread;
@@ -27,7 +28,7 @@ typedef struct root_group {
 
 typedef struct graph_root {
     uintptr_t object;
-    uintptr_t source; /* the handle, or the start of the range */
+    uintptr_t source; /* the handle, the fiber, or the start of the range */
     size_t group;
 } graph_root;
 

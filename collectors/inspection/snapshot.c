@@ -126,7 +126,10 @@ void *snapshot_take(collector *gc, const char *purpose, snapshot_job *job, const
     }
     cycle_open_gate(gc);
     world_unlock(&gc->world);
-    if (copy > 0 && await_copy(copy, purpose))
+    bool answered = copy > 0 && await_copy(copy, purpose);
+    if (copy > 0 && gc->options.transparent_huge_pages)
+        os_rejoin_huge_pages((void *)gc->heap.start, gc->heap.max_bytes);
+    if (answered)
         return answer;
     snapshot_free(answer, answer_bytes);
     return NULL;

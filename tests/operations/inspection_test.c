@@ -134,6 +134,64 @@ TEST_EACH(each_kind_of_root_is_named, 6)
     lull_keep_alive(holder);
 }
 
+static ucontext_t in_thread, in_fiber;
+
+static void park_with_a_session(void)
+{
+    session *client = LULL_NEW(session);
+    LULL_SET(client, history, list_new(500));
+    lull_fiber_swapcontext(NULL, &in_fiber, &in_thread);
+    lull_keep_alive(client);
+}
+
+TEST_ONCE(a_parked_fiber_is_a_root_also_once_it_is_settled)
+{
+    static char stack[256 * KIB];
+    start_heap(G1, SMALL_HEAP);
+    lull_fiber *fiber = lull_fiber_new(stack, sizeof stack);
+    getcontext(&in_fiber);
+    in_fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&in_fiber, park_with_a_session, 0);
+    lull_fiber_swapcontext(fiber, &in_thread, &in_fiber);
+    char root[80];
+    (void)snprintf(root, sizeof root, "^  stack of the parked fiber %p -> session", (void *)fiber);
+    for (int pauses = 0; pauses < 4; pauses++) {
+        expect_text(WRITTEN(lull_type_paths_write, "session"), root);
+        ck_assert_uint_eq(instances(WRITTEN(lull_histogram_write), "cell"), 500);
+        empty_eden(1);
+    }
+    lull_fiber_free(fiber);
+    ck_assert_uint_eq(instances(WRITTEN(lull_histogram_write), "session"), 0);
+}
+
+static atomic_int events;
+
+static void count_event(const lull_event *event, void *unused)
+{
+    (void)event, (void)unused;
+    events++;
+}
+
+static void look_in_child(int unused)
+{
+    (void)unused;
+    expect_text(WRITTEN(lull_metrics_write), "^lull_threads 1$");
+    lull_collect();
+    ck_assert_uint_eq(instances(WRITTEN(lull_histogram_write), "cell"), 77);
+    lull_shutdown();
+    ck_assert_int_eq(events, 0);
+}
+
+TEST_ONCE(the_child_of_a_fork_has_the_tools_but_not_the_listeners)
+{
+    start_heap(G1, SMALL_HEAP);
+    lull_handle_new(list_new(77));
+    lull_listener_add(count_event, NULL);
+    ck_assert_int_eq(run_child(look_in_child, 0), 0);
+    lull_collect();
+    await_count(&events, 1);
+}
+
 TEST_ONCE(a_long_path_keeps_both_ends)
 {
     start_heap(SERIAL, SMALL_HEAP);
