@@ -33,7 +33,7 @@ class Advice(Case):
         cms = start("Concurrent Mark Sweep") + line(0, "Pause Initial Mark 90M->90M(100M) 0.100ms")
         self.advises(cms + live(30), [])
         self.advises(cms + pause(1, 50, "Full (Allocation Failure)"), ["Marking started too late"],
-                     "-XX:CMSInitiatingOccupancyFraction=47,")
+                     "-XX:CMSInitiatingOccupancyFraction=52,")
         self.advises(start() + pause(0, 0.5, "Young (Concurrent Start)") + live(4) + STALL, ["Marking cannot keep up"])
 
     def test_growth(self) -> None:
@@ -66,4 +66,6 @@ class Advice(Case):
 
     def test_time_paused(self) -> None:
         self.advises(start() + pauses(0, 10, 99), [])
+        self.advises(start() + pauses(0, 9) + pause(9, 2000, "Full (System.gc())"),
+                     ["The program asks for full pauses"])
         self.advises(start() + pauses(0, 10, 101), ["Much of the time is paused"])

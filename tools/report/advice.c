@@ -66,8 +66,9 @@ static void advise_on_room(findings *list, const run *run)
                      text_size(run->peak_live).text, text_share(run->peak_live, heap).text, text_size(heap).text,
                      describe_trouble(run).text, ceil(run->peak_live * ROOMY_HEAP_FACTOR / MIB / 16) * 16);
     } else if (ran_out_of_room(run) && run->live_count && heap) {
-        double live = run->peak_live / heap;
-        double start = run->cycle_starts ? fmin(run->cycle_start_use / (double)run->cycle_starts / heap, 1) : 1;
+        /* CMS's option is a share of the old generation, which was full when the most was in use. */
+        double whole = run->is_g1 || !run->peak_use ? heap : run->peak_use, live = run->peak_live / whole;
+        double start = run->cycle_starts ? fmin(run->cycle_start_use / (double)run->cycle_starts / whole, 1) : 1;
         sentence remedy;
         if (start > live + 0.1)
             snprintf(remedy.text, sizeof remedy.text, "Start cycles earlier with -XX:%s=%.0f",
@@ -76,7 +77,7 @@ static void advise_on_room(findings *list, const run *run)
         else
             snprintf(remedy.text, sizeof remedy.text, "Cycles can hardly start earlier, so raise -Xmx");
         findings_add(list, start > live + 0.1 ? "Marking started too late" : "Marking cannot keep up",
-                     "The heap filled although at most %s of it was alive.%s %s, or shorten them with more "
+                     "Room ran out although at most %s of the heap was alive.%s %s, or shorten them with more "
                      "-XX:ConcGCThreads.",
                      text_share(run->peak_live, heap).text, describe_trouble(run).text, remedy.text);
     } else if (ran_out_of_room(run)) {
@@ -174,8 +175,11 @@ static void advise_on_full_pauses(findings *list, const run *run)
 
 static void advise_on_overhead(findings *list, const run *run)
 {
+    /* Full pauses that other advice would remove are no reason to change the sizes. */
+    double avoidable = run->explicit_pauses.total + (run->is_concurrent ? run->forced_pauses.total : 0);
     double paused = run->all.all.total / 1000;
-    if (run->has_clock && run->span >= 1 && paused <= run->span && paused >= NOTABLE_TIME_PAUSED * run->span)
+    if (run->has_clock && run->span >= 1 && paused <= run->span &&
+        paused - avoidable / 1000 >= NOTABLE_TIME_PAUSED * run->span)
         findings_add(list, "Much of the time is paused",
                      "Pauses took %s of it. With a larger -Xmx%s, they come less often and more objects die first.",
                      text_share(paused, run->span).text,

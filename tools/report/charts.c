@@ -101,7 +101,7 @@ void chart_distribution(FILE *to, const run *run)
     write_key(to, "line young", "All pauses");
     if (run->target)
         write_key(to, "line target", "Target");
-    double nines = floor(log10((double)run->pause_count)) + 1;
+    double nines = fmax(ceil(log10((double)run->pause_count)), 1);
     plot plot;
     begin_plot(&plot, to, "The length of a pause at each percentile",
                (axis){UNIT_NINES, 0, nines, "share of the pauses that are no longer"}, duration_axis(run));

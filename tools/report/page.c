@@ -22,7 +22,7 @@ static const char style[] =
     "margin-top:16px}\n"
     "dl div{background:var(--panel);border-radius:4px;padding:8px 12px}#figures dd{font-size:16px;font-weight:600}\n"
     "section dl div{margin-bottom:6px}section dt{font-weight:600}#advice div{border-left:3px solid var(--mixed)}\n"
-    ".scroll{overflow-x:auto}svg{display:block;width:100%;min-width:720px}\n"
+    ".option{white-space:nowrap}.scroll{overflow-x:auto}svg{display:block;width:100%;min-width:720px}\n"
     "table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums;font-size:14px}\n"
     "td,th{padding:4px 8px;border-bottom:1px solid var(--rule);text-align:right;white-space:nowrap}\n"
     "td:first-child,th:first-child,.words{text-align:left}\n"
@@ -67,11 +67,22 @@ static void write_head(FILE *to, const run *run)
     fputs("</p>\n", to);
 }
 
+/* Options are marked, so that no line breaks after their dash. The text is used up. */
+static void write_prose(FILE *to, char *text)
+{
+    for (const char *word; (word = strsep(&text, " "));) {
+        bool is_option = strncmp(word, "-X", 2) == 0 || strncmp(word, "--", 2) == 0;
+        fputs(is_option ? "<span class='option'>" : "", to);
+        text_write_escaped(to, word);
+        fprintf(to, "%s%s", is_option ? "</span>" : "", text ? " " : "");
+    }
+}
+
 static void write_items(FILE *to, findings list)
 {
     for (size_t i = 0; i < list.count; i++) {
         fprintf(to, "<div><dt>%s</dt><dd>", list.items[i].title);
-        text_write_escaped(to, list.items[i].text);
+        write_prose(to, list.items[i].text);
         fputs("</dd></div>\n", to);
     }
     fputs("</dl>\n", to);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEFT = 84, TOP = 12, RIGHT = 36, BOTTOM = 44, MOST_TICKS = 32 };
+enum { LEFT = 84, TOP = 12, RIGHT = 44, BOTTOM = 44, MOST_TICKS = 32 };
 
 /* The unit in which an axis is labelled, and the distance between its labels. */
 typedef struct scale {
