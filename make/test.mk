@@ -14,11 +14,20 @@ else
 TESTS := $(filter-out tests/packaging/% tests/hosts/%.sh,$(TESTS))
 endif
 
+# The tags, or names, of tests that cannot run in this build.
+SKIPPED := $(if $(filter no,$(JEMALLOC)),purging_gives_freed_pages_back)
+# These need memory of their own under the test's limit, or do not apply the limit.
+ifneq ($(filter address thread,$(SANITIZE))$(EMULATOR),)
+SKIPPED += a_copy_without_memory_fails_the_call_and_nothing_else
+export ASAN_OPTIONS ?= allocator_may_return_null=1
+export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
+endif
 # ThreadSanitizer delays signals.
 ifeq ($(SANITIZE),thread)
-export CK_EXCLUDE_TAGS := signal
+SKIPPED += signal
 TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))
 endif
+export CK_EXCLUDE_TAGS := $(SKIPPED)
 
 TEST_SCRIPTS := $(filter %.sh,$(TESTS))
 TEST_PROGRAMS := $(foreach test,$(BY_BOTH:.c=),$(BUILD)/$(test)-gcc $(BUILD)/$(test)-clang) \

@@ -63,11 +63,22 @@ uint64_t random_below(uint64_t *state, uint64_t limit)
     return (*state >> 24) % limit;
 }
 
+/* Many tests never drop their crowds, so these lists stay chained until the test's process ends. */
+static uintptr_t *addresses_new(size_t count)
+{
+    static uintptr_t *volatile latest;
+    uintptr_t *list = calloc(1 + count, sizeof *list);
+    ck_assert_ptr_nonnull(list);
+    list[0] = (uintptr_t)latest;
+    latest = list;
+    return list + 1;
+}
+
 crowd crowd_new(size_t count, size_t bytes)
 {
     lull_array *array = lull_array_new(count);
     ck_assert_msg(array, "%s", lull_last_error());
-    crowd members = {lull_handle_new(array), count, bytes, calloc(count, sizeof(uintptr_t))};
+    crowd members = {lull_handle_new(array), count, bytes, addresses_new(count)};
     for (size_t i = 0; i < count; i++) {
         void *member = stamped_new(bytes, i);
         if (!member)
@@ -124,5 +135,4 @@ void crowd_check_and_drop(crowd *members)
     }
     ck_assert_uint_eq(damaged, 0);
     lull_handle_free(members->array);
-    free(members->addresses);
 }

@@ -1,5 +1,6 @@
 #include "tests/harness/registry.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_TESTS = 256 };
@@ -22,7 +23,11 @@ Suite *registered_suite(const char *name)
 {
     Suite *suite = suite_create(name);
     for (const struct registration *each = registrations; each < registrations + count; each++) {
-        TCase *tests = (each->needs_signal ? test_signal_case : test_case)(suite, each->test->name);
+        /* Its name is a tag too, so that CK_EXCLUDE_TAGS can leave out one test. */
+        char tags[256];
+        snprintf(tags, sizeof tags, "%s %s", each->test->name, each->needs_signal ? "signal" : "");
+        TCase *tests = test_case(suite, each->test->name);
+        tcase_set_tags(tests, tags);
         tcase_add_loop_test(tests, each->test, each->first, each->end);
     }
     return suite;
