@@ -6,6 +6,7 @@
 #define LULL_HEAP_BITMAP_H
 
 #include "heap/object.h"
+#include "support/schedule.h"
 
 enum { BITMAP_SPAN = 64 * WORD }; /* the heap bytes that one word of a bitmap covers */
 
@@ -39,6 +40,7 @@ HOT uint64_t bitmap_or(_Atomic uint64_t *word, uint64_t bits, bool shared)
     if (shared)
         return atomic_fetch_or_explicit(word, bits, memory_order_release);
     uint64_t before = PEEK(*word);
+    SCHEDULE_POINT(SETTING_BITS);
     atomic_store_explicit(word, before | bits, memory_order_release);
     return before;
 }

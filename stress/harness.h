@@ -36,15 +36,15 @@ typedef struct harness {
 
     void (*prepare)(worker *self, scale size); /* on the main thread */
     void (*work)(worker *self);                /* on each thread, for as long as worker_continues */
-    void (*audit)(worker *self);               /* on the main thread, afterwards: compares everything with the model */
+    void (*audit)(worker *self); /* on the main thread, afterwards: checks all that is left, if anything */
 
     /* Every harness must provoke a young pause and a collection of the old generation. These ask for more. */
-    bool needs_mixed_pause, needs_signal;
+    bool needs_mixed_pause, needs_whole_promotion, needs_signal;
     const char *(*unprovoked)(void); /* optional: what else has not happened yet, or NULL */
 } harness;
 
 extern const harness graph_harness, forest_harness, lock_free_harness, cache_harness, sizes_harness, threads_harness,
-    roots_harness, exhaustion_harness, weak_harness, buffers_harness;
+    roots_harness, exhaustion_harness, backlog_harness, weak_harness, buffers_harness, fork_harness, fibers_harness;
 
 /* Counts one operation, which shows that the process is not hung. */
 void worker_advance(worker *self);

@@ -92,6 +92,9 @@ static const char *find_unprovoked(const trial *plan, const lull_stats *before, 
     }
     if (subject->needs_mixed_pause && plan->collector->has_mixed_pauses && now->mixed_pauses == before->mixed_pauses)
         return "no mixed pause";
+    if (subject->needs_whole_promotion && plan->collector->has_mixed_pauses &&
+        now->promoted_bytes - before->promoted_bytes <= now->copied_bytes - before->copied_bytes)
+        return "no more was promoted than copied";
     if (subject->needs_signal && now->signalled_stops == before->signalled_stops)
         return "no thread was stopped by the signal";
     return subject->unprovoked ? subject->unprovoked() : NULL;
@@ -153,11 +156,13 @@ void trial_run(const trial *plan, record *shared)
     scrub_stack();
     run_workers(plan, shared, self);
 
-    worker_doing(self, "auditing the heap");
-    plan->harness->audit(self);
-    worker_doing(self, "auditing the heap after a last collection");
-    lull_collect();
-    plan->harness->audit(self);
+    if (plan->harness->audit) {
+        worker_doing(self, "auditing the heap");
+        plan->harness->audit(self);
+        worker_doing(self, "auditing the heap after a last collection");
+        lull_collect();
+        plan->harness->audit(self);
+    }
     worker_doing(self, "shutting lull down");
     lull_shutdown();
     shared->finished = true;

@@ -8,6 +8,7 @@
 
 #include "support/basics.h"
 #include "support/os.h"
+#include "support/schedule.h"
 
 #include <urcu/lfstack.h>
 
@@ -51,6 +52,7 @@ HOT chunk *chunk_append(chunk_pool *pool, chunk **current, uintptr_t word)
     chunk *item = *current;
     if (UNLIKELY(!item))
         item = *current = chunk_take(pool);
+    SCHEDULE_POINT(APPENDING);
     item->words[item->count++] = word;
     if (LIKELY(item->count < CHUNK_WORDS))
         return NULL;

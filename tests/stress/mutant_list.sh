@@ -8,6 +8,11 @@ mutant slot-into-candidate-not-remembered barriers/barrier.h '|| kind == REGION_
 mutant buffer-not-flushed-at-remark collectors/cycle.c 'barrier_flush(&gc->barrier, thread);' ';'
 mutant promotion-born-unmarked heap/heap.h 'if (heap->marking)' 'if (false)'
 mutant stacks-not-greyed collectors/parts/scavenge.c 'work_push(&roots->grey, object);' ''
+
+caught_by graph forced -XX:PretenureSizeThreshold=64
+mutant promotion-races-with-marker heap/heap.h 'heap_in_snapshot(heap, object)' false
+
+caught_by graph forced
 mutant signal-splits-barrier runtime/store.c $'busy_begin(self);\n    return self;' 'return self;'
 
 caught_by forest
@@ -17,13 +22,11 @@ mutant slot-not-updated-by-compaction collectors/parts/compact.c 'adjust_later(&
 caught_by forest forced
 mutant two-workers-copy-one-object collectors/parts/claims.c 'claim != CLAIM_SHARED' true
 mutant owner-of-region-not-awaited collectors/parts/claims.c 'await_batch_end(gang, owner);' ''
-mutant promotion-races-with-marker heap/heap.h 'heap_in_snapshot(heap, object)' false
 
 caught_by lock-free
 mutant cas-without-barrier runtime/store.c 'end_store(self, slot, expected, desired);' 'busy_end(self);'
 
 caught_by cache
-mutant no-roots-after-whole-promotion collectors/young_pause.c 'mark_grey_roots_and_young(&gc->marker);' ''
 mutant holes-offered-before-sweep collectors/parts/mark.c 'holes_reset(&parts->promoters[i]);' ';'
 
 caught_by sizes
@@ -35,7 +38,7 @@ mutant registers-not-scanned safepoint/safe.c '__builtin_unwind_init();' ''
 mutant signal-splits-allocation safepoint/mutator.c 'settle_cursor(thread);' ';'
 mutant split-store-not-covered collectors/parts/roots.c 'if (thread->stack.interrupted)' 'if (false)'
 mutant buffer-not-flushed-at-detach runtime/attach.c 'barrier_flush(&gc->barrier, self);' ''
-mutant blocking-call-ends-in-a-pause safepoint/safe.c 'atomic_load(&self->world->stops) & 1' 0
+mutant blocking-call-ends-in-a-pause safepoint/safe.c 'atomic_load(&self->world->stops)' 0
 mutant sleeper-not-woken safepoint/world.c 'os_wake(&world->stops, INT_MAX);' 'os_wake(&world->stops, 1);'
 
 caught_by roots
@@ -45,6 +48,9 @@ mutant pointer-past-the-end-ignored safepoint/stack.c 'visit_containing(scan, wo
 
 caught_by exhaustion
 mutant hash-lost-in-compaction collectors/parts/compact.c 'header |= HEADER_HASH_STORED;' ''
+caught_by backlog
+mutant no-roots-after-whole-promotion collectors/young_pause.c 'mark_grey_roots_and_young(&gc->marker);' ''
+
 caught_by weak
 mutant weak-read-not-logged runtime/weak_entries.c 'slot, reference, 0);' 'slot, 0, 0);'
 mutant weak-read-while-clearing runtime/weak_entries.c 'UNLIKELY(clearing)' 'false && clearing'
@@ -56,3 +62,14 @@ caught_by buffers
 mutant pointer-into-buffer-ignored safepoint/stack.c 'direct_table_may_hold(scan->direct, word)' false
 mutant pointer-past-buffer-ignored safepoint/stack.c '(!block || word == block->start)' false
 mutant dead-buffer-not-freed runtime/weak_entries.c 'kind == WEAK_BUFFER' false
+
+caught_by fork
+mutant child-loses-other-threads-logs runtime/fork.c 'barrier_flush(&gc->barrier, thread);' ''
+mutant fork-splits-a-slice runtime/fork.c 'cycle_close_gate(gc);' ''
+mutant fork-splits-a-store runtime/fork.c 'world_hold(&gc->world);' 'COUNT_UP(gc->world.stops, 1);'
+
+caught_by fibers
+mutant parked-fibers-not-scanned collectors/parts/roots.c 'fibers_scan(parts, &scan);' ''
+mutant settled-fiber-not-pinned collectors/parts/fibers.c 'slot_store(&pin->object, object);' ''
+mutant stack-under-a-fiber-not-scanned safepoint/stack.c 'if (thread->fiber)' 'if (false)'
+mutant store-does-not-wake-a-fiber runtime/fibers.c 'begin_with_fiber_awake(self, fiber);' 'busy_begin(self);'
