@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEFT = 84, TOP = 12, RIGHT = 44, BOTTOM = 44, MOST_TICKS = 32 };
+enum { LEFT = 84, TOP = 12, RIGHT = 44, BOTTOM = 52, MOST_TICKS = 32 };
 
 /* The unit in which an axis is labelled, and the distance between its labels. */
 typedef struct scale {
@@ -67,7 +67,7 @@ static void write_ticks(FILE *to, const axis *axis, scale scale, bool is_upright
                     (1 - share) * PLOT_HEIGHT, PLOT_WIDTH, (1 - share) * PLOT_HEIGHT + 4);
         else
             fprintf(to, "<path class='grid' d='M%.1f 0v%d'/><text x='%.1f' y='%d'>", share * PLOT_WIDTH,
-                    PLOT_HEIGHT + 4, share * PLOT_WIDTH, PLOT_HEIGHT + 18);
+                    PLOT_HEIGHT + 4, share * PLOT_WIDTH, PLOT_HEIGHT + 23);
         write_label(to, axis, scale, value);
         fputs("</text>\n", to);
     }
@@ -89,7 +89,7 @@ void plot_begin(plot *plot, FILE *to, const char *description, axis across, axis
             -TOP, LEFT + PLOT_WIDTH + RIGHT, TOP + PLOT_HEIGHT + BOTTOM);
     write_ticks(to, &up, upright, true);
     write_ticks(to, &across, choose_scale(&across, 10), false);
-    fprintf(to, "<text x='%d' y='%d'>%s</text>\n", PLOT_WIDTH / 2, PLOT_HEIGHT + 37, across.title);
+    fprintf(to, "<text x='%d' y='%d'>%s</text>\n", PLOT_WIDTH / 2, PLOT_HEIGHT + 43, across.title);
 }
 
 void plot_end(const plot *plot)
