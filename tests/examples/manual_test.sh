@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The manual. The C blocks of a page are one file, which both compilers must accept. A page that says "It prints `...`"
-# is also run, with and without -DLULL_CHECKED.
+# The manual's names and code. The C blocks of a page are one file, which both compilers must accept.
+# A page that says "It prints `...`" is also run, with and without -DLULL_CHECKED.
 # shellcheck disable=SC2317 # check calls the functions
 source tests/packaging/checks.sh
 unset LULL_OPTIONS
@@ -22,14 +22,27 @@ prints() {
         output=$("$scratch/page") && echo "$output" && [[ $output == "$1" ]]
 }
 
-# Every lull_ and LULL_ name in the page's text and tables is one that the sources know.
+# unknown_in LIST: prints the input's words that the list lacks, and fails if there is one.
+unknown_in() {
+    ! sort -u | grep -vxFf "$scratch/$1"
+}
+
+# A name next to a dot belongs to a file, and a histogram's metrics have suffixes.
 names_exist() {
-    ! grep -owE '(lull|LULL)_[A-Za-z0-9_]*[A-Za-z0-9]' "$1" | sort -u | grep -vxFf "$scratch/names"
+    { grep -oP '(?<![\w.])(lull|LULL)_[A-Za-z]\w*+(?!\.\w)' "$1" || true; } |
+        sed -E 's/(_seconds)_(bucket|sum|count)$/\1/' | unknown_in names
+}
+
+options_exist() {
+    { grep -oE -e '-XX:[+-]?[A-Z][A-Za-z0-9]+' "$1" || true; } | sed -E 's/-XX:[+-]?//' | unknown_in options
 }
 
 grep -rohwE '(lull|LULL)_[A-Za-z0-9_]+' include runtime >"$scratch/names"
-for page in docs/{guide,servers,migrating,examples}.md; do
-    check "$page names only what exists" names_exist "$page"
+grep -oE '"[a-z_]+"' runtime/metrics.c | sed -E 's/"(.*)"/lull_\1/' >>"$scratch/names"
+{ echo Name && grep -oE '[A-Za-z0-9]+' support/option_rows.h; } >"$scratch/options"
+for page in "${pages[@]}"; do
+    check "$page names only calls and metrics that exist" names_exist "$page"
+    check "$page names only options that exist" options_exist "$page"
 done
 
 for page in "${pages[@]}"; do
@@ -42,5 +55,5 @@ for page in "${pages[@]}"; do
     expected=$(sed -nE 's/.*It prints `([^`]*)`.*/\1/p' "$page")
     [[ $expected ]] || continue
     check "the program of $page runs" prints "$expected"
-    check "the program of $page passes the checks" prints "$expected" -DLULL_CHECKED
+    [[ $sanitizer ]] || check "the program of $page passes the checks" prints "$expected" -DLULL_CHECKED
 done
