@@ -70,16 +70,23 @@ collector *collector_new(const char *program_options, const char *environment_op
         collector_free(gc);
         return NULL;
     }
-    if (gc->options.always_pretouch)
-        heap_touch(&gc->heap, gc->options.initial_heap_bytes);
     gc->last_pause_end = gc->last_collection_end = os_now();
     budget_init(gc);
+    if (gc->options.always_pretouch)
+        heap_touch(&gc->heap, gc->keeper.touched_bytes = PEEK(gc->budget.capacity));
     report_start(gc);
-    return gc;
+    world_lock(&gc->world);
+    bool started = keeper_start(gc);
+    world_unlock(&gc->world);
+    if (started)
+        return gc;
+    collector_free(gc);
+    return NULL;
 }
 
 void collector_free(collector *gc)
 {
+    keeper_stop(gc);
     cycle_stop_threads(gc);
     workers_stop(&gc->workers);
     log_close();
@@ -102,11 +109,12 @@ void collector_forget_threads(collector *gc)
 {
     gc->workers.thread_count = gc->cycle.thread_count = 0;
     POKE(gc->workers.threads_named, 0);
+    gc->keeper.has_thread = false;
     POKE(gc->lacks_threads, true);
 }
 
 bool collector_start_threads(collector *gc)
 {
     return workers_start(&gc->workers, &gc->heap, &gc->pool, gc->workers.count, &gc->world.spinners) &&
-           cycle_start_threads(gc);
+           cycle_start_threads(gc) && keeper_start(gc);
 }

@@ -5,6 +5,7 @@
 #ifndef LULL_COLLECTORS_COLLECTOR_H
 #define LULL_COLLECTORS_COLLECTOR_H
 
+#include "collectors/keeper.h"
 #include "collectors/monitor.h"
 #include "collectors/parts/candidates.h"
 #include "collectors/parts/mark.h"
@@ -91,6 +92,7 @@ typedef struct collector {
     budget budget;
     figures figures;
     monitor monitor;
+    keeper keeper;
 
     _Atomic bool lacks_threads; /* since a fork */
     _Atomic size_t permanent_bytes_promised;

@@ -112,6 +112,7 @@ static void end_sweep(collector *gc)
     report_concurrent_end(gc, gc->plan.sweeping, os_now() - gc->cycle.phase_began);
     open_title(gc, gc->plan.resetting);
     take_stock(gc);
+    keeper_note_live(gc);
     report_concurrent_end(gc, gc->plan.resetting, os_now() - gc->cycle.phase_began);
     size_t room = budget_old_room(gc);
     if (gc->plan.mixes)

@@ -18,6 +18,9 @@ void cycle_stop_threads(collector *gc);
 /* Does one slice, and moves on to the next phase if this one is over. Returns the time that the slice took, or 0 if
  * there was no work. The caller is safe or not attached. */
 uint64_t cycle_work(collector *gc);
+/* For other short work that must not meet a change of phase. False if the gate is closed. */
+bool cycle_enter_gate(collector *gc);
+void cycle_leave_gate(collector *gc);
 /* Whether allocating threads should help. */
 bool cycle_is_behind(const collector *gc);
 

@@ -60,7 +60,12 @@ void *collect_explicitly(void *context)
     collector *gc = context;
     if (gc->options.disable_explicit_gc)
         return NULL;
-    return meet_demand(&(demand){gc, YOUNG_EXPLICIT, gc->options.explicit_gc_concurrent ? DEMAND_CYCLE : DEMAND_FULL});
+    size_t tenured_before = heap_tenured_bytes(&gc->heap);
+    meet_demand(&(demand){gc, YOUNG_EXPLICIT, gc->options.explicit_gc_concurrent ? DEMAND_CYCLE : DEMAND_FULL});
+    world_lock(&gc->world);
+    keeper_note_request(gc, tenured_before);
+    world_unlock(&gc->world);
+    return gc;
 }
 
 void *await_clearing(void *context)

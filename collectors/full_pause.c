@@ -2,6 +2,7 @@
 #include "collectors/allocation.h"
 #include "collectors/budget.h"
 #include "collectors/cycle.h"
+#include "collectors/parts/rejuvenate.h"
 #include "collectors/parts/roots.h"
 #include "collectors/pause.h"
 #include "collectors/report.h"
@@ -25,7 +26,9 @@ static bool collect_for(collector *gc, request *waiting, bool slides, full_repor
         collect(gc, order, report);
         /* A sweep alone must leave an eden, or the next allocation would bring the next full pause. */
         bool has_eden = order.slides || heap_free_bytes(&gc->heap) > 0;
-        if (has_eden && (!waiting || allocation_try(gc, waiting, true) == ALLOCATED))
+        /* Only large objects that count on the room between pins can have taken the heap past its limit. */
+        bool is_within_limit = !waiting || heap_tenured_bytes(&gc->heap) <= gc->heap.max_bytes;
+        if (has_eden && is_within_limit && (!waiting || allocation_try(gc, waiting, true) == ALLOCATED))
             return true;
         if (order.tightly)
             return false;
@@ -55,6 +58,8 @@ pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, 
     cycle_abandon(gc);
     bool slides = !may_only_sweep || gc->sweeps_since_compaction >= gc->plan.sweeps_before_compaction;
     bool served = collect_for(gc, waiting, slides, &report);
+    size_t live_bytes = heap_tenured_bytes(&gc->heap);
+    rejuvenate_pinned_regions(&gc->parts);
 
     double duration = (double)(os_now() - record.began - record.verify_time);
     double time_since_last = (double)(record.began - gc->last_collection_end);
@@ -63,7 +68,7 @@ pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, 
         waiting->over_limit = true;
     COUNT_UP(gc->figures.full_pauses, 1);
     gc->stress_bytes = 0;
-    budget_fit_live(gc, heap_tenured_bytes(&gc->heap));
+    budget_fit_live(gc, live_bytes);
     budget_renew(gc, true);
     gc->budget.pacer.room_after_cycle = (double)budget_old_room(gc);
     pause_verify(gc, &record, gc->options.verify_after || gc->options.verify_during, "after a full pause", false);
@@ -73,5 +78,6 @@ pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, 
 
     candidates_release_sets(&gc->candidates);
     report_full(gc, &record, &report);
+    keeper_note_live(gc);
     return served ? PAUSE_DONE : PAUSE_OUT_OF_ROOM;
 }

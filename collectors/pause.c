@@ -80,6 +80,7 @@ void pause_end(collector *gc, pause_record *record)
     }
     world_resume(&gc->world);
     weak_table_announce(&gc->weak);
+    keeper_note_size(gc);
     if (mutator_current()) /* lull's own threads have clocks of their own */
         COUNT_UP(gc->monitor.leader_time, os_processor_time(pthread_self()) - record->processor_time_before);
 }

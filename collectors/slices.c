@@ -12,14 +12,20 @@
 #define GATE_CLOSED ((uint32_t)1 << 31) /* the rest counts the slices inside */
 
 /* acquire and release, here and below: the gate orders slices against whoever closes it, like a shared lock. */
-static bool enter_gate(cycle *cycle)
+bool cycle_enter_gate(collector *gc)
 {
+    cycle *cycle = &gc->cycle;
     uint32_t gate = PEEK(cycle->gate);
     while (!(gate & GATE_CLOSED))
         if (atomic_compare_exchange_weak_explicit(&cycle->gate, &gate, gate + 1, memory_order_acquire,
                                                   memory_order_relaxed))
             return true;
     return false;
+}
+
+void cycle_leave_gate(collector *gc)
+{
+    atomic_fetch_sub_explicit(&gc->cycle.gate, 1, memory_order_release);
 }
 
 bool cycle_close_gate(collector *gc)
@@ -55,7 +61,7 @@ static void try_to_advance(collector *gc, cycle_phase phase)
 uint64_t cycle_work(collector *gc)
 {
     cycle *cycle = &gc->cycle;
-    if (!enter_gate(cycle))
+    if (!cycle_enter_gate(gc))
         return 0;
     uint64_t began = os_now();
     bool worked = false;
@@ -76,7 +82,7 @@ uint64_t cycle_work(collector *gc)
         POKE(cycle->backlog, is_over ? 0 : less_or_zero(PEEK(cycle->backlog), 2));
     }
     SCHEDULE_POINT(SLICE_ENDING);
-    atomic_fetch_sub_explicit(&cycle->gate, 1, memory_order_release);
+    cycle_leave_gate(gc);
     if (is_over)
         try_to_advance(gc, phase);
     return spent;

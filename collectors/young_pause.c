@@ -46,7 +46,7 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
     if (collector_phase(gc) == PHASE_MIXING)
         choose_old_regions(gc, &order, report, (size_t)(budget->planner.survival.value * (double)young_bytes));
     /* Whole promotion uses up free regions and leaves the holes, so it needs enough of the first. */
-    order.promotes_everything = budget->habits.pauses_whole && !order.old_region_count &&
+    order.promotes_everything = budget->habits.pauses_whole && !order.old_region_count && !heap_is_pitted(&gc->heap) &&
                                 young_bytes >= gc->heap.region_bytes && heap_free_bytes(&gc->heap) > 2 * young_bytes;
     double work = report->predicted - budget->planner.model.prices[COST_PAUSE];
     order.seats = (unsigned)clamp(work / WORK_PER_SEAT, 1, gc->plan.young_workers);

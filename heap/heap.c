@@ -23,6 +23,8 @@ static void carve_tables(heap *heap)
     heap->table_bytes = 0;
     heap->live = bitmap_over(carve(heap, bitmap_bytes), heap->start);
     heap->marks = bitmap_over(carve(heap, bitmap_bytes), heap->start);
+    heap->bitmaps[0] = heap->live;
+    heap->bitmaps[1] = heap->marks;
     heap->kinds = carve(heap, regions);
     heap->old_since = carve(heap, regions * sizeof *heap->old_since);
     heap->regions = carve(heap, regions * sizeof *heap->regions);
@@ -30,6 +32,8 @@ static void carve_tables(heap *heap)
     heap->runs = carve(heap, pages * sizeof *heap->runs);
     heap->large_pages = carve(heap, pages / 8);
     heap->free.words = carve(heap, regions / 8 + WORD);
+    heap->backed.words = carve(heap, regions / 8 + WORD);
+    heap->touched.words = carve(heap, regions / 8 + WORD);
     heap->old_with_holes.words = carve(heap, regions / 8 + WORD);
     heap->fixed_with_holes.words = carve(heap, regions / 8 + WORD);
 }
@@ -39,7 +43,7 @@ static void divide_among_nodes(heap *heap)
     unsigned nodes = heap->machine->nodes;
     for (unsigned index = 0; index < nodes; index++) {
         heap_node *node = &heap->nodes[index];
-        node->first = node->touched = heap->region_count * index / nodes;
+        node->first = heap->region_count * index / nodes;
         node->end = heap->region_count * (index + 1) / nodes;
         POKE(node->frontier, node->first);
         topology_bind_memory(heap->machine, index, (void *)heap_region_start(heap, node->first),
@@ -86,15 +90,19 @@ void heap_destroy(heap *heap)
     os_unreserve((void *)heap->start, heap->reserved_bytes + PAGE);
 }
 
-static void touch_node(heap *heap, heap_node *node, size_t end)
+/* The node's lowest free regions are the ones that will be taken next. */
+static void touch_node(heap *heap, const heap_node *node, size_t count)
 {
-    for (; node->touched < MIN(end, node->end); node->touched++) {
-        if (heap_kind(heap, node->touched) != REGION_FREE)
+    for (size_t index = node->first; count-- && (index = region_set_find(heap->free, index, node->end)) != NO_REGION;
+         index++) {
+        if (region_set_has(heap->touched, index))
             continue;
-        uintptr_t start = heap_region_start(heap, node->touched);
+        uintptr_t start = heap_region_start(heap, index);
         os_touch((void *)start, heap->region_bytes);
-        os_touch((void *)bitmap_word(heap->live, start), heap->region_bytes / BITMAP_SPAN * WORD);
-        os_touch((void *)bitmap_word(heap->marks, start), heap->region_bytes / BITMAP_SPAN * WORD);
+        os_touch((void *)bitmap_word(heap->bitmaps[0], start), heap->region_bytes / BITMAP_SPAN * WORD);
+        os_touch((void *)bitmap_word(heap->bitmaps[1], start), heap->region_bytes / BITMAP_SPAN * WORD);
+        region_set_add(heap->touched, index);
+        region_set_add(heap->backed, index);
     }
 }
 
@@ -102,14 +110,14 @@ void heap_touch(heap *heap, size_t bytes)
 {
     size_t share = round_up(bytes / heap->machine->nodes, heap->region_bytes) >> heap->region_shift;
     for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
-        touch_node(heap, node, node->first + share);
+        touch_node(heap, node, share);
 }
 
 void heap_touch_ahead(heap *heap, size_t bytes)
 {
     for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
         if (PEEK(node->frontier) > node->first)
-            touch_node(heap, node, PEEK(node->frontier) + (bytes >> heap->region_shift) + 1);
+            touch_node(heap, node, (bytes >> heap->region_shift) + 1);
 }
 
 /* release here and acquire in region_set_remove: a region's next owner sees all that its last one wrote. */
@@ -172,6 +180,8 @@ bool heap_claim_region(heap *heap, size_t index, region_kind kind)
     if (!region_set_remove(heap->free, index))
         return false;
     COUNT_DOWN(heap->free_regions, 1);
+    if (!region_set_has(heap->backed, index))
+        region_set_add(heap->backed, index);
     heap_set_kind(heap, index, kind);
     return true;
 }

@@ -2,7 +2,7 @@
  *
  * The first half of the reservation is the heap proper, -Xmx long, with one range for each node. The second half takes
  * large objects for which pinned or fixed objects leave no run in the first; each region used there borrows its memory
- * from a free one in the first.
+ * from a free one in the first. If pins have left none free, it counts on the unused memory between them instead.
  *
  * A region belongs to whoever cleared its bit in a region_set. Taking and freeing regions is lock-free, because
  * sweepers do it while pauses run.
@@ -75,7 +75,6 @@ typedef struct region_set {
 typedef struct heap_node {
     _Alignas(CACHE_LINE) size_t first, end; /* regions */
     _Atomic size_t frontier;                /* no region from here on has held small objects */
-    size_t touched;                         /* the regions below have memory behind them */
     _Atomic size_t next_with_holes;
     _Atomic uint64_t allocated_bytes, copied_local_bytes, copied_remote_bytes, stolen_local, stolen_remote;
 } heap_node;
@@ -98,6 +97,8 @@ typedef struct heap {
     _Atomic uint32_t *runs; /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
     uint64_t *large_pages;  /* a bit for each page in such a run */
     region_set free, old_with_holes, fixed_with_holes;
+    region_set backed, touched; /* hints: those that may have memory behind them, and those that have all of it */
+    bitmap bitmaps[2];          /* `live` and `marks`, in an order that never changes */
     void *tables;
     size_t table_bytes;
     const topology *machine;
@@ -105,6 +106,7 @@ typedef struct heap {
     _Alignas(CACHE_LINE) _Atomic size_t free_regions, usable_hole_bytes;
     _Atomic size_t old_bytes, large_bytes;
     _Atomic size_t small_permanent_bytes, large_permanent_bytes; /* parts of those two */
+    _Atomic size_t pinned_regions;                               /* that are not large */
     _Atomic size_t region_end;                                   /* no region from here on has been used */
     pthread_mutex_t large_lock;
     uint64_t large_serial;
@@ -114,9 +116,9 @@ typedef struct heap {
 /* On failure sets the last error; heap_destroy cleans up either way. */
 bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t region_bytes);
 void heap_destroy(heap *heap);
-/* Backs the first `bytes` of the heap, shared among the nodes, and their tables. */
+/* Backs the first `bytes` of free regions, shared among the nodes, and their tables. */
 void heap_touch(heap *heap, size_t bytes);
-/* Backs the next `bytes` beyond what each node has used, so that a pause takes no page faults there. */
+/* Backs the next `bytes` that each node in use will give out, so that a pause takes no page faults there. */
 void heap_touch_ahead(heap *heap, size_t bytes);
 
 /* The lowest free region of the node, or of the nearest node that has one; NO_REGION if there is none. */
@@ -143,6 +145,11 @@ void region_set_add(region_set set, size_t index);
 bool region_set_remove(region_set set, size_t index);
 /* The first member in [from, to), or NO_REGION. */
 size_t region_set_find(region_set set, size_t from, size_t to);
+
+static inline bool region_set_has(region_set set, size_t index)
+{
+    return PEEK(set.words[index / 64]) >> index % 64 & 1;
+}
 
 HOT bool heap_contains(const heap *heap, uintptr_t address)
 {
@@ -207,6 +214,20 @@ HOT void heap_add_old(heap *heap, uintptr_t object, size_t bytes)
     bitmap_add(heap->live, object, bytes, false);
     if (heap->marking) /* markers write only in the regions of their snapshot */
         bitmap_add(heap->marks, object, bytes, heap_in_snapshot(heap, object));
+}
+
+/* A region with a pin never comes free. If each long-lived pin made its region old, a few thousand would leave no
+ * whole region for eden or large objects. So once a quarter of the regions have pins, those with only a few stay eden,
+ * where the gaps are used again and later pins join the earlier ones. */
+static inline bool heap_is_pitted(const heap *heap)
+{
+    return PEEK(heap->pinned_regions) >= MAX(heap->region_count / 4, 1);
+}
+
+static inline bool heap_keeps_young(const heap *heap, size_t index)
+{
+    uint32_t pins = PEEK(heap->regions[index].pins);
+    return pins && pins < heap->region_bytes / KIB && heap_is_pitted(heap);
 }
 
 static inline size_t heap_free_bytes(const heap *heap)

@@ -74,9 +74,10 @@ static bool take_region(heap *heap, size_t index)
     if (index < heap->region_count)
         return heap_claim_region(heap, index, REGION_LARGE);
     size_t lender = heap_take_region(heap, 0, REGION_LENT);
-    if (lender == NO_REGION)
+    if (lender != NO_REGION)
+        os_discard((void *)heap_region_start(heap, lender), heap->region_bytes);
+    else if (!heap_is_pitted(heap))
         return false;
-    os_discard((void *)heap_region_start(heap, lender), heap->region_bytes);
     heap->regions[index].destinations[0] = (uint32_t)lender;
     heap_set_kind(heap, index, REGION_LARGE);
     return true;
@@ -97,7 +98,8 @@ static void free_empty_regions(heap *heap, size_t first, size_t count)
         }
         os_discard((void *)heap_region_start(heap, index), heap->region_bytes);
         heap_set_kind(heap, index, REGION_FREE);
-        heap_free_region(heap, heap->regions[index].destinations[0]);
+        if (heap->regions[index].destinations[0] != (uint32_t)NO_REGION)
+            heap_free_region(heap, heap->regions[index].destinations[0]);
     }
 }
 
@@ -134,7 +136,8 @@ static size_t take_run(heap *heap, size_t count, unsigned node, bool may_borrow)
         first = take_run_between(heap, count, 0, half);
     if (first != NO_PAGE)
         return first;
-    if (!may_borrow || count * PAGE > heap_free_bytes(heap))
+    size_t between_pins = heap_is_pitted(heap) ? less_or_zero(heap->max_bytes / 4 * 3, heap_tenured_bytes(heap)) : 0;
+    if (!may_borrow || count * PAGE > MAX(heap_free_bytes(heap), between_pins))
         return NO_PAGE;
     first = find_run(heap, count, half, 2 * half, true);
     return first != NO_PAGE && take_regions(heap, first, count) ? first : NO_PAGE;

@@ -54,10 +54,12 @@ void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uin
 {
     if (!handle_pins(handle))
         return;
-    if (heap_contains(heap, from))
-        COUNT_DOWN(heap_region_of(heap, from)->pins, 1);
-    if (heap_contains(heap, to))
-        COUNT_UP(heap_region_of(heap, to)->pins, 1);
+    if (heap_contains(heap, to) && COUNT_UP(heap_region_of(heap, to)->pins, 1) == 0 &&
+        heap_kind_of(heap, to) != REGION_LARGE)
+        COUNT_UP(heap->pinned_regions, 1);
+    if (heap_contains(heap, from) && COUNT_DOWN(heap_region_of(heap, from)->pins, 1) == 1 &&
+        heap_kind_of(heap, from) != REGION_LARGE)
+        COUNT_DOWN(heap->pinned_regions, 1);
     if (!kind_is_young(heap_kind_of(heap, to)))
         return;
     pthread_mutex_lock(&tables->lock);

@@ -24,10 +24,33 @@ void runtime_threads_stop(void)
     pthread_key_delete(detach_key);
 }
 
+mutator *runtime_unregister(collector *gc, mutator *thread)
+{
+    mutator_retire_buffer(thread, &gc->heap);
+    barrier_flush(&gc->barrier, thread);
+    return registry_remove(&gc->world.threads, thread);
+}
+
+void runtime_forget_ended_threads(collector *gc)
+{
+    for (bool more = true; more;) {
+        mutator *ended = NULL;
+        world_lock(&gc->world);
+        if (gc->world.has_ended_threads)
+            FOR_EACH_MUTATOR (thread, &gc->world.threads)
+                ended = thread->has_ended ? thread : ended;
+        more = gc->world.has_ended_threads = ended != NULL;
+        mutator *retired = ended ? runtime_unregister(gc, ended) : NULL;
+        world_unlock(&gc->world);
+        registry_reclaim(retired);
+    }
+}
+
 bool runtime_attach(collector *gc, const char *name)
 {
     if (mutator_current())
         return true;
+    runtime_forget_ended_threads(gc);
     mutator *self = mutator_new(&gc->world, name);
     if (!self)
         return false;
@@ -81,10 +104,8 @@ void lull_thread_detach(void)
     safe_enter_for_good(self);
     pthread_setspecific(detach_key, NULL);
     world_lock(&gc->world);
-    mutator_retire_buffer(self, &gc->heap);
-    barrier_flush(&gc->barrier, self);
     lull_thread_v1_ = &unattached_thread;
-    mutator *retired = registry_remove(&gc->world.threads, self);
+    mutator *retired = runtime_unregister(gc, self);
     world_unlock(&gc->world);
     registry_reclaim(retired);
 }

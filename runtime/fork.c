@@ -79,12 +79,10 @@ static void forget_thread(collector *gc, mutator *thread)
     static const ucontext_t anywhere;
     POKE(thread->state, MUTATOR_SAFE);
     thread->stack.interrupted = &anywhere;
-    mutator_retire_buffer(thread, &gc->heap);
-    barrier_flush(&gc->barrier, thread);
     fiber_abandon(thread);
     if (thread->id != forking_process) /* the main thread's stack stays */
         forget_ranges_on_stack(gc, thread);
-    registry_reclaim(registry_remove(&gc->world.threads, thread));
+    registry_reclaim(runtime_unregister(gc, thread));
 }
 
 static void adopt(collector *gc)

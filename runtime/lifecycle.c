@@ -108,6 +108,7 @@ void lull_shutdown(void)
     bool had_cleaners = cleaners_stop(gc);
     gc = runtime_hold();
     if (gc && !starts) {
+        runtime_forget_ended_threads(gc);
         /* The lock waits for a thread that is half-way out. */
         world_lock(&gc->world);
         size_t others = PEEK(gc->world.threads.count);

@@ -20,6 +20,10 @@ void runtime_release(void);
 
 /* Leaves a new thread safe. On failure sets the last error. The caller holds the runtime. */
 bool runtime_attach(collector *gc, const char *name);
+/* With the world's lock. Returns what registry_remove does. */
+mutator *runtime_unregister(collector *gc, mutator *thread);
+/* Those that a stop has found gone. The caller is not attached. */
+void runtime_forget_ended_threads(collector *gc);
 /* For a thread that is ending, and may have been on a fiber when it began to. */
 void runtime_end_on_fiber(void);
 /* For safe_call, if the collector lacks its threads. */

@@ -48,7 +48,7 @@ typedef struct mutator {
     unsigned managed_calls;       /* how many lull_call_managed it is inside */
 
     /* The leader's. */
-    bool awaited;
+    bool awaited, has_ended;
     unsigned missed_stops;
 
     pid_t id;

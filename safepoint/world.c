@@ -135,6 +135,14 @@ void world_lock(world *world)
     COUNT_DOWN(world->queued, 1);
 }
 
+/* A thread that attaches in the last round of its destructors ends without detaching. */
+static void write_off(world *world, mutator *thread)
+{
+    thread->stack = (stack_view){.pointer = (const uintptr_t *)thread->running_high};
+    thread->has_ended = world->has_ended_threads = true;
+    atomic_fetch_or_explicit(&thread->state, MUTATOR_SAFE, memory_order_relaxed); /* relaxed: only leaders read it */
+}
+
 static void send_signal(world *world, mutator *thread)
 {
     KEEP_ERRNO;
@@ -145,6 +153,8 @@ static void send_signal(world *world, mutator *thread)
         return;
     SCHEDULE_POINT(SENDING_SIGNAL);
     bool sent = tgkill(getpid(), thread->id, world->signal) == 0;
+    if (!sent && errno == ESRCH)
+        write_off(world, thread);
     /* release: pairs with become_safe. */
     atomic_fetch_and_explicit(&thread->state, ~(uint32_t)(MUTATOR_SENDING | (sent ? 0 : MUTATOR_PENDING)),
                               memory_order_release);

@@ -33,6 +33,7 @@ typedef struct world {
     pause_helper *help;
     void *help_context;
     registry threads;
+    bool has_ended_threads; /* in the registry */
     int signal;
     struct sigaction displaced;
     _Atomic uint64_t signalled_stops;

@@ -128,6 +128,15 @@ void os_discard(void *start, size_t bytes)
         memset(start, 0, bytes);
 }
 
+void os_release(void *start, size_t bytes)
+{
+    KEEP_ERRNO;
+    uintptr_t mask = (uintptr_t)getpagesize() - 1;
+    uintptr_t first = ((uintptr_t)start + mask) & ~mask, end = ((uintptr_t)start + bytes) & ~mask;
+    if (first < end)
+        madvise((void *)first, end - first, MADV_DONTNEED);
+}
+
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
 {
     KEEP_ERRNO;

@@ -48,6 +48,8 @@ void os_rejoin_huge_pages(void *start, size_t bytes);
 void os_touch(void *start, size_t bytes);
 /* Gives the memory back; it reads as zero afterwards. */
 void os_discard(void *start, size_t bytes);
+/* Gives back the whole pages inside any range, unless they are locked. Each byte is zero or unchanged afterwards. */
+void os_release(void *start, size_t bytes);
 
 /* Sleeps while `*word` is `expected`, for `timeout` nanoseconds at most. May return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);

@@ -30,7 +30,8 @@ static void pin(void *context, uintptr_t object)
     if (header & HEADER_STAYS)
         return;
     /* Or every old slot that points to it would stay in the log for ever. */
-    if (kind == REGION_FROM_YOUNG && header_age(header) == MAX_AGE)
+    if (kind == REGION_FROM_YOUNG && header_age(header) == MAX_AGE &&
+        !heap_keeps_young(roots->heap, heap_index_of(roots->heap, object)))
         heap_set_kind(roots->heap, heap_index_of(roots->heap, object), REGION_FROM_PROMOTING);
     evacuate_in_place(roots->heap, object, header);
     work_push(&roots->pinned, object);
