@@ -66,6 +66,8 @@ mutant dead-buffer-not-freed runtime/weak_entries.c 'kind == WEAK_BUFFER' false
 caught_by fork
 mutant child-loses-other-threads-logs runtime/fork.c 'barrier_flush(&gc->barrier, thread);' ''
 mutant fork-splits-a-slice runtime/fork.c 'cycle_close_gate(gc);' ''
+
+caught_by fork forced
 mutant fork-splits-a-store runtime/fork.c 'world_hold(&gc->world);' 'COUNT_UP(gc->world.stops, 1);'
 
 caught_by fibers
