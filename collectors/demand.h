@@ -22,9 +22,9 @@ typedef struct demand {
 /* Takes a demand. Returns null if it was for a young pause or a start, and that was not possible now. */
 void *meet_demand(void *wanted);
 /* These take the collector. */
-void *collect_explicitly(void *gc);
+void *collect_explicitly(void *context);
 /* Helps to clear weak references until that has ended. */
-void *await_clearing(void *gc);
+void *await_clearing(void *context);
 
 /* From relief.c, with the world's lock: a young pause, or a full one if the old generation has no room for that. */
 pause_outcome relief_collect_young(collector *gc, young_reason reason, bool starts_cycle);

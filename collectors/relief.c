@@ -62,7 +62,7 @@ static pause_outcome collect_young(collector *gc, young_reason reason, request *
         return full_pause_for(gc, "StressGC", false, waiting);
     if (gc->plan.has_generations && !old_can_take(gc, young_used_bytes(&gc->young), 0))
         return full_pause_for(gc, gc->plan.guarantee_cause, true, waiting);
-    size_t coming = reason == YOUNG_OLD_GROWING ? waiting->bytes : (size_t)gc->budget.promotion.value;
+    size_t coming = waiting && reason == YOUNG_OLD_GROWING ? waiting->bytes : (size_t)gc->budget.promotion.value;
     pause_outcome outcome = pause_young(gc, reason, starts_cycle || cycle_is_due(gc, coming));
     if (outcome == PAUSE_OUT_OF_ROOM && gc->plan.has_generations)
         return full_pause_for(gc, gc->plan.full_cause, true, waiting);

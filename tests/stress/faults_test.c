@@ -30,7 +30,8 @@ static bool strikes(resource wanted)
     if (wanted != plan.scarce || (!is_failing && --calls_until_fault != 0))
         return false;
     is_failing = plan.lasts;
-    return has_struck = true;
+    has_struck = true;
+    return true;
 }
 
 __typeof__(mmap) __real_mmap, __wrap_mmap;

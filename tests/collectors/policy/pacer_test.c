@@ -46,9 +46,10 @@ static void run_cycle(world *simulated, outcome *seen)
     while (done < work) {
         done += promote(simulated, &room) * simulated->idle_share / NANOS_PER_WORK;
         double slices = 0;
-        for (; done < work && pacer_is_behind(pacer_mark_progress(done, expected), at_start - room, 0.8 * at_start);
-             slices++)
+        while (done < work && pacer_is_behind(pacer_mark_progress(done, expected), at_start - room, 0.8 * at_start)) {
             done += SLICE_WORK;
+            slices++;
+        }
         seen->assisted_work += slices * SLICE_WORK;
         seen->most_slices_in_a_step = MAX(seen->most_slices_in_a_step, slices);
     }

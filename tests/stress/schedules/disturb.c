@@ -5,9 +5,10 @@
  *
  * A point may lie in a pause, under a lock or in the signal's handler. So a disturbance takes no lock, waits only for a
  * bounded time, and leaves collections to a thread of its own. */
+#include "tests/stress/schedules/point.h"
+
 #include "collectors/pause.h"
 #include "support/error.h"
-#include "tests/stress/schedules/point.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
