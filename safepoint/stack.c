@@ -17,9 +17,12 @@ void *stack_current_fake(void)
 
 static uintptr_t visit_containing(ambiguous_scan *scan, uintptr_t address)
 {
-    if (heap_kind_of(scan->heap, address) > scan->last_kind)
+    region_kind kind = heap_kind_of(scan->heap, address);
+    if (kind > scan->last_kind)
         return 0;
-    uintptr_t object = heap_object_containing(scan->heap, address);
+    uintptr_t object = kind_is_young(kind) || kind == REGION_FROM_PROMOTING
+                           ? young_find(&scan->finder, scan->heap, address)
+                           : heap_object_containing(scan->heap, address);
     if (object)
         scan->visit(scan->context, object);
     return object;

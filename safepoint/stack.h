@@ -3,6 +3,7 @@
 #define LULL_SAFEPOINT_STACK_H
 
 #include "heap/direct_table.h"
+#include "heap/young_finder.h"
 #include "safepoint/mutator.h"
 
 typedef struct ambiguous_scan {
@@ -12,6 +13,7 @@ typedef struct ambiguous_scan {
     void (*visit)(void *context, uintptr_t object);
     void *context;
     size_t words; /* scanned so far */
+    young_finder finder;
 } ambiguous_scan;
 
 void scan_range(ambiguous_scan *scan, const void *start, size_t bytes);

@@ -46,13 +46,14 @@ void fibers_settle(const parts *parts)
         return;
     work_stack grey;
     work_open(&grey, parts->pool, parts->barrier->grey);
+    settling self;
+    ambiguous_scan scan = {parts->heap, parts->direct, REGION_LARGE, pin_for_fiber, &self, .words = 0};
     lull_fiber *fiber, *next;
     cds_list_for_each_entry_safe (fiber, next, &parts->fibers->listed, listed_link) {
         if (PEEK(fiber->state) == FIBER_PARKED) {
             POKE(fiber->state, FIBER_RESTING);
         } else if (PEEK(fiber->state) == FIBER_RESTING && !PEEK(fiber->wakers)) {
-            settling self = {.parts = parts, .grey = &grey, .fiber = fiber};
-            ambiguous_scan scan = {parts->heap, parts->direct, REGION_LARGE, pin_for_fiber, &self, 0};
+            self = (settling){.parts = parts, .grey = &grey, .fiber = fiber};
             scan_stack(&scan, &fiber->stack, fiber->high);
             if (PEEK(fiber->state) == FIBER_RESTLESS)
                 continue;

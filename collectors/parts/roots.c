@@ -26,7 +26,7 @@ void roots_retire_buffers(const parts *parts)
 
 size_t roots_visit_ambiguous(const parts *parts, region_kind last_kind, object_visitor *visit, void *context)
 {
-    ambiguous_scan scan = {parts->heap, parts->direct, last_kind, visit, context, 0};
+    ambiguous_scan scan = {parts->heap, parts->direct, last_kind, visit, context, .words = 0};
     FOR_EACH_MUTATOR (thread, parts->threads)
         scan_thread(&scan, thread);
     fibers_scan(parts, &scan);
@@ -69,7 +69,7 @@ static void cover_holder(void *context, uintptr_t holder)
 void roots_cover_split_stores(const parts *parts, bool starts_marking)
 {
     covering cover = {.parts = parts, .starts_marking = starts_marking};
-    ambiguous_scan scan = {parts->heap, parts->direct, REGION_OLD, cover_holder, &cover, 0};
+    ambiguous_scan scan = {parts->heap, parts->direct, REGION_OLD, cover_holder, &cover, .words = 0};
     FOR_EACH_MUTATOR (thread, parts->threads)
         if (thread->stack.interrupted)
             scan_thread(&scan, thread);

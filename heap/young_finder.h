@@ -1,0 +1,16 @@
+/* young_object_containing for many addresses. Neighbouring stack words tend to name neighbouring objects, so it keeps
+ * what it has walked of the last page. It starts zeroed, and lasts while no young object is made or moved. */
+#ifndef LULL_HEAP_YOUNG_FINDER_H
+#define LULL_HEAP_YOUNG_FINDER_H
+
+#include "heap/young.h"
+
+typedef struct young_finder {
+    uintptr_t page;
+    uintptr_t before, next; /* the last header before the page, and the first that has not been read */
+    uint64_t headers[PAGE / WORD / 64];
+} young_finder;
+
+uintptr_t young_find(young_finder *finder, const heap *heap, uintptr_t address);
+
+#endif
