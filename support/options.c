@@ -97,7 +97,7 @@ bool options_change(options *current, const char *text)
         begin(&draft, current->collector, warns);
         draft.log = current->log;
         for (option_id id = 0; id < OPTION_ROWS; id++)
-            if (option_table[id].changeable)
+            if (option_table[id].changeable && option_table[id].has_field)
                 draft.values[id] = option_load(current, id);
         if (!option_read(&draft, text, FROM_RUNNING_PROGRAM) || !option_check_known(&draft))
             return false;
@@ -107,7 +107,7 @@ bool options_change(options *current, const char *text)
     }
     current->log = draft.log;
     for (option_id id = 0; id < OPTION_ROWS; id++)
-        if (option_table[id].changeable)
+        if (option_table[id].changeable && option_table[id].has_field)
             option_store(current, id, draft.values[id]);
     return true;
 }

@@ -95,7 +95,7 @@ TEST_ONCE(a_dump_that_does_not_fit_leaves_no_file)
 static void *exhaust(void *unused)
 {
     cell *list = NULL;
-    for (cell *fresh; (fresh = LULL_NEW(cell)); list = fresh)
+    for (cell *fresh; (fresh = LULL_NEW_SIZED(cell, 200)); list = fresh)
         LULL_SET(fresh, next, list);
     return unused;
 }

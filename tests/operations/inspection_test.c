@@ -350,6 +350,7 @@ TEST_EACH(the_host_sees_no_child, 2)
     ck_assert_int_eq(waitpid(-1, NULL, WNOHANG | __WALL), -1);
 }
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* they would run out themselves */
 TEST_ONCE(a_copy_without_memory_fails_the_call_and_nothing_else)
 {
     start_heap(G1, SMALL_HEAP);
@@ -366,6 +367,7 @@ TEST_ONCE(a_copy_without_memory_fails_the_call_and_nothing_else)
     shake_heap();
     ck_assert(list_intact(list, 1000));
 }
+#endif
 
 static void *count_unattached(void *unused)
 {

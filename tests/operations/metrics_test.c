@@ -22,10 +22,9 @@ static void await_quiet(void)
 TEST_UNDER_ALL(metrics_agree_with_the_figures_and_stop_nobody)
 {
     start_heap(_i, SMALL_HEAP "%s", concurrent_collect(_i));
-    crowd kept = crowd_new(2000, 1016);
-    lull_pin(crowd_member(&kept, 1));
-    lull_pin(crowd_member(&kept, 2));
-    lull_handle_free(lull_pin(crowd_member(&kept, 3)));
+    lull_pin(list_new(60000));
+    lull_pin(list_new(1));
+    lull_handle_free(lull_pin(list_new(1)));
     empty_eden(3);
     lull_collect();
     await_quiet();
@@ -220,7 +219,7 @@ TEST_ONCE(a_missed_target_names_the_late_thread)
 TEST_ONCE(every_missed_target_is_explained_once)
 {
     start_heap(G1, SMALL_HEAP "-XX:MaxGCPauseMillis=0.001" LOGGED);
-    crowd_new(3000, 1016);
+    lull_handle_new(list_new(60000));
     shake_heap();
     await_quiet();
     uint64_t missed = lull_stats_get().missed_pauses;

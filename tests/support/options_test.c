@@ -230,6 +230,17 @@ START_TEST(a_later_init_warns_only_of_differences)
     expect_text(captured(STDERR_FILENO), "-Xmx.*65m.*1g", "UseCMSInitiatingOccupancyOnly", "-Xlog", "CMS.*Parallel");
 }
 
+START_TEST(a_change_keeps_the_collector_and_refuses_unknown_options)
+{
+    static const char *const choices[] = {"-XX:+UseG1GC", "-XX:+UseConcMarkSweepGC", "-XX:+UseParallelGC",
+                                          "-XX:+UseParNewGC", "-XX:+UseSerialGC"};
+    options current = parse_on(usual_machine, choices[_i], NULL);
+    ck_assert(!options_change(&current, "-XX:MaxGCPauseMilis=5"));
+    expect_text(error_last(), "MaxGCPauseMillis");
+    ck_assert(options_change(&current, "-XX:MaxGCPauseMilis=5 -XX:+IgnoreUnrecognizedVMOptions"));
+    ck_assert_int_eq(current.collector, _i);
+}
+
 START_TEST(changes_while_running)
 {
     options current = parse("-Xmx64m -Xlog:gc");
@@ -269,5 +280,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_unused_option_warns_once_and_has_no_effect);
     tcase_add_test(tests, a_later_init_warns_only_of_differences);
     tcase_add_test(tests, changes_while_running);
+    tcase_add_loop_test(tests, a_change_keeps_the_collector_and_refuses_unknown_options, 0, COLLECTOR_SERIAL + 1);
     return suite;
 }
