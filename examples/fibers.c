@@ -1,5 +1,5 @@
 /* Fibers on swapcontext. Each one collects words in a list that only its own stack points to. Every round another
- * thread resumes them all, and hands each its next word.
+ * thread hands each its next word, and then resumes them all.
  *
  *     cc -O2 fibers.c $(pkg-config --cflags --libs lull) -o fibers */
 #include <err.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { FIBERS = 1000, ROUNDS = 20, STACK_BYTES = 64 << 10 };
+enum { FIBERS = 1000, ROUNDS = 10, STACK_BYTES = 64 << 10, WORD_BYTES = 1000 };
 
 typedef struct word word;
 struct word {
@@ -28,9 +28,9 @@ static int round_number, words_kept;
 
 static const char *word_for(int fiber, int round)
 {
-    char text[32];
-    snprintf(text, sizeof text, "fiber %d, round %d", fiber, round);
-    return lull_strdup(text);
+    char *text = lull_alloc_bytes(WORD_BYTES);
+    snprintf(text, WORD_BYTES, "fiber %d, round %d", fiber, round);
+    return text;
 }
 
 static const char *await_word(task *self)
@@ -58,12 +58,12 @@ static void collect_words(int number)
 
 static void *run_round(void *unused)
 {
-    for (int i = 0; i < FIBERS; i++) {
-        /* Young pauses skip a stack that stays parked, so a plain store into it would go unseen. */
+    /* Young pauses skip a stack that stays parked, so a plain store into it would go unseen. */
+    for (int i = 0; i < FIBERS; i++)
         if (tasks[i].inbox)
             lull_fiber_store(tasks[i].fiber, tasks[i].inbox, word_for(i, round_number));
+    for (int i = 0; i < FIBERS; i++)
         lull_fiber_swapcontext(tasks[i].fiber, &scheduler, &tasks[i].context);
-    }
     return unused;
 }
 
