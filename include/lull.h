@@ -245,7 +245,7 @@ LULL_INLINE void lull_keep_alive(const void *object)
 
 typedef struct lull_fiber lull_fiber;
 
-/* Registers a stack, given by its lowest address. */
+/* Registers a stack of at least 16 KiB, given by its lowest address. Any allocation may use 10 KiB of it. */
 LULL_API lull_fiber *lull_fiber_new(void *stack, size_t bytes);
 /* Forgets a fiber that is not running. Its stack is never read afterwards. */
 LULL_API void lull_fiber_free(lull_fiber *fiber);

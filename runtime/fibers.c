@@ -5,6 +5,8 @@
 #include "support/metadata.h"
 #include "support/schedule.h"
 
+#define SMALLEST_STACK (16 * KIB) /* a pause and its log run on the stack of whoever leads it, and take about 9 KiB */
+
 lull_fiber *lull_fiber_new(void *stack, size_t bytes)
 {
     mutator *self = runtime_enter("register a fiber");
@@ -12,11 +14,12 @@ lull_fiber *lull_fiber_new(void *stack, size_t bytes)
         return NULL;
     collector *gc = runtime_collector();
     uintptr_t low = (uintptr_t)stack;
-    if (!low || bytes < PAGE || bytes > UINTPTR_MAX - low || heap_contains(&gc->heap, low)) {
+    if (!low || bytes < SMALLEST_STACK || bytes > UINTPTR_MAX - low || heap_contains(&gc->heap, low)) {
         errno = EINVAL;
-        error_set("lull_fiber_new needs the lowest address and the size of a stack of at least 4 KiB outside the heap, "
-                  "not %zu bytes at %p.",
-                  bytes, stack);
+        error_set(
+            "lull_fiber_new needs the lowest address and the size of a stack of at least 16 KiB outside the heap, "
+            "not %zu bytes at %p.",
+            bytes, stack);
         return NULL;
     }
     lull_fiber *fiber = metadata_allocate(sizeof *fiber);

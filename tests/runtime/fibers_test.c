@@ -274,7 +274,7 @@ TEST_ONCE(bad_stacks_are_refused)
 {
     start_heap(G1, SMALL_HEAP);
     ck_assert_ptr_null(lull_fiber_new(NULL, STACK_BYTES));
-    ck_assert_ptr_null(lull_fiber_new(taken, 0));
+    ck_assert_ptr_null(lull_fiber_new(taken, 16 * KIB - 1));
     ck_assert_ptr_null(lull_fiber_new(taken, SIZE_MAX));
     ck_assert_ptr_null(lull_fiber_new(lull_alloc_bytes(STACK_BYTES), STACK_BYTES));
     ck_assert_int_eq(errno, EINVAL);
