@@ -22,6 +22,11 @@ SKIPPED += a_copy_without_memory_fails_the_call_and_nothing_else
 export ASAN_OPTIONS ?= allocator_may_return_null=1
 export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
 endif
+# qemu-user refuses the clone that copies the process for a histogram or a dump.
+ifneq ($(EMULATOR),)
+TESTS := $(filter-out tests/operations/inspection_test.c tests/operations/dump_file_test.c,$(TESTS))
+endif
+
 # ThreadSanitizer delays signals.
 ifeq ($(SANITIZE),thread)
 SKIPPED += signal

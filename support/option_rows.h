@@ -73,8 +73,10 @@ ROW(UseAdaptiveSizePolicy, SWITCH, BY_PARALLEL, "Resize the generations toward t
 ROW(UseGCOverheadLimit, SWITCH, BY_PARALLEL | BY_CMS,
     "Fail an allocation when full pauses take nearly all the time and free almost nothing",
     FIELD(overhead_limit), .usual = "on")
-ROW(InitiatingHeapOccupancyPercent, PERCENT, BY_G1, "The old generation's share of the heap that starts marking",
-    FIELD(initiating_heap_percent), RANGE(0, 100), .preset = 45)
+ROW(InitiatingHeapOccupancyPercent, PERCENT, BY_G1,
+    "Marking starts at the latest when the old generation has this share of the heap",
+    FIELD(initiating_heap_percent), RANGE(0, 100), .preset = 45,
+    .usual = "45 for the first cycle; then only the pacer decides")
 ROW(CMSInitiatingOccupancyFraction, PERCENT, BY_CMS, "The old generation's occupancy that starts a cycle",
     FIELD(cms_initiating_percent), RANGE(0, 100), .preset = 92, .automatic = "-1")
 ROW(UseCMSInitiatingOccupancyOnly, SWITCH, BY_CMS, "Start a cycle only at that occupancy",
@@ -104,7 +106,8 @@ ROW(ExitOnOutOfMemoryError, SWITCH, BY_ALL, "End the process with status 3 when 
     FIELD(exit_on_out_of_memory), .heading = "Out of memory")
 ROW(CrashOnOutOfMemoryError, SWITCH, BY_ALL, "Abort when an allocation fails",
     FIELD(crash_on_out_of_memory))
-ROW(HeapDumpOnOutOfMemoryError, SWITCH, BY_ALL, "Write a [heap dump](leaks.md#the-heap-dump) when the first allocation fails",
+ROW(HeapDumpOnOutOfMemoryError, SWITCH, BY_ALL,
+    "Write a [heap dump](leaks.md#the-heap-dump) when the first allocation fails",
     FIELD(dump_on_out_of_memory))
 ROW(HeapDumpPath, PATH, BY_ALL, "The dump's file or folder, in which `%p` and `%t` are replaced as for the log",
     .usual = "the working directory")

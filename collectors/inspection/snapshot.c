@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NICENESS = 10, FIRST_CAPACITY = 4096 };
+enum { FIRST_CAPACITY = 4096 };
 
 _Noreturn static void leave(int status)
 {
@@ -48,13 +48,13 @@ void *snapshot_grow(void *items, size_t *capacity, size_t item_bytes)
                  : snapshot_memory(*capacity * item_bytes);
 }
 
-/* The copy ends with the program, and gives way to it when processors or memory are short. */
+/* The copy ends with the program, and before it when memory runs out. It keeps its priority: the longer it lives, the
+ * more pages the program has to copy. */
 static void defer_to_program(pid_t program)
 {
     syscall(SYS_prctl, PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
     if (getppid() != program)
         snapshot_fail(ESRCH);
-    setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
     long score = syscall(SYS_openat, AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (score >= 0) {
         syscall(SYS_write, score, "1000", 4L);
@@ -88,7 +88,8 @@ static pid_t stop_and_copy(collector *gc, const char *purpose)
     uint64_t stopped = os_now() - record.began;
     world_resume(&gc->world);
     if (copy < 0)
-        error_set("Could not %s: the process could not be copied (%m). Check its limits on processes and memory.",
+        error_set("Could not %s: the process could not be copied (%m). Check its limits on processes and "
+                  "memory, and that no sandbox or emulator refuses clone.",
                   purpose);
     pause_count_stall(gc, STALL_SNAPSHOT, stopped);
     log_line(LOG_GC_LULL, LOG_INFO, "Heap snapshot stopped the program for %.3fms", (double)stopped / MILLISECOND);
