@@ -25,7 +25,8 @@ static bool refuse(const dumping *job)
     return error_set("Could not write the heap dump '%.300s' (%m): choose another path.", job->path);
 }
 
-static bool choose_path(collector *gc, dumping *job)
+/* `named` counts the dumps that lull has named. */
+static bool choose_path(const collector *gc, dumping *job, _Atomic uint32_t *named)
 {
     const char *pattern = job->pattern ? job->pattern : gc->options.heap_dump_path;
     if (job->pattern && !*pattern)
@@ -36,7 +37,7 @@ static bool choose_path(collector *gc, dumping *job)
     if (stat(job->path, &found) == 0 && S_ISDIR(found.st_mode)) {
         char *end = strchr(job->path, '\0');
         end += sprintf(end, "%slull_pid%d", end[-1] == '/' ? "" : "/", (int)getpid());
-        unsigned earlier = COUNT_UP(gc->monitor.named_dumps, 1);
+        unsigned earlier = COUNT_UP(*named, 1);
         if (earlier)
             end += sprintf(end, ".%u", earlier);
         stpcpy(end, ".heapsnapshot");
@@ -82,7 +83,7 @@ static void *dump_heap(void *job)
         return error_set("lull is not running: call lull_init before lull_heap_dump."), NULL;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    bool good = choose_path(gc, job) && write_file(job);
+    bool good = choose_path(gc, job, &gc->monitor.named_dumps) && write_file(job);
     pthread_setcancelstate(cancel_state, NULL);
     return good ? gc : NULL;
 }
@@ -115,6 +116,23 @@ static void *dump_once(void *context)
     while (PEEK(*state) == WRITING)
         os_wait(state, WRITING, OS_FOREVER);
     return NULL;
+}
+
+static bool folder_takes_files(const char *path)
+{
+    char folder[PATH_MAX + NAME_BYTES] = ".";
+    const char *slash = strrchr(path, '/');
+    if (slash)
+        *(char *)mempcpy(folder, path, (size_t)(slash + 1 - path)) = '\0';
+    return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) == 0;
+}
+
+void runtime_check_dump_path(const collector *gc)
+{
+    dumping job = {0};
+    _Atomic uint32_t named = 0;
+    if (gc->options.dump_on_out_of_memory && !(choose_path(gc, &job, &named) && folder_takes_files(job.path)))
+        error_warn("HeapDumpOnOutOfMemoryError could not write '%.300s' now (%m): check -XX:HeapDumpPath", job.path);
 }
 
 void runtime_dump_on_out_of_memory(void)

@@ -71,6 +71,8 @@ static void *initialise(void *text)
     good = good && runtime_attach(gc, NULL);
     if (!good && first && gc)
         stop(gc);
+    if (good && first)
+        runtime_check_dump_path(gc);
     starts += good;
     runtime_release();
     return good ? gc : NULL;

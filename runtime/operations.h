@@ -15,6 +15,8 @@ int operation_write(const char *call, FILE *to, operation *work, const void *arg
 /* snapshot_take, for a caller that is safe or not attached. */
 void *operation_snapshot(const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes);
 
+/* At the start, since running out of memory is too late to learn of a wrong path. It only warns. */
+void runtime_check_dump_path(const collector *gc);
 /* When an allocation has failed, before the process ends for that. Keeps the last error. */
 void runtime_dump_on_out_of_memory(void);
 /* For the last lull_shutdown, whose caller is not attached. */

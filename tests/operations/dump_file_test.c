@@ -103,7 +103,10 @@ static void *exhaust(void *unused)
 TEST_EACH(only_the_first_failed_allocation_dumps, 2)
 {
     enter_folder();
+    capture(STDERR_FILENO);
     start_heap(G1, "-Xmx4m -XX:+HeapDumpOnOutOfMemoryError %s", _i ? "-XX:HeapDumpPath=absent/dump" : "");
+    ck_assert_uint_eq(count_matches(captured(STDERR_FILENO), "could not write 'absent/dump' now .No such file"), _i);
+    ck_assert_uint_eq(count_matches(captured(STDERR_FILENO), "warning"), _i);
     capture(STDERR_FILENO);
     for (int i = 0; i < 2; i++) {
         void *object = lull_alloc_bytes(8 * MIB);
