@@ -10,7 +10,6 @@
 static void collect(collector *gc, compact_order order, full_report *report)
 {
     compact_result result = compact(&gc->marker, &order, gc->scratch);
-    roots_cover_split_stores(&gc->parts, false);
     for (unsigned phase = 0; phase < COMPACT_PHASES; phase++)
         report->result.times[phase] += result.times[phase];
     report->result.seats_used = result.seats_used;
@@ -60,6 +59,9 @@ pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, 
     bool served = collect_for(gc, waiting, slides, &report);
     size_t live_bytes = heap_tenured_bytes(&gc->heap);
     rejuvenate_pinned_regions(&gc->parts);
+    /* Only now is it settled which objects are old. Serving the allocation may have begun a buffer. */
+    roots_retire_buffers(&gc->parts);
+    roots_cover_split_stores(&gc->parts, false);
 
     double duration = (double)(os_now() - record.began - record.verify_time);
     double time_since_last = (double)(record.began - gc->last_collection_end);

@@ -163,8 +163,12 @@ static void gather_remembered(verifier *self)
     const heap *heap = self->heap;
     for (const chunk *part = (const chunk *)self->parts->barrier->log.full.head; part;
          part = (const chunk *)part->node.next)
-        for (uint32_t i = 0; i < part->count; i++)
-            note_remembered(self, part->words[i]);
+        for (const uintptr_t *slot = part->words; slot < part->words + part->count; slot++) {
+            if (heap_contains(heap, *slot) && heap_kind_of(heap, *slot) < REGION_CANDIDATE)
+                error_fatal("verification %s failed: the remembered slot %p is in no old object (INV-REMEMBERED)",
+                            self->order.moment, (void *)*slot);
+            note_remembered(self, *slot);
+        }
     for (size_t index = 0; self->order.sets_complete && index < heap->region_count; index++) {
         const region *candidate = &heap->regions[index];
         if (heap_kind(heap, index) != REGION_CANDIDATE)

@@ -23,6 +23,47 @@ TEST_UNDER_ALL(all_pins_into_a_region_hold_when_it_is_promoted_in_place)
     stop_heap();
 }
 
+enum { SCATTERED = 16 };
+
+static lull_handle *scattered[SCATTERED];
+static atomic_int holding, released;
+
+static void *hold_without_polling(void *unused)
+{
+    cell *volatile held[SCATTERED];
+    for (size_t i = 0; i < SCATTERED; i++)
+        held[i] = lull_handle_get(scattered[i]);
+    holding = 1;
+    while (!released)
+        continue;
+    (void)held[0];
+    return unused;
+}
+
+/* A pause remembers the slots of the old objects that a signalled thread points to. The verifier checks that none of
+ * those is left in the log when a full pause makes their regions young again. */
+SIGNAL_TEST_UNDER_ALL(regions_that_become_young_again_leave_no_remembered_slots)
+{
+    start_heap(_i, "-Xms8m -Xmx8m -Xmn6m %s", fixed_sizes(_i));
+    for (size_t i = 0; i < SCATTERED; i++) {
+        scattered[i] = lull_pin(cell_new(2, cell_new(1, NULL)));
+        make_garbage(256 * KIB);
+    }
+    pthread_t thread = spawn(hold_without_polling, NULL);
+    await_count(&holding, 1);
+    lull_collect();
+    released = 1;
+    join(thread);
+    size_t young = 0;
+    for (size_t i = 0; i < SCATTERED; i++)
+        young += lull_space_of(lull_handle_get(scattered[i])) == LULL_SPACE_EDEN;
+    expect_between(young, 1, SCATTERED);
+    empty_eden(2);
+    for (size_t i = 0; i < SCATTERED; i++)
+        ck_assert(list_intact(lull_handle_get(scattered[i]), 2));
+    stop_heap();
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("pinning");
