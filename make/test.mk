@@ -11,7 +11,7 @@ TESTS := $(if $(ONLY),$(foreach test,$(ALL_TESTS),$(if $(strip \
 ifeq ($(SANITIZE)$(EMULATOR),)
 BY_BOTH := $(filter-out tests/collectors/policy/%,$(filter tests/runtime/%.c tests/collectors/%.c,$(TESTS)))
 else
-TESTS := $(filter-out tests/packaging/% tests/hosts/%.sh,$(TESTS))
+TESTS := $(filter %/harnesses_test.sh %.c,$(filter-out tests/packaging/%,$(TESTS)))
 endif
 
 # The tags, or names, of tests that cannot run in this build.
@@ -58,7 +58,8 @@ test:
 test-programs: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all) $(if $(filter %/schedules_test.sh,$(TESTS)),forced-build)
 
 run-tests: test-programs
-	@BUILD="$(abspath $(BUILD))" CC="$(CC)" MAKE="$(MAKE)" JOBS=$(JOBS) ci/run-tests $(TEST_SCRIPTS) $(TEST_PROGRAMS)
+	@BUILD="$(abspath $(BUILD))" CC="$(CC)" MAKE="$(MAKE)" JOBS=$(JOBS) SANITIZE=$(SANITIZE) \
+	    ci/run-tests $(TEST_SCRIPTS) $(TEST_PROGRAMS)
 
 # For `make aarch64`. Of the scripts, only the harnesses' can use an emulator.
 $(BUILD)/%-emulated.sh: $(BUILD)/% always

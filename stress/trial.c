@@ -7,12 +7,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { THREADS_PER_MEBIBYTE = 8, COLLECTIONS_BETWEEN_COMPACTIONS = 3 };
+enum { THREADS_PER_MEBIBYTE = 8, COLLECTIONS_BETWEEN_COMPACTIONS = 3, SMALLEST_REGION_BYTES = 256 << 10 };
 
 static const struct timespec tick = {.tv_nsec = 10000000};
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 static struct sigaction earlier_actions[NSIG];
 static record *crash_record;
+static bool promoted_whole;
 
 /* Notes where the crash was, and lets it take its course. */
 static void note_crash(int number, siginfo_t *details, void *context)
@@ -92,9 +93,8 @@ static const char *find_unprovoked(const trial *plan, const lull_stats *before, 
     }
     if (subject->needs_mixed_pause && plan->collector->has_mixed_pauses && now->mixed_pauses == before->mixed_pauses)
         return "no mixed pause";
-    if (subject->needs_whole_promotion && plan->collector->has_mixed_pauses &&
-        now->promoted_bytes - before->promoted_bytes <= now->copied_bytes - before->copied_bytes)
-        return "no more was promoted than copied";
+    if (subject->needs_whole_promotion && plan->collector->has_mixed_pauses && !promoted_whole)
+        return "no young region was promoted whole";
     if (subject->needs_signal && now->signalled_stops == before->signalled_stops)
         return "no thread was stopped by the signal";
     return subject->unprovoked ? subject->unprovoked() : NULL;
@@ -102,7 +102,10 @@ static const char *find_unprovoked(const trial *plan, const lull_stats *before, 
 
 static void sample(figures *latest, footprint *period)
 {
+    lull_stats last = latest->stats;
     latest->stats = lull_stats_get();
+    promoted_whole |= latest->stats.promoted_bytes - last.promoted_bytes >
+                      latest->stats.copied_bytes - last.copied_bytes + SMALLEST_REGION_BYTES;
     latest->median_pause_ns = lull_delay_quantile_ns(LULL_DELAY_PAUSE, 0.5);
     latest->p99_pause_ns = lull_delay_quantile_ns(LULL_DELAY_PAUSE, 0.99);
     latest->p999_pause_ns = lull_delay_quantile_ns(LULL_DELAY_PAUSE, 0.999);

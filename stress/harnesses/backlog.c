@@ -54,6 +54,9 @@ static void work(worker *self)
     label kept_labels[KEPT] = {0};
     while (worker_continues(self)) {
         add(self, &line);
+        /* Or with many threads, one would go through its whole queue between two pauses. */
+        if (one_in(self, queue_length / 16 + 1))
+            worker_nap(self, 200);
         if (line.added - line.taken < queue_length)
             continue;
         parcel *content = take(&line);

@@ -285,12 +285,29 @@ static void clean_up(void *argument)
     LULL_SET(task, gift, parcel_new(task->returned));
 }
 
+static void unlock(void *mutex)
+{
+    pthread_mutex_unlock(mutex);
+}
+
+/* A condition is the one wait that ThreadSanitizer can follow a cancelled thread out of. */
+static void wait_for_good(void)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    lull_mutex_lock(&mutex);
+    pthread_cleanup_push(unlock, &mutex);
+    while (lull_cond_wait(&never, &mutex) == 0)
+        continue;
+    pthread_cleanup_pop(1);
+}
+
 static void *await_cancellation(void *argument)
 {
     errand *task = argument;
     pthread_cleanup_push(clean_up, task);
     sem_post(task->ready);
-    lull_poll(NULL, 0, -1);
+    wait_for_good();
     pthread_cleanup_pop(0);
     return NULL;
 }

@@ -3,6 +3,16 @@
 source tests/packaging/checks.sh
 source tests/stress/passes.sh
 
+# ThreadSanitizer is too slow to wait for proof, and cannot follow a switch of stacks.
+if [[ ${SANITIZE:-} == thread ]]; then
+    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx fibers)
+    for collector in G1 ConcMarkSweep Parallel; do
+        check "$collector" env LULL_OPTIONS="-Xmx12m -XX:+Use${collector}GC" "$stress" "${names[@]}" --threads 3 \
+            --seconds 4 --seed 1 --hang-seconds 120
+    done
+    exit
+fi
+
 verify='-XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC'
 check "G1 at 1 ms" passes -XX:MaxGCPauseMillis=1 all --threads 4 --seconds 0.5 --seed 1
 check "G1 with the verifier" passes "$verify" all --threads 2 --seconds 0.2 --seed 2

@@ -33,6 +33,9 @@ caught_by sizes
 mutant dead-slots-stay-remembered collectors/parts/mark.c 'remembered_drop_dead(&parts->barrier->log, heap);' ''
 mutant large-object-not-cleared runtime/allocate.c 'safe_call(wanted->thread, clear_large, wanted);' ''
 
+caught_by sizes forced '-Xms1m -XX:G1PeriodicGCInterval=1'
+mutant holes-released-while-in-use heap/release.c '!holes_withdraw(heap, index)' false
+
 caught_by threads
 mutant registers-not-scanned safepoint/safe.c '__builtin_unwind_init();' ''
 mutant signal-splits-allocation safepoint/mutator.c 'settle_cursor(thread);' ';'
@@ -44,6 +47,7 @@ mutant sleeper-not-woken safepoint/world.c 'os_wake(&world->stops, INT_MAX);' 'o
 caught_by roots
 mutant pin-ignored collectors/parts/scavenge.c 'root_tables_visit_young_pins(' '(void)('
 mutant pin-ignored-by-compaction collectors/parts/compact.c 'handle_pins(handle)' false
+mutant rejuvenated-objects-not-remembered collectors/parts/rejuvenate.c 'remember_fields(&self, index);' ';'
 mutant pointer-past-the-end-ignored safepoint/stack.c 'visit_containing(scan, word - 1);' ';'
 
 caught_by exhaustion

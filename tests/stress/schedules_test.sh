@@ -28,5 +28,6 @@ only_the_stress_build_has_traces() {
 check "G1" passes '' all --threads 4 --seconds 0.7 --seed 1
 check "CMS" passes -XX:+UseConcMarkSweepGC graph lock-free cache threads --threads 3 --seconds 0.4 --seed 2
 check "Parallel" passes -XX:+UseParallelGC forest threads --threads 3 --seconds 0.4 --seed 3
+check "giving memory back" passes '-Xms1m -XX:G1PeriodicGCInterval=1' sizes threads --threads 2 --seconds 0.7 --seed 4
 check "every point was disturbed" reached_every_point
 check "no trace in the release build" only_the_stress_build_has_traces
