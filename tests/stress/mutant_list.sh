@@ -40,7 +40,7 @@ caught_by threads
 mutant registers-not-scanned safepoint/safe.c '__builtin_unwind_init();' ''
 mutant signal-splits-allocation safepoint/mutator.c 'settle_cursor(thread);' ';'
 mutant split-store-not-covered collectors/parts/roots.c 'if (thread->stack.interrupted)' 'if (false)'
-mutant buffer-not-flushed-at-detach runtime/attach.c 'barrier_flush(&gc->barrier, self);' ''
+mutant buffer-not-flushed-at-detach runtime/attach.c 'barrier_flush(&gc->barrier, thread);' ''
 mutant blocking-call-ends-in-a-pause safepoint/safe.c 'atomic_load(&self->world->stops)' 0
 mutant sleeper-not-woken safepoint/world.c 'os_wake(&world->stops, INT_MAX);' 'os_wake(&world->stops, 1);'
 
@@ -68,7 +68,7 @@ mutant pointer-past-buffer-ignored safepoint/stack.c '(!block || word == block->
 mutant dead-buffer-not-freed runtime/weak_entries.c 'kind == WEAK_BUFFER' false
 
 caught_by fork
-mutant child-loses-other-threads-logs runtime/fork.c 'barrier_flush(&gc->barrier, thread);' ''
+mutant child-loses-other-threads-logs runtime/fork.c 'fiber_abandon(thread);' 'thread->remembered = NULL;'
 mutant fork-splits-a-slice runtime/fork.c 'cycle_close_gate(gc);' ''
 
 caught_by fork forced
