@@ -4,12 +4,19 @@
 source tests/packaging/checks.sh
 source tests/stress/passes.sh
 stress=$BUILD/forced/bin/lull-stress
+periodic='-Xms1m -XX:G1PeriodicGCInterval=1'
 export LULL_STRESS_POINTS=$scratch/reached
 
 grep -rhoE --include='*.[ch]' 'SCHEDULE_POINT_?\([A-Z_]+\)' include runtime collectors barriers safepoint heap support |
     sed 's/.*(//; s/)//' | sort -u >"$scratch/points"
 
+# Some points need luck, so a slow machine gets longer runs.
 reached_every_point() {
+    local seconds
+    for seconds in 1 2 4 8; do
+        sort -u "$scratch/reached" | diff "$scratch/points" - && return
+        passes "$periodic" all --threads 8 --seconds "$seconds" --seed "$seconds" || return
+    done
     sort -u "$scratch/reached" | diff "$scratch/points" -
 }
 
@@ -28,6 +35,6 @@ only_the_stress_build_has_traces() {
 check "G1" passes '' all --threads 4 --seconds 0.7 --seed 1
 check "CMS" passes -XX:+UseConcMarkSweepGC graph lock-free cache threads --threads 3 --seconds 0.4 --seed 2
 check "Parallel" passes -XX:+UseParallelGC forest threads --threads 3 --seconds 0.4 --seed 3
-check "giving memory back" passes '-Xms1m -XX:G1PeriodicGCInterval=1' sizes threads --threads 2 --seconds 0.7 --seed 4
+check "giving memory back" passes "$periodic" sizes threads --threads 2 --seconds 0.7 --seed 4
 check "every point was disturbed" reached_every_point
 check "no trace in the release build" only_the_stress_build_has_traces
