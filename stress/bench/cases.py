@@ -3,6 +3,8 @@ import argparse
 from dataclasses import dataclass, replace
 
 LEAST_HEAP_MIB = 16
+TREE_NODE_BYTES = 24
+DEEPEST_TREE_NODES = 1 << 19  # of the short-lived ones, whatever the size; each thread may hold one
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,12 @@ class Case:
     threads: int = 2
 
     def scaled(self, scale: float, length: float) -> "Case":
-        return replace(self, size=max(round(self.size * scale), self.threads),
-                       requests=max(round(self.requests * scale * length), self.threads),
-                       heap_mib=max(round(self.heap_mib * scale), LEAST_HEAP_MIB))
+        """The heap of `trees` is at least twice what can be alive."""
+        size = max(round(self.size * scale), self.threads)
+        most_nodes = size + self.threads * DEEPEST_TREE_NODES if self.workload == "trees" else 0
+        return replace(self, size=size, requests=max(round(self.requests * scale * length), self.threads),
+                       heap_mib=max(round(self.heap_mib * scale), 2 * most_nodes * TREE_NODE_BYTES >> 20,
+                                    LEAST_HEAP_MIB))
 
     def __str__(self) -> str:
         pace = f"at {self.rate:,} a second" if self.rate else "back to back"

@@ -38,6 +38,12 @@ reports_a_failed_run() {
         --save "$scratch/failed.json"
 }
 
+# With this many requests, every thread builds the deepest tree.
+leaves_room_for_each_thread() {
+    $compare trees --runners lull --threads 4 --scale 0.002 --length 20 --runs 1 --save "$scratch/deep.json" |
+        grep 'in 96 MiB, 80,000 requests'
+}
+
 # A missed goal gives 1, and a failed measurement 2.
 measures_goals() {
     stress/bench/goals.py target-cache-1ms serial-cache memory-small idle server-pipelined --scale 0.02 --length 0.5 \
@@ -51,6 +57,7 @@ check "lull, malloc, jemalloc and BDW agree, on 1 and 3 threads" compares
 check "saved results give the same tables and picture" draws_saved_results
 check "names stay text in the picture" keeps_names_as_text
 check "a failed run of lull fails the comparison" reports_a_failed_run
+check "the heap of trees grows with the threads" leaves_room_for_each_thread
 check "an unknown runner" fails_with "'hoard' is not one of lull," $compare --runners hoard
 check "a file of something else" fails_with "does not hold saved results" $compare --load Makefile --svg "$scratch/no.svg"
 check "the goals are measured" measures_goals
