@@ -179,17 +179,20 @@ static void look_in_child(int unused)
     lull_collect();
     ck_assert_uint_eq(instances(WRITTEN(lull_histogram_write), "cell"), 77);
     lull_shutdown();
-    ck_assert_int_eq(events, 0);
+    ck_assert_int_eq(events, 1);
 }
 
 TEST_ONCE(the_child_of_a_fork_has_the_tools_but_not_the_listeners)
 {
-    start_heap(G1, SMALL_HEAP);
+    start_heap(SERIAL, SMALL_HEAP);
     lull_handle_new(list_new(77));
     lull_listener_add(count_event, NULL);
-    ck_assert_int_eq(run_child(look_in_child, 0), 0);
+    /* No thread may still be starting: AddressSanitizer's allocator would stay locked in the child. */
     lull_collect();
     await_count(&events, 1);
+    ck_assert_int_eq(run_child(look_in_child, 0), 0);
+    lull_collect();
+    await_count(&events, 2);
 }
 
 TEST_ONCE(a_long_path_keeps_both_ends)

@@ -213,7 +213,7 @@ TEST_ONCE(a_missed_target_names_the_late_thread)
     const lull_event *last = &all.events[all.count - 1];
     ck_assert_str_eq(last->missed_because, "late thread");
     ck_assert_str_eq(last->late_thread, "slow\nworker");
-    ck_assert_uint_ge(last->stopping_ns, 30000000);
+    ck_assert_uint_ge(last->stopping_ns, last->duration_ns / MISS_CAUSES);
 }
 
 TEST_ONCE(every_missed_target_is_explained_once)
