@@ -3,7 +3,7 @@
 # CMake, shared and static. The three builds are not optimised, to save time.
 # shellcheck disable=SC2317 # check calls the functions
 source tests/packaging/checks.sh
-unset LD_LIBRARY_PATH LULL_OPTIONS MAKEFLAGS MAKELEVEL BUILD CC PREFIX DESTDIR "${!GIT_@}"
+unset LD_LIBRARY_PATH LULL_OPTIONS MAKEFLAGS MAKELEVEL BUILD CC JEMALLOC PREFIX DESTDIR "${!GIT_@}"
 export CFLAGS=-O0 GIT_CONFIG_GLOBAL=/dev/null
 cd "$scratch" || exit 1
 mkdir user && cp "$root"/tests/packaging/{user.c,CMakeLists.txt} user
@@ -11,7 +11,8 @@ version=$(sed -nE '1s/.*\((.*)\).*/\1/p' "$root/packaging/debian/changelog")
 
 # The tree as it is now, committed or not.
 publish() {
-    mkdir origin && tar -C "$root" -c --exclude=./.git --exclude='./build*' . | tar -C origin -x --no-same-owner &&
+    mkdir origin && (cd "$root" && find . -type d \( -name .git -o -path './build*' -o -name __pycache__ \) -prune -o \
+        -type f -exec cp --parents --preserve=mode -t "$scratch/origin" {} +) &&
         git -C origin init -q && git -C origin add -A &&
         git -C origin -c user.name=test -c user.email=test@test.invalid commit -qm release
 }
