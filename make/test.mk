@@ -27,9 +27,10 @@ ifneq ($(EMULATOR),)
 TESTS := $(filter-out tests/operations/inspection_test.c tests/operations/dump_file_test.c,$(TESTS))
 endif
 
-# ThreadSanitizer delays signals.
+# ThreadSanitizer delays signals, and follows neither a switch of stacks nor the threads of a forked child.
 ifeq ($(SANITIZE),thread)
 SKIPPED += signal
+TESTS := $(filter-out %/fibers_test.c %/fork_test.c,$(TESTS))
 TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))
 endif
 export CK_EXCLUDE_TAGS := $(SKIPPED)

@@ -3,9 +3,9 @@
 source tests/packaging/checks.sh
 source tests/stress/passes.sh
 
-# ThreadSanitizer is too slow to wait for proof, and cannot follow a switch of stacks.
+# ThreadSanitizer is too slow to wait for proof, and follows neither a switch of stacks nor a child's threads.
 if [[ ${SANITIZE:-} == thread ]]; then
-    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx fibers)
+    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx -e fibers -e fork)
     for collector in G1 ConcMarkSweep Parallel; do
         check "$collector" env LULL_OPTIONS="-Xmx12m -XX:+Use${collector}GC" "$stress" "${names[@]}" --threads 3 \
             --seconds 4 --seed 1 --hang-seconds 120
