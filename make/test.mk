@@ -29,7 +29,8 @@ endif
 
 # ThreadSanitizer delays signals, and follows neither a switch of stacks nor the threads of a forked child.
 ifeq ($(SANITIZE),thread)
-SKIPPED += signal
+# It also misses all ordering in a thread that was cancelled in poll or read.
+SKIPPED += signal cancellation_leaves_the_blocking_state_and_detaches
 TESTS := $(filter-out %/fibers_test.c %/fork_test.c,$(TESTS))
 TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))
 endif
