@@ -310,7 +310,6 @@ static void log_in_child(int number)
 
 START_TEST(a_child_writes_only_its_own_lines)
 {
-    pthread_atfork(log_before_fork, log_after_fork_in_parent, log_after_fork_in_child);
     start_log("-Xlog:gc:gc.log:none -Xlog:gc:own-%p:none");
     for (int i = 0; i < 20; i++) {
         log_line(LOG_GC, LOG_INFO, "parent");
