@@ -25,7 +25,7 @@ void remembered_flush(remembered_log *log, chunk **part);
 void remembered_hand_over(remembered_log *log, chunk *part);
 /* In a pause: moves the whole log to `into`, and returns its length. */
 size_t remembered_take(remembered_log *log, chunk_stack *into);
-/* In the pause that ends marking, once `live` is the new bitmap. */
+/* In a pause that has taken objects out of `live`: drops their slots. */
 void remembered_drop_dead(remembered_log *log, const heap *heap);
 
 HOT void remembered_add(remembered_log *log, chunk **part, const uintptr_t *slot)

@@ -268,6 +268,18 @@ static void check_weak_entry(const verifier *self, const weak_entry *entry)
     }
 }
 
+static void check_log(const verifier *self)
+{
+    const heap *heap = self->heap;
+    for (const chunk *part = (const chunk *)self->parts->barrier->log.full.head; part;
+         part = (const chunk *)part->node.next)
+        for (const uintptr_t *slot = part->words; slot < part->words + part->count; slot++)
+            require(self,
+                    !heap_contains(heap, *slot) ||
+                        (heap_kind_of(heap, *slot) >= REGION_CANDIDATE && heap_object_containing(heap, *slot)),
+                    "a remembered slot is in no old object (INV-REMEMBERED)", *slot);
+}
+
 void verify_heap(const parts *parts, verify_order order)
 {
     const heap *heap = parts->heap;
@@ -292,5 +304,6 @@ void verify_heap(const parts *parts, verify_order order)
     }
     for (size_t index = 1; index < PEEK(parts->weak->end); index++)
         check_weak_entry(&self, &parts->weak->entries[index]);
+    check_log(&self);
     os_unreserve(bits, 2 * bytes);
 }

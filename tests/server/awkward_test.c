@@ -80,6 +80,34 @@ AWKWARD_TEST(thousands_of_pins_all_over_the_heap_leave_room)
     lull_keep_alive(strong);
 }
 
+static atomic_int spinning;
+
+static void *spin_holding(void *list)
+{
+    for (spinning = 1; spinning == 1;)
+        continue;
+    return list_intact(list, 1) ? list : NULL;
+}
+
+/* The pause remembers the slots of the old objects that such a thread points to. The verifier checks the log. */
+REGISTERED_TEST(a_thread_stopped_by_the_signal_may_hold_an_object_that_becomes_young_again, 0, 1, true)
+{
+    start_heap(G1, "-Xmx32m -Xmn14m -XX:G1HeapRegionSize=256k");
+    cell *list = NULL;
+    for (int pins = 0; pins < 40; pins++) {
+        make_garbage(256 * KIB);
+        lull_pin(cell_new(0, NULL));
+        list = list_new(1);
+    }
+    pthread_t thread = spawn(spin_holding, list);
+    await_count(&spinning, 1);
+    lull_collect();
+    ck_assert_int_eq(lull_space_of(list), LULL_SPACE_EDEN);
+    spinning = 2;
+    ck_assert_ptr_eq(join(thread), list);
+    shake_heap();
+}
+
 AWKWARD_TEST(a_million_handles_keep_their_objects)
 {
     enum { COUNT = 1000000 };
