@@ -111,7 +111,7 @@ __attribute__((noinline)) static void announce(lull_fiber *to, bool finishes)
     fiber_enter(self, to,
                 finishes ? (stack_view){.pointer = (const uintptr_t *)self->running_high}
                          : (stack_view){.pointer = frame, .fake_stack = stack_current_fake()});
-    self->returning = !to;
+    self->returning = !to || mutator_runs_on(self, frame);
     lull_set_busy_(&self->fast, 0);
     SCHEDULE_POINT(SWITCHING_FIBERS);
 }

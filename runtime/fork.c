@@ -61,12 +61,21 @@ static void after_fork_in_parent(void)
     release_locks();
 }
 
-/* Its stack will be used again or unmapped. */
-static void forget_ranges_on_stack(collector *gc, const mutator *thread)
+static bool is_on_stack(const mutator *thread, uintptr_t address)
 {
+    return address >= thread->stack_low && address < thread->stack_high;
+}
+
+/* Its stack will be used again or unmapped. */
+static void forget_roots_on_stack(collector *gc, const mutator *thread)
+{
+    lull_fiber *fiber;
+    cds_list_for_each_entry (fiber, &gc->fibers.listed, listed_link)
+        if (is_on_stack(thread, fiber->low))
+            fiber->stack = (stack_view){.pointer = (const uintptr_t *)fiber->high};
     root_range *range, *next;
     cds_list_for_each_entry_safe (range, next, &gc->roots.ranges, link) {
-        if ((uintptr_t)range->start >= thread->stack_low && (uintptr_t)range->start < thread->stack_high) {
+        if (is_on_stack(thread, (uintptr_t)range->start)) {
             cds_list_del(&range->link);
             metadata_free(range);
         }
@@ -81,7 +90,7 @@ static void forget_thread(collector *gc, mutator *thread)
     thread->stack.interrupted = &anywhere;
     fiber_abandon(thread);
     if (thread->id != forking_process) /* the main thread's stack stays */
-        forget_ranges_on_stack(gc, thread);
+        forget_roots_on_stack(gc, thread);
     registry_reclaim(runtime_unregister(gc, thread));
 }
 

@@ -43,7 +43,7 @@ typedef struct mutator {
     uintptr_t running_low, running_high; /* of the one that it has said it is on */
     struct lull_fiber *fiber;            /* null on its own stack */
     stack_view own_stack;                /* while it is on a fiber */
-    bool returning; /* to its own stack, whose bounds may include the fiber's, and so do not show that it is there */
+    bool returning; /* to a stack whose bounds may include the one that it leaves, so they do not show where it is */
     _Atomic uint32_t passed_hold; /* the last hold that it has promised to keep */
     unsigned managed_calls;       /* how many lull_call_managed it is inside */
 

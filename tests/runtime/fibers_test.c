@@ -24,12 +24,12 @@ static void run_task(int number)
     setcontext(self->scheduler);
 }
 
-static void start_task_on(size_t number, void (*body)(task *), void *stack)
+static void start_task_on(size_t number, void (*body)(task *), void *stack, size_t bytes)
 {
     task *fresh = &tasks[number];
-    *fresh = (task){.fiber = lull_fiber_new(stack, STACK_BYTES), .body = body};
+    *fresh = (task){.fiber = lull_fiber_new(stack, bytes), .body = body};
     getcontext(&fresh->context);
-    fresh->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+    fresh->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = bytes};
     makecontext(&fresh->context, (void (*)(void))run_task, 1, (int)number);
 }
 
@@ -39,7 +39,7 @@ static void start_tasks(size_t count, void (*body)(task *))
     char *stacks = mmap(NULL, count * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ck_assert_ptr_ne(stacks, MAP_FAILED);
     for (size_t i = 0; i < count; i++)
-        start_task_on(i, body, stacks + i * STACK_BYTES);
+        start_task_on(i, body, stacks + i * STACK_BYTES, STACK_BYTES);
 }
 
 static void resume(task *other)
@@ -208,13 +208,72 @@ TEST_UNDER_ALL(a_fiber_s_stack_may_be_a_local_array)
     start_heap(_i, SMALL_HEAP);
     char stack[STACK_BYTES];
     tasks = calloc(1, sizeof *tasks);
-    start_task_on(0, collect_here, stack);
+    start_task_on(0, collect_here, stack, sizeof stack);
     const cell *list = list_new(LENGTH);
     resume(&tasks[0]);
     shake_heap();
     resume(&tasks[0]);
     ck_assert(list_intact(list, LENGTH) && !tasks[0].damaged);
     lull_fiber_free(tasks[0].fiber);
+}
+
+static atomic_int jumping;
+
+static void jump_after_a_signal(void *context)
+{
+    task *self = context;
+    jumping = 1;
+    nanosleep(&(struct timespec){.tv_sec = 2}, NULL);
+    swapcontext(&self->context, self->scheduler);
+}
+
+static void return_slowly(task *self)
+{
+    lull_fiber_switch(tasks[0].fiber, jump_after_a_signal, self);
+}
+
+static void *collect_during_the_jump(void *unused)
+{
+    await_count(&jumping, 1);
+    lull_collect();
+    return unused;
+}
+
+/* Its frame lies below the inner fiber's stack. */
+__attribute__((noinline)) static void hold_cells_and_resume_inner(task *self)
+{
+    enum { COUNT = 100 };
+    cell *volatile cells[COUNT];
+    lull_array *weak = lull_array_new(COUNT);
+    lull_pin(weak);
+    for (size_t i = 0; i < COUNT; i++)
+        lull_array_set(weak, i, lull_weak_new(cells[i] = cell_new(i, NULL)));
+    pthread_t thread = spawn(collect_during_the_jump, NULL);
+    ucontext_t here;
+    tasks[1].scheduler = &here;
+    lull_fiber_swapcontext(tasks[1].fiber, &here, &tasks[1].context);
+    tasks[1].scheduler = NULL;
+    join(thread);
+    for (size_t i = 0; i < COUNT; i++)
+        self->damaged += lull_weak_get(lull_array_get(weak, i)) != cells[i];
+}
+
+static void run_inner_fiber(task *self)
+{
+    char stack[STACK_BYTES];
+    start_task_on(1, return_slowly, stack, sizeof stack);
+    hold_cells_and_resume_inner(self);
+    lull_fiber_free(tasks[1].fiber);
+}
+
+REGISTERED_TEST(a_fiber_s_stack_may_be_a_local_array_of_another_fiber, G1, G1 + 1, true)
+{
+    static char outer_stack[4 * STACK_BYTES];
+    start_heap(_i, SMALL_HEAP);
+    tasks = calloc(2, sizeof *tasks);
+    start_task_on(0, run_inner_fiber, outer_stack, sizeof outer_stack);
+    resume(&tasks[0]);
+    ck_assert_uint_eq(tasks[0].damaged, 0);
 }
 
 static void end_thread(task *self)

@@ -2,6 +2,7 @@
 #include "tests/harness/product.h"
 
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 enum { LISTS = 2048, LENGTH = 20 };
@@ -182,6 +183,56 @@ REGISTERED_TEST(a_thread_that_will_not_stop_does_not_prevent_a_fork, G1, G1 + 1,
         _exit(!child_works(false));
     finished = true;
     expect_success(child);
+    join(thread);
+}
+
+static atomic_int fiber_stage;
+
+static void jump_back(void *context)
+{
+    setcontext(context);
+}
+
+static ucontext_t scheduler;
+
+static void park_for_good(void)
+{
+    lull_fiber_switch(NULL, jump_back, &scheduler);
+}
+
+static void *park_a_local_fiber(void *unused)
+{
+    char stack[64 * KIB];
+    lull_fiber *fiber = lull_fiber_new(stack, sizeof stack);
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&context, park_for_good, 0);
+    lull_fiber_swapcontext(fiber, &scheduler, &context);
+    fiber_stage = 1;
+    await_count(&fiber_stage, 2);
+    lull_fiber_free(fiber);
+    return unused;
+}
+
+REGISTERED_TEST(the_child_does_not_read_a_fiber_on_the_stack_of_a_thread_that_is_gone, G1, G1 + 1, true)
+{
+    start_heap(_i, SMALL_HEAP);
+    void *stack = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, MIB);
+    pthread_t thread;
+    ck_assert_int_eq(lull_thread_create(&thread, &attributes, park_a_local_fiber, NULL), 0);
+    await_count(&fiber_stage, 1);
+    pid_t child = fork();
+    if (child == 0) {
+        int failed = mprotect(stack, MIB, PROT_NONE);
+        shake_heap();
+        _exit(failed);
+    }
+    expect_success(child);
+    fiber_stage = 2;
     join(thread);
 }
 
