@@ -10,11 +10,8 @@ static bool outranks(const direct_block *first, const direct_block *second)
 
 void direct_table_add(direct_table *table, direct_block *block)
 {
-    uintptr_t high = block->start + block->bytes + 1;
-    if (table->root)
-        high = MAX(high, table->low + table->span);
-    table->low = table->root ? MIN(table->low, block->start) : block->start;
-    table->span = high - table->low;
+    POKE(table->low, table->root ? MIN(PEEK(table->low), block->start) : block->start);
+    POKE(table->high, MAX(PEEK(table->high), block->start + block->bytes + 1));
     table->added_bytes += block->bytes;
 
     direct_block **place = &table->root;
@@ -47,7 +44,7 @@ void direct_table_remove(direct_table *table, direct_block *block)
     *place = sides[0] ? sides[0] : sides[1];
 
     if (!table->root)
-        table->span = 0;
+        POKE(table->high, 0);
     table->added_bytes -= block->bytes;
     COUNT_DOWN(table->bytes, block->bytes);
     block->children[0] = table->unwanted;

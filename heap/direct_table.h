@@ -14,8 +14,10 @@ typedef struct direct_block {
 } direct_block;
 
 typedef struct direct_table {
-    direct_block *root;     /* of a treap whose priorities are hashes of the addresses */
-    uintptr_t low, span;    /* every block, and the address after it, lies in this range */
+    direct_block *root; /* of a treap whose priorities are hashes of the addresses */
+    /* Every block, and the address after it, lies between these. They only widen until the last block has gone, so
+     * whoever keeps a block alive needs no lock to find it there. */
+    _Atomic uintptr_t low, high;
     _Atomic size_t bytes;   /* of the blocks, and of those about to be added */
     size_t added_bytes;     /* of the blocks alone */
     direct_block *unwanted; /* removed but not yet freed, linked through the first child */
@@ -32,7 +34,7 @@ void direct_table_destroy(direct_table *table);
 
 HOT bool direct_table_may_hold(const direct_table *table, uintptr_t address)
 {
-    return address - table->low < table->span;
+    return address < PEEK(table->high) && address >= PEEK(table->low);
 }
 
 #endif

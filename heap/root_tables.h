@@ -20,6 +20,7 @@ typedef struct lull_handle lull_handle;
 typedef struct root_range {
     struct cds_list_head link;
     uintptr_t key;
+    uint64_t serial; /* tells the results of threads with one identifier apart; 0 for the program's ranges */
     const void *start;
     size_t bytes;
 } root_range;
@@ -45,8 +46,9 @@ void root_tables_free_handle(root_tables *tables, lull_handle *handle);
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to);
 
 void root_tables_add_range(root_tables *tables, root_range *range);
-/* Unlinks the oldest range with this key; null if there is none. */
-root_range *root_tables_remove_range(root_tables *tables, uintptr_t key);
+/* Unlinks the range with this key that has the highest serial up to `last_serial`, the oldest of equals; null if there
+ * is none. */
+root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_t last_serial);
 
 typedef void pin_visitor(void *context, uintptr_t object);
 

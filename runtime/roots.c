@@ -73,11 +73,11 @@ void runtime_add_range(mutator *self, root_range *range)
     busy_end(self);
 }
 
-void runtime_remove_range(uintptr_t key)
+void runtime_remove_range(uintptr_t key, uint64_t last_serial)
 {
     mutator *self = runtime_enter_or_abort("remove roots");
     busy_begin(self);
-    root_range *range = root_tables_remove_range(&runtime_collector()->roots, key);
+    root_range *range = root_tables_remove_range(&runtime_collector()->roots, key, last_serial);
     busy_end(self);
     metadata_free(range);
 }
@@ -102,5 +102,5 @@ int lull_roots_add(void *start, size_t bytes)
 void lull_roots_remove(void *start)
 {
     if (runtime_collector())
-        runtime_remove_range((uintptr_t)start);
+        runtime_remove_range((uintptr_t)start, 0);
 }

@@ -48,8 +48,8 @@ void *runtime_call_unstoppable(void *(*call)(void *), void *argument);
 void runtime_after_full_buffer(collector *gc, mutator *self);
 
 void runtime_add_range(mutator *self, root_range *range);
-/* Frees the oldest range with this key, if there is one. */
-void runtime_remove_range(uintptr_t key);
+/* Frees the range that root_tables_remove_range finds, if there is one. */
+void runtime_remove_range(uintptr_t key, uint64_t last_serial);
 
 /* Reports a failed allocation, and returns null. */
 void *runtime_out_of_memory(size_t bytes, const char *reason);

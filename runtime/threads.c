@@ -22,7 +22,8 @@ typedef struct held_result {
     uintptr_t words[];
 } held_result;
 
-static __thread bool is_launched; /* by lull_thread_create */
+static _Atomic uint64_t launches;
+static __thread uint64_t launch_serial; /* 0 unless lull_thread_create made the thread */
 
 static bool is_joinable(void)
 {
@@ -35,22 +36,30 @@ static bool is_joinable(void)
     return state == PTHREAD_CREATE_JOINABLE;
 }
 
-/* Holds those of the words that point into the heap, until the thread is joined. */
+static bool may_name_object(uintptr_t word)
+{
+    const collector *gc = runtime_collector();
+    return heap_contains(&gc->heap, word) || direct_table_may_hold(&gc->direct, word);
+}
+
+/* Holds those of the words that point into the heap or a buffer, until the thread is joined. */
 __attribute__((no_sanitize("address", "thread"))) static void hold_result(const uintptr_t *words, size_t count)
 {
     mutator *self = mutator_current();
-    size_t kept = 0;
+    bool is_needed = false;
     for (size_t i = 0; self && i < count; i++)
-        kept += heap_contains(&runtime_collector()->heap, words[i]);
-    if (!kept || !is_joinable())
+        is_needed |= may_name_object(words[i]);
+    if (!is_needed || !is_joinable())
         return;
-    held_result *held = metadata_allocate(sizeof *held + kept * WORD);
+    held_result *held = metadata_allocate(sizeof *held + count * WORD);
     if (!held)
         error_fatal("could not keep the result of thread \"%s\": %s", self->name, error_last());
-    held->range = (root_range){.key = ~(uintptr_t)pthread_self(), .start = held->words, .bytes = kept * WORD};
-    for (size_t i = 0; i < count && kept; i++)
-        if (heap_contains(&runtime_collector()->heap, words[i]))
-            held->words[--kept] = words[i];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (may_name_object(words[i]))
+            held->words[kept++] = words[i];
+    held->range = (root_range){
+        .key = ~(uintptr_t)pthread_self(), .serial = launch_serial, .start = held->words, .bytes = kept * WORD};
     runtime_add_range(self, &held->range);
     lull_keep_alive(words);
 }
@@ -74,7 +83,7 @@ void runtime_end_on_fiber(void)
     busy_begin(self);
     fiber_abandon(self);
     busy_end(self);
-    if (is_launched)
+    if (launch_serial)
         hold_exit_value(NULL);
 }
 
@@ -84,11 +93,11 @@ static void *run_thread(void *context)
     void *(*start)(void *) = order->start;
     bool attached = order->attached = lull_thread_attach(NULL) == 0;
     void *argument = order->argument;
+    launch_serial = COUNT_UP(launches, 1) + 1;
     sem_post(&order->running);
     if (!attached)
         return NULL;
     uintptr_t result;
-    is_launched = true;
     pthread_cleanup_push(hold_exit_value, NULL);
     result = (uintptr_t)start(argument);
     pthread_cleanup_pop(0);
@@ -139,13 +148,14 @@ int lull_thread_create(pthread_t *thread, const pthread_attr_t *attributes, void
 
 int lull_thread_join(pthread_t thread, void **result)
 {
+    /* Once the join is over, a new thread may get this identifier and end too. Its serial is higher than this. */
+    uint64_t last_serial = PEEK(launches);
     void *returned = NULL;
     int failure = LULL_BLOCKING(pthread_join, thread, &returned);
     if (failure)
         return failure;
-    /* A new thread may have this identifier by now, and have ended too; the oldest range is not its. */
-    if (runtime_collector() && (mutator_current() || heap_contains(&runtime_collector()->heap, (uintptr_t)returned)))
-        runtime_remove_range(~(uintptr_t)thread);
+    if (runtime_collector() && (mutator_current() || may_name_object((uintptr_t)returned)))
+        runtime_remove_range(~(uintptr_t)thread, last_serial);
     if (result)
         *result = returned;
     return 0;

@@ -60,6 +60,28 @@ TEST_UNDER_ALL(a_local_pointer_into_the_data_keeps_the_buffer)
     expect_between(lull_stats_get().direct_bytes, 0, (size_t)STRAYS * BYTES);
 }
 
+static void *return_data(void *exits)
+{
+    void *data = lull_buffer_data(filled_buffer(MIB, 7));
+    if (exits)
+        pthread_exit(data);
+    return data;
+}
+
+TEST_EACH(a_thread_s_result_may_point_into_the_data, 2)
+{
+    start_heap(G1, LIMITED);
+    lull_buffer_new(0); /* starts the cleaner thread */
+    while (lull_stats_get().threads < 2)
+        nap();
+    pthread_t thread = spawn(return_data, _i ? &_i : NULL);
+    while (lull_stats_get().threads > 2)
+        nap();
+    shake_heap();
+    ck_assert_uint_eq(lull_stats_get().direct_bytes, MIB);
+    ck_assert(is_filled(join(thread), MIB, 7));
+}
+
 /* A ring of buffers that grow old before they die, and take three quarters of the limit. */
 static void churn(size_t buffers)
 {
