@@ -276,9 +276,26 @@ REGISTERED_TEST(a_fiber_s_stack_may_be_a_local_array_of_another_fiber, G1, G1 + 
     ck_assert_uint_eq(tasks[0].damaged, 0);
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
+
+/* The exit skips the frames on the thread's own stack, and AddressSanitizer would trip over their red zones. */
+static void clear_red_zones(void)
+{
+    pthread_attr_t attributes;
+    void *stack;
+    size_t bytes;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &stack, &bytes);
+    pthread_attr_destroy(&attributes);
+    if (__asan_unpoison_memory_region)
+        __asan_unpoison_memory_region(stack, bytes);
+}
+
 static void end_thread(task *self)
 {
     (void)self;
+    clear_red_zones();
     pthread_exit(list_new(LENGTH));
 }
 
