@@ -22,8 +22,10 @@ SKIPPED += a_copy_without_memory_fails_the_call_and_nothing_else
 export ASAN_OPTIONS ?= allocator_may_return_null=1
 export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
 endif
-# qemu-user refuses the clone that copies the process for a histogram or a dump.
+# qemu-user refuses the clone that copies the process for a histogram or a dump, and threads in a forked child.
 ifneq ($(EMULATOR),)
+SKIPPED += threads_after_fork
+TESTS := $(filter-out %/fork_test.c,$(TESTS))
 TESTS := $(filter-out tests/operations/inspection_test.c tests/operations/dump_file_test.c,$(TESTS))
 endif
 

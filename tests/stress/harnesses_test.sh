@@ -3,12 +3,15 @@
 source tests/packaging/checks.sh
 source tests/stress/passes.sh
 
-# ThreadSanitizer is too slow to wait for proof, and follows neither a switch of stacks nor a child's threads.
-if [[ ${SANITIZE:-} == thread ]]; then
-    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx -e fibers -e fork)
+# ThreadSanitizer and qemu-user are too slow to wait for proof, and cannot start a thread in a forked child. The first
+# cannot follow a switch of stacks either.
+if [[ ${SANITIZE:-} == thread || ${EMULATOR:-} ]]; then
+    left_out=(-e fork)
+    [[ ${EMULATOR:-} ]] || left_out+=(-e fibers)
+    mapfile -t names < <("${emulator[@]}" "$stress" list | cut -d ' ' -f 1 | grep -vx "${left_out[@]}")
     for collector in G1 ConcMarkSweep Parallel; do
-        check "$collector" env LULL_OPTIONS="-Xmx12m -XX:+Use${collector}GC" "$stress" "${names[@]}" --threads 3 \
-            --seconds 4 --seed 1 --hang-seconds 120
+        check "$collector" env LULL_OPTIONS="-Xmx12m -XX:+Use${collector}GC" "${emulator[@]}" "$stress" "${names[@]}" \
+            --threads 3 --seconds 3 --seed 1 --hang-seconds 120
     done
     exit
 fi

@@ -385,7 +385,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, outputs_change_while_threads_log);
     /* ThreadSanitizer, which skips this tag, also allows no new thread after a fork. */
     TCase *forking = scratch_case(suite, "fork");
-    tcase_set_tags(forking, "signal");
+    tcase_set_tags(forking, "signal threads_after_fork");
     tcase_add_test(forking, a_child_writes_only_its_own_lines);
     return suite;
 }
