@@ -19,7 +19,7 @@ SKIPPED := $(if $(filter no,$(JEMALLOC)),purging_gives_freed_pages_back)
 # These need memory of their own under the test's limit, or do not apply the limit.
 ifneq ($(filter address thread,$(SANITIZE))$(EMULATOR),)
 SKIPPED += a_copy_without_memory_fails_the_call_and_nothing_else
-export ASAN_OPTIONS ?= allocator_may_return_null=1
+export ASAN_OPTIONS ?= allocator_may_return_null=1:use_sigaltstack=0
 export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
 endif
 # qemu-user refuses the clone that copies the process for a histogram or a dump, and threads in a forked child.

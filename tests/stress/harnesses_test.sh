@@ -16,6 +16,19 @@ if [[ ${SANITIZE:-} == thread || ${EMULATOR:-} ]]; then
     exit
 fi
 
+# A cancelled thread leaves AddressSanitizer's marks on its stack unless locals are on a fake one, and a fiber that
+# changes threads must not have its locals there.
+if [[ ${SANITIZE:-} == address ]]; then
+    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx fibers)
+    for collector in G1 ConcMarkSweep Parallel; do
+        ASAN_OPTIONS=detect_stack_use_after_return=1 \
+            check "$collector" passes "-XX:+Use${collector}GC" "${names[@]}" --threads 3 --seconds 0.5 --seed 1
+        ASAN_OPTIONS=detect_stack_use_after_return=0 \
+            check "fibers, $collector" passes "-XX:+Use${collector}GC" fibers --seconds 0.5 --seed 1
+    done
+    exit
+fi
+
 verify='-XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC'
 check "G1 at 1 ms" passes -XX:MaxGCPauseMillis=1 all --threads 4 --seconds 0.5 --seed 1
 check "G1 with the verifier" passes "$verify" all --threads 2 --seconds 0.2 --seed 2
