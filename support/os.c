@@ -52,7 +52,8 @@ void *os_reserve(size_t bytes, const char *purpose)
     char *mapped =
         mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapped == MAP_FAILED) {
-        error_set("Could not reserve %zu MiB of address space for %s (%m): lower -Xmx or raise the process's limits.",
+        error_set("Could not reserve %zu MiB of address space for %s (%m): lower -Xmx, or raise "
+                  "`ulimit -v` to 1 GiB more than 7 times -Xmx.",
                   bytes / MIB, purpose);
         return NULL;
     }
