@@ -16,24 +16,24 @@ endif
 
 # The tags, or names, of tests that cannot run in this build.
 SKIPPED := $(if $(filter no,$(JEMALLOC)),purging_gives_freed_pages_back)
-# These need memory of their own under the test's limit, or do not apply the limit.
+# These cannot start threads in a forked child: ASan can, unless the fork caught its allocator locked. They also need
+# memory of their own under one test's limit, or do not apply the limit.
 ifneq ($(filter address thread,$(SANITIZE))$(EMULATOR),)
-SKIPPED += a_copy_without_memory_fails_the_call_and_nothing_else
+TESTS := $(filter-out %/fork_test.c,$(TESTS))
+SKIPPED += threads_after_fork a_copy_without_memory_fails_the_call_and_nothing_else
 export ASAN_OPTIONS ?= allocator_may_return_null=1:use_sigaltstack=0
 export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
 endif
-# qemu-user refuses the clone that copies the process for a histogram or a dump, and threads in a forked child.
+# qemu-user refuses the clone that copies the process for a histogram or a dump.
 ifneq ($(EMULATOR),)
-SKIPPED += threads_after_fork
-TESTS := $(filter-out %/fork_test.c,$(TESTS))
 TESTS := $(filter-out tests/operations/inspection_test.c tests/operations/dump_file_test.c,$(TESTS))
 endif
 
-# ThreadSanitizer delays signals, and follows neither a switch of stacks nor the threads of a forked child.
+# ThreadSanitizer delays signals, and cannot follow a switch of stacks.
 ifeq ($(SANITIZE),thread)
 # It also misses all ordering in a thread that was cancelled in poll or read.
 SKIPPED += signal cancellation_leaves_the_blocking_state_and_detaches
-TESTS := $(filter-out %/fibers_test.c %/fork_test.c,$(TESTS))
+TESTS := $(filter-out %/fibers_test.c,$(TESTS))
 TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))
 endif
 export CK_EXCLUDE_TAGS := $(SKIPPED)

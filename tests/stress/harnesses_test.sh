@@ -17,9 +17,9 @@ if [[ ${SANITIZE:-} == thread || ${EMULATOR:-} ]]; then
 fi
 
 # A cancelled thread leaves AddressSanitizer's marks on its stack unless locals are on a fake one, and a fiber that
-# changes threads must not have its locals there.
+# changes threads must not have its locals there. A fork can catch its allocator locked.
 if [[ ${SANITIZE:-} == address ]]; then
-    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx fibers)
+    mapfile -t names < <("$stress" list | cut -d ' ' -f 1 | grep -vx -e fibers -e fork)
     for collector in G1 ConcMarkSweep Parallel; do
         ASAN_OPTIONS=detect_stack_use_after_return=1 \
             check "$collector" passes "-XX:+Use${collector}GC" "${names[@]}" --threads 3 --seconds 0.5 --seed 1
