@@ -6,7 +6,7 @@ enum { CELLS = 30000, ROUNDS = 6 }; /* the cells fill several regions */
 static struct {
     _Atomic(uintptr_t) *_Atomic word; /* on the stopped thread's stack */
     _Atomic(uintptr_t) hidden;
-    atomic_int started, done;
+    atomic_int started, done, word_is_unused;
 } shared;
 
 /* Never polls, so only the signal stops it. */
@@ -15,7 +15,7 @@ static void *spin_over_word(void *unused)
     _Atomic(uintptr_t) word = 0;
     shared.word = &word;
     shared.started++;
-    while (!shared.done)
+    while (!shared.word_is_unused)
         continue;
     return unused; /* NOLINT(clang-analyzer-core.StackAddressEscape): the word is not used once the test is done */
 }
@@ -50,6 +50,7 @@ SIGNAL_TEST_UNDER_ALL(a_word_that_changes_during_a_pause_does_no_harm)
     }
     shared.done = 1;
     join(writer);
+    shared.word_is_unused = 1;
     join(spinner);
     stop_heap();
 }
