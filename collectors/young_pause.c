@@ -87,7 +87,9 @@ static void learn(collector *gc, young_report *report, const pause_record *recor
     if (report->order.promotes_everything) {
         budget->habits.pauses_whole--;
     } else {
-        learn_costs(gc, report, duration, time_since_last);
+        /* Time without a processor is no price of the work, and smaller pauses would lose it more often. */
+        double running = (double)(os_processor_time(pthread_self()) - record->processor_time_before);
+        learn_costs(gc, report, MIN(duration, 1.25 * running), time_since_last);
         if (gc->plan.takes_shortcuts)
             tenuring_observe(&budget->habits, &(tenuring_sample){report->young_bytes, tally->young_bytes,
                                                                  report->survivor_bytes, tally->survived_again_bytes});
