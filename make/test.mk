@@ -24,6 +24,10 @@ SKIPPED += threads_after_fork a_copy_without_memory_fails_the_call_and_nothing_e
 export ASAN_OPTIONS ?= allocator_may_return_null=1:use_sigaltstack=0
 export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
 endif
+# Their allocators keep mappings of their own.
+ifneq ($(filter address thread,$(SANITIZE)),)
+SKIPPED += lull_collect_gives_a_spike_back_and_the_mappings_stay
+endif
 # qemu-user refuses the clone that copies the process for a histogram or a dump.
 ifneq ($(EMULATOR),)
 TESTS := $(filter-out tests/operations/inspection_test.c tests/operations/dump_file_test.c,$(TESTS))

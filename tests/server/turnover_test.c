@@ -128,6 +128,12 @@ REGISTERED_TEST(others_allocate_past_a_thread_that_will_not_stop, G1, PARALLEL +
     ck_assert(list_intact(list, 48 * MIB / CELL_BYTES));
 }
 
+/* A cancelled thread leaves AddressSanitizer's marks on its stack, unless its locals are on a fake one. */
+const char *__asan_default_options(void) /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+{
+    return "detect_stack_use_after_return=1";
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("turnover");
