@@ -5,9 +5,12 @@
 /* Of the target: what a pause may be planned to take at worst, and what an ordinary one should take. */
 #define CEILING_SHARE 0.9
 #define ORDINARY_SHARE 0.2
-#define MIXED_SHARE 0.6
+#define MIXED_SHARE 0.4
+/* Under a tight target, latency counts for more than the number of pauses: an ordinary one is this much shorter, down
+ * to half. */
+#define TIGHT_DISCOUNT 200e3
 /* An ordinary pause does at least this many times its fixed cost in work, if the target allows. */
-#define WORK_PER_FIXED_COST 5
+#define WORK_PER_FIXED_COST 3
 /* Survival can jump. Eden is small enough for all of it to survive, in objects of this size, unless pauses would then
  * take more than this share of the time. To avoid that it may be up to BOLDNESS times as large. */
 #define SMALL_OBJECT_BYTES 48
@@ -94,7 +97,9 @@ double planner_young_bytes(const planner *plan, pause_goal goal)
 
     double usual =
         MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, plan->slots_per_byte.value), 1e-6);
-    double preferred = MAX(goal.target * ORDINARY_SHARE, WORK_PER_FIXED_COST * fixed_cost(plan)) / usual;
+    double ordinary = goal.target * ORDINARY_SHARE;
+    double preferred =
+        MAX(ordinary - MIN(TIGHT_DISCOUNT, ordinary / 2), WORK_PER_FIXED_COST * fixed_cost(plan)) / usual;
     double bytes = MIN(preferred, ceiling);
     /* As in HotSpot, the interval wins: eden must last for the running time that one pause has to be followed by. */
     double rest = MIN(fixed_cost(plan) + bytes * usual, goal.target) * (goal.interval / goal.target - 1);
