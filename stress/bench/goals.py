@@ -203,6 +203,8 @@ def real_server(pipeline: int, requests: int, bench: Bench) -> Iterator[Row]:
 
 Check = Callable[[Bench], Iterable[Row]]
 CHECKS: dict[str, Check] = {
+    # First, because a child's peak counts this script's own memory, which grows with the logs that it reads.
+    "memory-small": partial(peak_memory, Case("cache", 50_000, 1_000_000, 0, 32)),
     **{f"target-{name}-{target}ms": partial(target_holds, CASES[name], target)
        for name in WORKLOADS for target in (1, 5, 20)},
     "target-busy": partial(target_holds, BUSY_CACHE, 1),
@@ -213,7 +215,6 @@ CHECKS: dict[str, Check] = {
                            Case("cache", 4_000_000, 8_000_000, 300_000, 2560)),
     "pauses-handles": partial(pauses_stay, BUSY_CACHE, replace(BUSY_CACHE, workload="handles")),
     **{f"memory-{name}": partial(peak_memory, CASES[name]) for name in WORKLOADS},
-    "memory-small": partial(peak_memory, Case("cache", 50_000, 1_000_000, 0, 32)),
     "memory-growth": heap_growth,
     "idle": idle,
     "startup": startup,
