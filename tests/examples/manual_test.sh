@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The manual's names and code. The C blocks of a page are one file, which both compilers must accept.
+# The manual's names, links and code. The C blocks of a page are one file, which both compilers must accept.
 # A page that says "It prints `...`" is also run, with and without -DLULL_CHECKED.
 # shellcheck disable=SC2317 # check calls the functions
 source tests/packaging/checks.sh
@@ -37,12 +37,29 @@ options_exist() {
     { grep -oE -e '-XX:[+-]?[A-Z][A-Za-z0-9]+' "$1" || true; } | sed -E 's/-XX:[+-]?//' | unknown_in options
 }
 
+# GitHub's anchors.
+anchors_of() {
+    sed -nE 's/^#+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+links_lead_somewhere() {
+    local link file status=0
+    while read -r link; do
+        file=$(dirname "$1")/${link%%#*}
+        [[ $link != '#'* ]] || file=$1
+        [[ -e $file && ($link != *'#'* || $'\n'$(anchors_of "$file")$'\n' == *$'\n'"${link#*#}"$'\n'*) ]] ||
+            ! echo "$link" || status=1
+    done < <(awk '/^```/ { code = !code } !code' "$1" | grep -oP '\]\(\K[^):]+(?=\))')
+    return "$status"
+}
+
 grep -rohwE '(lull|LULL)_[A-Za-z0-9_]+' include runtime >"$scratch/names"
 grep -oE '"[a-z_]+"' runtime/metrics.c | sed -E 's/"(.*)"/lull_\1/' >>"$scratch/names"
 { echo Name && grep -oE '[A-Za-z0-9]+' support/option_rows.h; } >"$scratch/options"
 for page in "${pages[@]}"; do
     check "$page names only calls and metrics that exist" names_exist "$page"
     check "$page names only options that exist" options_exist "$page"
+    check "the links of $page lead somewhere" links_lead_somewhere "$page"
 done
 
 for page in "${pages[@]}"; do
