@@ -12,7 +12,6 @@ static void collect(collector *gc, compact_order order, full_report *report)
     compact_result result = compact(&gc->marker, &order, gc->scratch);
     for (unsigned phase = 0; phase < COMPACT_PHASES; phase++)
         report->result.times[phase] += result.times[phase];
-    report->result.seats_used = result.seats_used;
     report->compacted |= order.slides;
     gc->sweeps_since_compaction = order.slides ? 0 : gc->sweeps_since_compaction + 1;
 }

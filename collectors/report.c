@@ -195,7 +195,7 @@ void report_young(collector *gc, const pause_record *record, const young_report 
     young_title(gc, report, title, sizeof title);
     GC_LINE(LOG_GC_START, LOG_INFO, id, "%s", title);
     if (gc->plan.young_workers > 1 || gc->plan.mixes)
-        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for evacuation", result->seats_used,
+        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for evacuation", report->order.seats,
                 gc->plan.young_workers);
     report_ages(gc, id, report);
     if (tally->failed_objects && gc->plan.has_generations)
@@ -250,7 +250,7 @@ void report_full(collector *gc, const pause_record *record, const full_report *r
     if (gc->plan.has_initial_mark && report->was_forced)
         GC_LINE(LOG_GC, LOG_DEBUG, id, "Concurrent mode failure");
     if (gc->plan.full_workers > 1 || gc->plan.mixes)
-        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for full compaction", report->result.seats_used,
+        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for full compaction", gc->plan.full_workers,
                 gc->plan.full_workers);
     report_full_phases(gc, id, report);
     report_spaces(gc, record);

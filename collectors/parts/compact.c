@@ -359,7 +359,6 @@ compact_result compact(marker *marker, const compact_order *order, uint32_t *scr
         slide(&all, &pinned, &result, &clock);
     work_close(&pinned);
     chunk_stack_clear(parts->pool, &overflow);
-    result.seats_used = parts->workers->seats_used;
 
     sweeper sweeper;
     heap->epoch++;

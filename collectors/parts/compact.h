@@ -16,7 +16,6 @@ enum { COMPACT_MARK, COMPACT_PLAN, COMPACT_ADJUST, COMPACT_MOVE, COMPACT_FINISH,
 
 typedef struct compact_result {
     uint64_t times[COMPACT_PHASES];
-    unsigned seats_used;
 } compact_result;
 
 /* In a pause, after roots_retire_buffers, when no concurrent work is running and there are no candidates. `scratch` has
