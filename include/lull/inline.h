@@ -113,6 +113,19 @@ LULL_INLINE size_t lull_add_sizes_(size_t first, size_t second)
     return second > SIZE_MAX - first ? SIZE_MAX : first + second;
 }
 
+/* Fetches as much as is being allocated, so that memory arrives while the program works and not when it is zeroed.
+ * The loop has a pointer of its own, from which no compiler can recompute the object's. */
+LULL_INLINE void *lull_fetch_ahead_(void *object, size_t words)
+{
+    __builtin_prefetch((void *)((uintptr_t)object + LULL_PREFETCH_BYTES_), 1, 2);
+    if (words > 8) {
+        uintptr_t line = (uintptr_t)lull_opaque_((void *)((uintptr_t)object + LULL_PREFETCH_BYTES_));
+        for (uintptr_t end = line + words * 8; (line += 64) < end;)
+            __builtin_prefetch((void *)line, 1, 2);
+    }
+    return object;
+}
+
 /* relaxed, in these two: the cursor is the thread's own, and an emptied limit is only a hint. */
 LULL_INLINE void *lull_allocate_(uint64_t header, size_t bytes)
 {
@@ -123,10 +136,9 @@ LULL_INLINE void *lull_allocate_(uint64_t header, size_t bytes)
         __atomic_store_n(&self->cursor, end, __ATOMIC_RELAXED);
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
         if (__builtin_expect(end <= __atomic_load_n(&self->limit, __ATOMIC_RELAXED), 1)) {
-            __builtin_prefetch((void *)(start + LULL_PREFETCH_BYTES_), 1, 2);
             __atomic_store_n((uint64_t *)start, header | words << LULL_SIZE_SHIFT_, __ATOMIC_RELAXED);
             __atomic_signal_fence(__ATOMIC_SEQ_CST);
-            return lull_opaque_((void *)(start + 8));
+            return lull_fetch_ahead_(lull_opaque_((void *)(start + 8)), words);
         }
     }
     return lull_allocate_slow_(header, bytes); /* takes the cursor back */
@@ -146,7 +158,7 @@ LULL_INLINE void *lull_allocate_aligned_(uint64_t header, size_t bytes)
             void *object = (void *)(start + 8);
             __asm__ volatile("" : "+r"(object));
             lull_set_busy_(self, 0);
-            return object;
+            return lull_fetch_ahead_(object, words);
         }
     }
     return lull_allocate_slow_(header, bytes); /* lowers `busy` */
