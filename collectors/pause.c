@@ -60,7 +60,7 @@ void pause_verify(collector *gc, pause_record *record, bool wanted, const char *
     uint64_t clock = os_now();
     bool sweeping = collector_phase(gc) == PHASE_SWEEPING, closed = sweeping && cycle_close_gate(gc);
     roots_retire_buffers(&gc->parts);
-    verify_heap(&gc->parts, (verify_order){moment, marks_complete, collector_phase(gc) == PHASE_MIXING});
+    verify_heap(&gc->parts, (verify_order){moment, marks_complete, collector_phase(gc) == PHASE_MIXING, !sweeping});
     if (closed)
         cycle_open_gate(gc);
     record->verify_time += os_lap(&clock);

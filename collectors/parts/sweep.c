@@ -31,7 +31,9 @@ void sweep_begin(sweeper *sweeper, heap *heap)
 static size_t sweep_small_region(heap *heap, size_t index)
 {
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
-    size_t before = bitmap_count_bytes(heap->marks, start, end);
+    const region *swept = &heap->regions[index];
+    /* Nothing has been put into a region that is still available. The pause that ended marking orders these reads. */
+    size_t before = PEEK(swept->available) ? swept->live_bytes : bitmap_count_bytes(heap->marks, start, end);
     bitmap_clear(heap->marks, start, end);
     if (heap_kind(heap, index) == REGION_PERMANENT) /* nothing dies, and its allocator keeps it */
         return 0;

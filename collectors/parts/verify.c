@@ -12,6 +12,7 @@ typedef struct verifier {
     uint64_t *objects, *remembered; /* a bit for each word of the heap, and then for each handle */
     uintptr_t previous;             /* the last object whose header was found whole */
     uintptr_t sought, found;        /* for messages: an address, and the object that it is in */
+    size_t old_bytes;
 } verifier;
 
 typedef void object_check(verifier *self, uintptr_t object);
@@ -120,6 +121,7 @@ static void check_header(verifier *self, uintptr_t object)
                 bitmap_find(heap->live, object, heap_region_end(heap, heap_index_of(heap, object)), false) ==
                     object - WORD + header_bytes(header),
                 "an object's size and its bits differ", object);
+    self->old_bytes += kind_has_bitmap(kind) ? header_bytes(header) : 0;
     set_bit(self, self->objects, object);
     self->previous = object;
 }
@@ -293,6 +295,8 @@ void verify_heap(const parts *parts, verify_order order)
     for (size_t index = 0; index < PEEK(heap->region_end); index++)
         check_region(&self, index);
     visit_heap(&self, check_header);
+    require(&self, !order.is_swept || self.old_bytes == PEEK(heap->old_bytes), "the count of old bytes is wrong",
+            heap->start);
     gather_remembered(&self);
     visit_heap(&self, check_fields);
     for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {

@@ -9,6 +9,7 @@ typedef struct verify_order {
     const char *moment;  /* for messages */
     bool marks_complete; /* INV-SNAPSHOT must hold */
     bool sets_complete;  /* the candidates' remembered sets have been built */
+    bool is_swept;       /* the counts of old bytes agree with the bitmap */
 } verify_order;
 
 /* In a pause, after roots_retire_buffers, while nobody sweeps. */
