@@ -46,6 +46,11 @@ size_t budget_copy_room(const collector *gc)
     return heap_free_bytes(&gc->heap) + PEEK(gc->heap.usable_hole_bytes);
 }
 
+size_t budget_region_reserve(const collector *gc)
+{
+    return gc->heap.max_bytes / 32;
+}
+
 size_t budget_old_room(const collector *gc)
 {
     const heap *heap = &gc->heap;
@@ -147,6 +152,8 @@ void budget_renew(collector *gc, bool after_full_pause)
     POKE(budget->target, (uint64_t)budget_goal(gc).target);
 
     size_t eden = size_young(gc, after_full_pause);
+    if (budget->habits.pauses_whole && eden > heap->region_bytes) /* or the last region would be promoted half empty */
+        eden -= eden % heap->region_bytes;
     set_eden_budget(gc, eden, after_full_pause);
     budget_grow(gc, tenured + MIN(eden, PEEK(gc->young.eden_budget)) + PEEK(gc->young.survivor_bytes));
 

@@ -18,6 +18,8 @@ pause_goal budget_goal(const collector *gc);
 size_t budget_old_room(const collector *gc);
 /* The free regions and holes, whatever the heap's present size. */
 size_t budget_copy_room(const collector *gc);
+/* Free regions to keep for eden, and for objects that fit no hole. Getting more takes a whole cycle. */
+size_t budget_region_reserve(const collector *gc);
 
 static inline size_t budget_old_capacity(const collector *gc)
 {

@@ -45,7 +45,7 @@ void selection_choose(collector *gc)
     heap *heap = &gc->heap;
     /* Holes serve promotion, but eden and large objects need whole regions. */
     size_t large = atomic_exchange_explicit(&gc->cycle.large_bytes_wanted, 0, memory_order_relaxed); /* only a count */
-    size_t young = gc->plan.plans_pauses ? PEEK(gc->budget.young_bytes) : 0;
+    size_t young = gc->plan.plans_pauses ? PEEK(gc->budget.young_bytes) + budget_region_reserve(gc) / 4 : 0;
     size_t free = heap_free_bytes(heap) + (PEEK(gc->young.region_count) << heap->region_shift);
     size_t shortfall = less_or_zero(young + 2 * large, free);
     bool urgent =
@@ -53,10 +53,11 @@ void selection_choose(collector *gc)
     if (urgent)
         shortfall = MAX(2 * shortfall, heap->max_bytes / 8);
 
-    size_t count = rank_regions(gc, urgent ? NEED_URGENT : shortfall ? NEED_SOME : NEED_NONE), gain = 0, chosen = 0;
+    region_need usual = tenuring_all_survives(&gc->budget.habits) ? NEED_STEADY : NEED_NONE;
+    size_t count = rank_regions(gc, urgent ? NEED_URGENT : shortfall ? NEED_SOME : usual), gain = 0, chosen = 0;
     for (size_t i = 0; i < count; i++) {
         const region *old = &heap->regions[gc->scratch[i]];
-        if (gain >= 2 * shortfall && !pays(heap, old, NEED_NONE))
+        if (gain >= 2 * shortfall && !pays(heap, old, usual))
             continue;
         gain += heap->region_bytes - old->live_bytes;
         gc->scratch[chosen++] = gc->scratch[i];

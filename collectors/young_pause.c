@@ -33,6 +33,15 @@ static void choose_old_regions(collector *gc, scavenge_order *order, young_repor
     set->count -= taken;
 }
 
+/* Whole promotion uses up free regions and leaves the holes. While there are holes, it spares the reserve. */
+static bool may_promote_whole(const collector *gc, size_t young_bytes)
+{
+    const heap *heap = &gc->heap;
+    size_t spared = MIN(budget_region_reserve(gc), PEEK(heap->usable_hole_bytes));
+    return gc->budget.habits.pauses_whole && !heap_is_pitted(heap) && young_bytes >= heap->region_bytes / 8 * 7 &&
+           heap_free_bytes(heap) > 2 * young_bytes + spared;
+}
+
 static scavenge_order plan_pause(collector *gc, young_report *report, bool starts_marking)
 {
     budget *budget = &gc->budget;
@@ -45,9 +54,7 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
         planner_predict_young(&budget->planner, (double)young_bytes, (double)PEEK(gc->barrier.log.slots));
     if (collector_phase(gc) == PHASE_MIXING)
         choose_old_regions(gc, &order, report, (size_t)(budget->planner.survival.value * (double)young_bytes));
-    /* Whole promotion uses up free regions and leaves the holes, so it needs enough of the first. */
-    order.promotes_everything = budget->habits.pauses_whole && !order.old_region_count && !heap_is_pitted(&gc->heap) &&
-                                young_bytes >= gc->heap.region_bytes && heap_free_bytes(&gc->heap) > 2 * young_bytes;
+    order.promotes_everything = !order.old_region_count && may_promote_whole(gc, young_bytes);
     double work = report->predicted - budget->planner.model.prices[COST_PAUSE];
     order.seats = (unsigned)clamp(work / WORK_PER_SEAT, 1, gc->plan.young_workers);
     order.wakes_workers = work > WORK_TO_WAKE;

@@ -7,6 +7,10 @@
 /* A request that fits no hole looks at this many regions, and opens this many, before it takes a free one. */
 enum { REGIONS_TO_CONSIDER = 64, REGIONS_TO_OPEN = 3 };
 
+/* Such an object often fits no hole. If short ones filled the region that it takes, a few would use up all free regions
+ * while the holes stay empty. */
+#define LONG_OBJECT_BYTES (SHORT_HOLE_WORDS * WORD)
+
 static region_set set_for(const heap *heap, region_kind kind)
 {
     return kind == REGION_FIXED ? heap->fixed_with_holes : heap->old_with_holes;
@@ -59,7 +63,7 @@ void holes_withdraw_all(heap *heap)
 
 void holes_reset(hole_allocator *allocator)
 {
-    allocator->cursor = allocator->limit = 0;
+    allocator->cursor = allocator->limit = allocator->spare = allocator->spare_end = 0;
     allocator->short_sizes = allocator->long_sizes = 0;
 }
 
@@ -81,6 +85,14 @@ HOT void keep_hole(void *context, uintptr_t start, size_t bytes)
     *kept = (hole){allocator->long_sizes >> list & 1 ? allocator->long_holes[list] : NULL, bytes};
     allocator->long_holes[list] = kept;
     allocator->long_sizes |= (uint64_t)1 << list;
+}
+
+/* The holes of a region that has just been opened are about to be filled. */
+HOT void open_hole(void *context, uintptr_t start, size_t bytes)
+{
+    for (size_t done = CACHE_LINE; done < MIN(bytes, 2 * KIB); done += CACHE_LINE)
+        __builtin_prefetch((void *)(start + done), 1, 2);
+    keep_hole(context, start, bytes);
 }
 
 static void bump_through(hole_allocator *allocator, uintptr_t start, size_t bytes)
@@ -131,7 +143,7 @@ static bool open_region(hole_allocator *allocator, heap *heap, size_t bytes, hea
             if (atomic_load_explicit(&heap->regions[index].available, memory_order_acquire) &&
                 heap->regions[index].longest_hole >= bytes && holes_withdraw(heap, index)) {
                 SCHEDULE_POINT(OPENING_REGION);
-                bitmap_visit_holes(heap->live, heap_region_start(heap, index), heap_region_end(heap, index), keep_hole,
+                bitmap_visit_holes(heap->live, heap_region_start(heap, index), heap_region_end(heap, index), open_hole,
                                    allocator);
                 return true;
             }
@@ -140,9 +152,33 @@ static bool open_region(hole_allocator *allocator, heap *heap, size_t bytes, hea
     return false;
 }
 
+static bool choose_spare(hole_allocator *allocator, size_t bytes)
+{
+    if (allocator->spare_end - allocator->spare < bytes)
+        return false;
+    bump_through(allocator, allocator->spare, bytes);
+    allocator->spare += bytes;
+    return true;
+}
+
+static bool choose_free_region(hole_allocator *allocator, heap *heap, size_t bytes, unsigned node, region_kind kind)
+{
+    size_t index = heap_take_region(heap, node, kind);
+    if (index == NO_REGION)
+        return false;
+    if (bytes < LONG_OBJECT_BYTES) {
+        bump_through(allocator, heap_region_start(heap, index), heap->region_bytes);
+        return true;
+    }
+    keep_hole(allocator, allocator->spare, allocator->spare_end - allocator->spare);
+    allocator->spare = heap_region_start(heap, index);
+    allocator->spare_end = heap_region_end(heap, index);
+    return choose_spare(allocator, bytes);
+}
+
 static bool find_room(hole_allocator *allocator, heap *heap, size_t bytes, unsigned node, region_kind kind)
 {
-    if (choose_hole(allocator, bytes))
+    if (choose_hole(allocator, bytes) || (bytes >= LONG_OBJECT_BYTES && choose_spare(allocator, bytes)))
         return true;
     bool has_holes = kind != REGION_PERMANENT;
     for (unsigned opened = 0; has_holes && opened < REGIONS_TO_OPEN; opened++) {
@@ -151,11 +187,9 @@ static bool find_room(hole_allocator *allocator, heap *heap, size_t bytes, unsig
         if (choose_hole(allocator, bytes))
             return true;
     }
-    size_t index = heap_take_region(heap, node, kind);
-    if (index != NO_REGION) {
-        bump_through(allocator, heap_region_start(heap, index), heap->region_bytes);
+    if (choose_spare(allocator, MAX(bytes, allocator->spare_end - allocator->spare)) ||
+        choose_free_region(allocator, heap, bytes, node, kind))
         return true;
-    }
     for (unsigned rank = 0; has_holes && rank < heap->machine->nodes; rank++)
         while (open_region(allocator, heap, bytes, &heap->nodes[heap->machine->nearest[node][rank]], kind, SIZE_MAX))
             if (choose_hole(allocator, bytes))

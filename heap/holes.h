@@ -16,6 +16,7 @@ typedef struct hole {
 
 typedef struct hole_allocator {
     uintptr_t cursor, limit;
+    uintptr_t spare, spare_end;       /* the rest of a free region that was taken for a long object */
     uint64_t short_sizes, long_sizes; /* which lists are not empty */
     hole *short_holes[64];            /* by size in words */
     hole *long_holes[64];             /* eight lists to each doubling */

@@ -35,7 +35,8 @@ typedef struct copier {
     const _Atomic uint8_t *kinds;
     const region *regions;
 
-    bool greys, has_nodes, survivors_full, old_full;
+    bool greys, has_nodes, survivors_full;
+    size_t too_long; /* objects of this size find no old room */
     unsigned threshold, node, seat;
     workers *gang;
     heap *heap;
@@ -141,11 +142,13 @@ HOT uintptr_t place_survivor(copier *self, uint64_t header, size_t bytes, unsign
 
 HOT uintptr_t place_old(copier *self, uint64_t header, size_t bytes, unsigned node)
 {
-    /* Once a search of the whole heap has failed, repeating it for each object would only lengthen the pause. */
-    uintptr_t copy =
-        self->old_full ? 0 : holes_place(&self->promoters[node], self->heap, header, bytes, node, REGION_OLD);
+    /* Once a search of the whole heap has failed, repeating it for each object would only lengthen the pause. Much
+     * shorter ones may still fit. */
+    if (UNLIKELY(bytes >= self->too_long))
+        return 0;
+    uintptr_t copy = holes_place(&self->promoters[node], self->heap, header, bytes, node, REGION_OLD);
     if (UNLIKELY(!copy))
-        self->old_full = true;
+        self->too_long = bytes / 2;
     return copy;
 }
 
@@ -387,6 +390,7 @@ void evacuate_job(void *context, unsigned seat)
                    .region_shift = heap->region_shift,
                    .kinds = heap->kinds,
                    .regions = heap->regions,
+                   .too_long = SIZE_MAX,
                    .seat = seat,
                    .gang = parts->workers,
                    .greys = whole->order->starts_marking,

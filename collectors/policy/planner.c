@@ -89,11 +89,10 @@ double planner_young_bytes(const planner *plan, pause_goal goal)
 {
     /* By the spread and not the worst case: a structure that is being built fills a small eden, but not a large one. */
     double high = MIN(plan->cost.value + DEVIATIONS * sqrt(plan->cost_variance.value), plan->densest_cost);
-    double safe = affordable(plan, goal) / cost_if_all_survives(plan);
+    double spendable = affordable(plan, goal), safe = spendable / cost_if_all_survives(plan);
     double thrifty = plan->allocation_rate.value * plan->duration.value / TOLERABLE_OVERHEAD;
     double boldness = plan->misses_left > 0 ? BOLDNESS : 1;
-    double ceiling =
-        MIN(affordable(plan, goal) / MAX(MAX(high, plan->peak_cost), 1e-6), clamp(thrifty, safe, boldness * safe));
+    double ceiling = MIN(spendable / MAX(MAX(high, plan->peak_cost), 1e-6), clamp(thrifty, safe, boldness * safe));
 
     double usual =
         MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, plan->slots_per_byte.value), 1e-6);
@@ -137,7 +136,7 @@ unsigned planner_rank_region(const planner *plan, double region_bytes, double li
 
 bool planner_region_pays(double live, double usable_holes, region_need need)
 {
-    static const double fullest[] = {[NEED_NONE] = 0.2, [NEED_SOME] = 0.65, [NEED_URGENT] = 0.85};
+    static const double fullest[] = {[NEED_NONE] = 0.2, [NEED_STEADY] = 0.5, [NEED_SOME] = 0.65, [NEED_URGENT] = 0.85};
     double wasted = 1 - live - usable_holes;
     return live <= fullest[need] || wasted > 0.3;
 }

@@ -41,7 +41,8 @@ enum { PLANNER_RANKS = 64 };
 /* Lower is better: more garbage for the predicted cost. */
 unsigned planner_rank_region(const planner *plan, double region_bytes, double live_bytes, double objects);
 
-typedef enum region_need { NEED_NONE, NEED_SOME, NEED_URGENT } region_need;
+/* NEED_STEADY: promotion takes whole regions, and would have to copy to use the holes. */
+typedef enum region_need { NEED_NONE, NEED_STEADY, NEED_SOME, NEED_URGENT } region_need;
 
 /* Whether evacuating a swept region pays, given how badly free regions are needed. All are shares of a region. */
 bool planner_region_pays(double live, double usable_holes, region_need need);

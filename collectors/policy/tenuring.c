@@ -26,5 +26,5 @@ void tenuring_observe(tenuring_habits *habits, const tenuring_sample *sample)
     habits->pauses_all_survived = all_survived ? habits->pauses_all_survived + 1 : 0;
     /* The longer it has been so, the longer until the next test. */
     unsigned streak = habits->pauses_all_survived;
-    habits->pauses_whole = streak < 2 ? 0 : 1u << MIN(streak - 1, MOST_DOUBLINGS);
+    habits->pauses_whole = tenuring_all_survives(habits) ? 1u << MIN(streak - 1, MOST_DOUBLINGS) : 0;
 }

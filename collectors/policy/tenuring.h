@@ -23,4 +23,9 @@ typedef struct tenuring_sample {
 
 void tenuring_observe(tenuring_habits *habits, const tenuring_sample *sample);
 
+static inline bool tenuring_all_survives(const tenuring_habits *habits)
+{
+    return habits->pauses_all_survived >= 2;
+}
+
 #endif

@@ -149,6 +149,14 @@ TEST_ONCE(a_looser_target_affords_more_old_regions_and_emptier_ones_come_first)
     ck_assert_uint_lt(planner_rank_region(&plan, 262144, 262144, 16384), PLANNER_RANKS);
 }
 
+TEST_ONCE(holes_count_for_less_while_promotion_takes_whole_regions)
+{
+    ck_assert(planner_region_pays(0.15, 0.8, NEED_NONE));
+    ck_assert(!planner_region_pays(0.45, 0.5, NEED_NONE));
+    ck_assert(planner_region_pays(0.45, 0.5, NEED_STEADY));
+    ck_assert(!planner_region_pays(0.6, 0.35, NEED_STEADY));
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("planner");
