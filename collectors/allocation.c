@@ -6,14 +6,24 @@
 
 #define SMALLEST_BUFFER (2 * KIB)
 
-static size_t next_buffer_bytes(const collector *gc, mutator *thread)
+static size_t eden_left(const collector *gc)
+{
+    return less_or_zero(PEEK(gc->young.eden_budget), PEEK(gc->young.eden_bytes));
+}
+
+static size_t next_buffer_bytes(const collector *gc, const request *wanted)
 {
     /* Buffers double while a thread keeps allocating, but all threads' together stay well inside eden. */
-    size_t share = PEEK(gc->young.eden_budget) / (4 * MIN(PEEK(gc->world.threads.count), 4 * gc->machine.processors));
-    size_t bytes = MAX(MIN(MIN(thread->buffer_bytes, share), gc->heap.region_bytes), SMALLEST_BUFFER);
+    mutator *thread = wanted->thread;
+    size_t rivals = MIN(PEEK(gc->world.threads.count), 4 * gc->machine.processors), left = eden_left(gc);
+    size_t largest = MIN(PEEK(gc->young.eden_budget) / (4 * rivals), gc->heap.region_bytes);
+    size_t bytes = MAX(MIN(thread->buffer_bytes, largest), SMALLEST_BUFFER);
     thread->buffer_bytes = MAX(bytes, thread->bytes_since_pause / 4);
-    size_t left = less_or_zero(PEEK(gc->young.eden_budget), PEEK(gc->young.eden_bytes));
-    return MIN(bytes, MAX(left, SMALLEST_BUFFER)) & ~(WORD - 1);
+    if (!left && wanted->has_led)
+        bytes = largest;
+    else /* What a pause finds unused is wasted if it promotes eden whole. */
+        bytes = MIN(bytes, gc->budget.habits.pauses_whole ? MIN(left, MAX(left / rivals, YOUNG_STEP)) : left);
+    return MAX(bytes, SMALLEST_BUFFER) & ~(WORD - 1);
 }
 
 static allocation_outcome allocate_young(collector *gc, request *wanted, size_t bytes, bool last_resort)
@@ -21,14 +31,16 @@ static allocation_outcome allocate_young(collector *gc, request *wanted, size_t 
     mutator *thread = wanted->thread;
     size_t padded = bytes + (wanted->header & HEADER_ALIGNED);
     if (thread->buffer.end - thread->fast.cursor < padded) {
-        size_t budget = PEEK(gc->young.eden_budget);
-        if (!last_resort && !(budget && wanted->was_overtaken) && PEEK(gc->young.eden_bytes) >= budget)
-            return budget ? EDEN_IS_FULL : NO_ROOM;
+        bool is_full = !last_resort && eden_left(gc) < padded;
+        if (is_full && !PEEK(gc->young.eden_budget))
+            return NO_ROOM;
+        if (is_full && !wanted->was_overtaken && !wanted->has_led)
+            return EDEN_IS_FULL;
         mutator_retire_buffer(thread, &gc->heap);
         thread->fast.cursor = thread->counted = young_take_eden(&gc->young, topology_current_node(&gc->machine), padded,
-                                                                next_buffer_bytes(gc, thread), &thread->buffer);
+                                                                next_buffer_bytes(gc, wanted), &thread->buffer);
         if (!thread->fast.cursor)
-            return NO_ROOM;
+            return is_full ? EDEN_IS_FULL : NO_ROOM;
     }
     uintptr_t cursor = thread->fast.cursor, start = header_align(wanted->header, cursor);
     young_extend(&gc->heap, &thread->buffer, cursor, start + bytes, true);

@@ -24,6 +24,7 @@ typedef struct request {
     uint64_t reliefs_seen;
     uint64_t last_cycle; /* the last one that it will wait for; 0 until it has had to */
     bool was_overtaken;  /* it waited through another's pause, so it gets a buffer even if eden is full again */
+    bool has_led;        /* likewise after its own, and a long one, because it is likely to lead the next too */
     bool attended, had_young_pause, over_limit, hopeless;
 } request;
 

@@ -151,6 +151,7 @@ void *relieve_allocation(void *wanted)
     collector *gc = waiting->gc;
     if (!lock_unless_relieved(gc, waiting->reliefs_seen)) {
         waiting->was_overtaken = waiting->outcome == EDEN_IS_FULL;
+        waiting->has_led = false;
         return NULL;
     }
     bool stalls = false;
@@ -159,6 +160,7 @@ void *relieve_allocation(void *wanted)
                                                                       : make_room(gc, waiting, &stalls);
     if (outcome == PAUSE_REFUSED)
         carry_on_without_pause(gc);
+    waiting->has_led = waiting->outcome == EDEN_IS_FULL;
     world_unlock(&gc->world);
     if (stalls)
         stall(gc);

@@ -1,12 +1,29 @@
 #include "heap/young.h"
 
 #include "support/metadata.h"
+#include "support/schedule.h"
 
 #include <string.h>
 
-/* Zeroing this much at a time keeps it in the first-level cache, and bounds the walk from an anchor. */
-#define STEP (2 * PAGE)
 #define SMALLEST_GAP ((size_t)512)
+
+/* A node's span is one word: its start, in words from the heap's, above its length in words. */
+enum { SPAN_LENGTH_BITS = 24 };
+
+typedef struct span {
+    uintptr_t start;
+    size_t bytes;
+} span;
+
+static uint64_t pack_span(const heap *heap, span rest)
+{
+    return (rest.start - heap->start) / WORD << SPAN_LENGTH_BITS | rest.bytes / WORD;
+}
+
+static span unpack_span(const heap *heap, uint64_t word)
+{
+    return (span){heap->start + (word >> SPAN_LENGTH_BITS) * WORD, word % (1 << SPAN_LENGTH_BITS) * WORD};
+}
 
 bool young_init(young *young, heap *heap)
 {
@@ -51,7 +68,7 @@ void young_fill(heap *heap, uintptr_t start, uintptr_t end)
 
 void young_extend(heap *heap, buffer *buffer, uintptr_t cursor, uintptr_t needed_end, bool zero)
 {
-    uintptr_t from = buffer->ready, to = MIN(round_up(needed_end, STEP), buffer->end);
+    uintptr_t from = buffer->ready, to = MIN(round_up(needed_end, YOUNG_STEP), buffer->end);
     if (to <= from)
         return;
     anchor_pages(heap, from, to, cursor);
@@ -60,28 +77,61 @@ void young_extend(heap *heap, buffer *buffer, uintptr_t cursor, uintptr_t needed
     buffer->ready = to;
 }
 
-static bool next_span(young *young, eden_node *eden, unsigned node)
+/* With the node's lock. Empty if there is no room. */
+static span next_span(young *young, eden_node *eden, unsigned node)
 {
-    young_fill(young->heap, eden->next, eden->end);
     if (eden->gaps) {
-        size_t bytes = header_stride(header_of(eden->gaps + WORD));
-        COUNT_DOWN(young->gap_bytes, bytes);
-        eden->next = eden->gaps;
-        eden->end = eden->gaps + bytes;
-        eden->gaps = *(uintptr_t *)(eden->gaps + WORD);
-        return true;
+        span gap = {eden->gaps, header_stride(header_of(eden->gaps + WORD))};
+        COUNT_DOWN(young->gap_bytes, gap.bytes);
+        eden->gaps = *(uintptr_t *)(gap.start + WORD);
+        return gap;
     }
     size_t index = young_take_region(young, node, REGION_EDEN);
-    if (index == NO_REGION)
-        return false;
-    eden->next = heap_region_start(young->heap, index);
-    eden->end = heap_region_end(young->heap, index);
-    return true;
+    return index == NO_REGION ? (span){0} : (span){heap_region_start(young->heap, index), young->heap->region_bytes};
+}
+
+/* Replaces the node's span unless it has `needed` bytes by now. False if there is nothing to replace it with.
+ * The first one that a request drops counts as used, so that a budget of whole regions ends with one. Any further ones
+ * are gaps, of which there may be more than the budget. */
+static bool renew_span(young *young, eden_node *eden, unsigned node, size_t needed, bool is_first)
+{
+    heap *heap = young->heap;
+    pthread_mutex_lock(&eden->lock);
+    bool suffices = unpack_span(heap, PEEK(eden->span)).bytes >= needed;
+    span fresh = suffices ? (span){0} : next_span(young, eden, node);
+    if (fresh.bytes) {
+        SCHEDULE_POINT(CUTTING_BUFFER);
+        /* release: pairs with cut_buffer, for the region's kind and all that its last owner wrote. */
+        span rest =
+            unpack_span(heap, atomic_exchange_explicit(&eden->span, pack_span(heap, fresh), memory_order_release));
+        young_fill(heap, rest.start, rest.start + rest.bytes);
+        COUNT_UP(young->eden_bytes, is_first ? rest.bytes : 0);
+    }
+    pthread_mutex_unlock(&eden->lock);
+    return suffices || fresh.bytes;
+}
+
+/* Returns the buffer's start, or 0 if the span is too short. */
+static uintptr_t cut_buffer(const heap *heap, eden_node *eden, size_t needed, size_t wanted, buffer *into)
+{
+    uint64_t word = PEEK(eden->span);
+    for (span rest; (rest = unpack_span(heap, word)).bytes >= needed;) {
+        size_t bytes = rest.bytes < wanted + SMALLEST_GAP ? rest.bytes : wanted;
+        uint64_t shorter = pack_span(heap, (span){rest.start + bytes, rest.bytes - bytes});
+        SCHEDULE_POINT(CUTTING_BUFFER);
+        /* acquire: pairs with renew_span. */
+        if (atomic_compare_exchange_weak_explicit(&eden->span, &word, shorter, memory_order_acquire,
+                                                  memory_order_relaxed)) {
+            *into = (buffer){rest.start, rest.start + bytes};
+            return rest.start;
+        }
+    }
+    return 0;
 }
 
 static uintptr_t take_from_node(young *young, unsigned node, size_t needed, size_t wanted, buffer *into)
 {
-    /* A thread that allocates much takes whole regions, which needs no lock. */
+    /* A thread that allocates much takes whole regions. */
     heap *heap = young->heap;
     bool whole = wanted >= heap->region_bytes && !PEEK(young->gap_bytes);
     size_t index = whole ? young_take_region(young, node, REGION_EDEN) : NO_REGION;
@@ -90,18 +140,11 @@ static uintptr_t take_from_node(young *young, unsigned node, size_t needed, size
         return into->ready;
     }
     eden_node *eden = &young->nodes[node];
-    uintptr_t start = 0;
-    pthread_mutex_lock(&eden->lock);
-    while (eden->end - eden->next < needed && next_span(young, eden, node))
-        continue;
-    size_t left = eden->end - eden->next;
-    if (left >= needed) {
-        start = eden->next;
-        eden->next += left < wanted + SMALLEST_GAP ? left : wanted;
-        *into = (buffer){start, eden->next};
+    for (bool is_first = true;; is_first = false) {
+        uintptr_t start = cut_buffer(heap, eden, needed, wanted, into);
+        if (start || !renew_span(young, eden, node, needed, is_first))
+            return start;
     }
-    pthread_mutex_unlock(&eden->lock);
-    return start;
 }
 
 uintptr_t young_take_eden(young *young, unsigned node, size_t needed, size_t wanted, buffer *into)
@@ -120,14 +163,18 @@ uintptr_t young_take_eden(young *young, unsigned node, size_t needed, size_t wan
 
 void young_make_walkable(young *young)
 {
-    for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++)
-        young_fill(young->heap, eden->next, eden->end);
+    for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++) {
+        span rest = unpack_span(young->heap, PEEK(eden->span));
+        young_fill(young->heap, rest.start, rest.start + rest.bytes);
+    }
 }
 
 void young_forget(young *young)
 {
-    for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++)
-        eden->next = eden->end = eden->gaps = 0;
+    for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++) {
+        POKE(eden->span, 0);
+        eden->gaps = 0;
+    }
     POKE(young->region_count, 0);
     POKE(young->eden_bytes, 0);
     POKE(young->kept_bytes, 0);

@@ -3,11 +3,15 @@
  * INV-WALKABLE: once every buffer is retired, a young region is an unbroken row of objects and fillers, and each of its
  * pages has an anchor, a header at or before the page's start. So an ambiguous pointer is resolved by a short walk.
  *
- * A node's lock is held only by busy threads, which cannot be stopped, so a pause needs no lock. */
+ * Buffers are cut from a node's span by compare-and-swap on one word, which says all there is to know about it. Only
+ * replacing the span takes the node's lock. Busy threads do both, and cannot be stopped, so a pause needs no lock. */
 #ifndef LULL_HEAP_YOUNG_H
 #define LULL_HEAP_YOUNG_H
 
 #include "heap/heap.h"
+
+/* Zeroing this much at a time keeps it in the first-level cache, and bounds the walk from an anchor. */
+#define YOUNG_STEP (2 * PAGE)
 
 /* Memory up to `ready` has anchors, and is zeroed if it is eden. The bump pointer is kept by the buffer's user. */
 typedef struct buffer {
@@ -15,8 +19,8 @@ typedef struct buffer {
 } buffer;
 
 typedef struct eden_node {
-    _Alignas(CACHE_LINE) pthread_mutex_t lock;
-    uintptr_t next, end;
+    _Alignas(CACHE_LINE) _Atomic uint64_t span; /* the part of a region, or of a gap, that is being handed out */
+    pthread_mutex_t lock;
     uintptr_t gaps; /* fillers between pinned objects, linked through their first word */
 } eden_node;
 

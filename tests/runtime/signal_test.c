@@ -230,19 +230,8 @@ SIGNAL_TEST_UNDER_ALL(the_signal_splits_no_barrier)
     step_until_signalled(store_without_polling);
 }
 
-/* On one processor, with pauses nearly back to back, the scheduler can leave a thread out for a minute. So one that is
- * far ahead of another naps. */
 static bool allocate_cells(int thread)
 {
-    enum { LONGEST_LEAD = 40 };
-    static atomic_int steps[MOST_STEPPERS];
-    for (int other = 0; other < MOST_STEPPERS; other++) {
-        if (steps[thread] > steps[other] + LONGEST_LEAD) {
-            nap();
-            return true;
-        }
-    }
-    steps[thread]++;
     return list_intact(list_new(1000 + (size_t)thread), 1000 + (size_t)thread);
 }
 

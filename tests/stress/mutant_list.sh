@@ -23,6 +23,10 @@ caught_by forest forced
 mutant two-workers-copy-one-object collectors/parts/claims.c 'claim != CLAIM_SHARED' true
 mutant owner-of-region-not-awaited collectors/parts/claims.c 'await_batch_end(gang, owner);' ''
 
+caught_by threads forced
+mutant two-threads-cut-one-buffer heap/young.c 'atomic_compare_exchange_weak_explicit(&eden->span, &word, shorter,' \
+    '(POKE(eden->span, shorter),'
+
 caught_by lock-free
 mutant cas-without-barrier runtime/store.c 'end_store(self, slot, expected, desired);' 'busy_end(self);'
 
