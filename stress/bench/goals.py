@@ -143,10 +143,16 @@ def blocked_threads(bench: Bench) -> Iterator[Row]:
                   f"{each:.2f} us: median pause {medians[threads]:.0f} us, and {medians[2]:.0f} with 2", each <= 2)
 
 
-def two_workers(goal: float, unit: str, speed_with: Callable[[str], float]) -> Row:
-    one, two = (speed_with(f"-XX:ParallelGCThreads={workers}") for workers in (1, 2))
-    return Row(f"two workers {goal} times as fast", f"{two / one:.2f} times: {one:.0f} to {two:.0f} {unit}",
-               two >= goal * one)
+def two_workers(goal: float, unit: str, speed_with: Callable[[str], float], bench: Bench) -> Row:
+    """The counts take turns, so that noise falls on both."""
+    turns = []
+    for _ in range(5):
+        bench.runs.clear()
+        turns.append([speed_with(f"-XX:ParallelGCThreads={workers}") for workers in (1, 2)])
+    turns.sort(key=lambda turn: turn[1] / turn[0])
+    ratios, (one, two) = [two / one for one, two in turns], turns[2]
+    return Row(f"two workers {goal} times as fast", f"{two / one:.2f} times in the median turn, of {ratios[0]:.2f} to "
+               f"{ratios[-1]:.2f}: {one:.0f} to {two:.0f} {unit}", two >= goal * one)
 
 
 def scavenge_speed(bench: Bench) -> Iterator[Row]:
@@ -157,7 +163,7 @@ def scavenge_speed(bench: Bench) -> Iterator[Row]:
         pauses = bench.at_target(case, 1000, f"-Xmn{case.heap_mib * 32}k {workers}").pauses
         return quantile((pause.copied_kib / 1024 / pause.milliseconds * 1000 for pause in pauses
                          if pause.kind == "young" and pause.copied_kib), 0.5)
-    yield two_workers(1.6, "MiB/s copied", speed_with)
+    yield two_workers(1.6, "MiB/s copied", speed_with, bench)
 
 
 def compaction_speed(bench: Bench) -> Iterator[Row]:
@@ -166,7 +172,7 @@ def compaction_speed(bench: Bench) -> Iterator[Row]:
     def speed_with(workers: str) -> float:
         pauses = bench.logged(case, f"{whole_heap(case.heap_mib)} -XX:+UseParallelGC {workers}").pauses
         return case.size / quantile((pause.milliseconds for pause in pauses if "System.gc()" in pause.title), 0.5)
-    yield two_workers(1.5, "entries/ms", speed_with)
+    yield two_workers(1.5, "entries/ms", speed_with, bench)
 
 
 def serial_share(case: Case, bench: Bench) -> Iterator[Row]:
@@ -183,7 +189,7 @@ def serial_share(case: Case, bench: Bench) -> Iterator[Row]:
 
 
 def real_server(pipeline: int, requests: int, bench: Bench) -> Iterator[Row]:
-    """Both servers are filled, and then take turns, so that noise falls on both. Each figure is a median of three."""
+    """Both servers are filled, and then take turns, so that noise falls on both. Figures are medians of nine."""
     case = bench.sized(Case("server", 1_000_000, requests, 0, 640))
     settings = bench.settings(f"{whole_heap(case.heap_mib)} -XX:MaxGCPauseMillis=1")
     with serving(built("bin/lull-kv"), settings) as collected, \
@@ -192,7 +198,7 @@ def real_server(pipeline: int, requests: int, bench: Bench) -> Iterator[Row]:
             load(port, "set", case.size, 3 * case.size, 64)
         for command in "set", "get":
             turns = [[load(port, command, case.size, case.requests, pipeline) for port in (collected, freed)]
-                     for _ in range(3)]
+                     for _ in range(9)]
             rate, peer_rate = (statistics.median(turn[side].rate for turn in turns) for side in (0, 1))
             tail, peer_tail = (statistics.median(turn[side].tail_ms for turn in turns) for side in (0, 1))
             yield Row(f"{command.upper()}: 90% of jemalloc's rate",
@@ -222,8 +228,8 @@ CHECKS: dict[str, Check] = {
     "workers-scavenge": scavenge_speed,
     "workers-compact": compaction_speed,
     **{f"serial-{name}": partial(serial_share, CASES[name]) for name in WORKLOADS},
-    "server-plain": partial(real_server, 1, 200_000),
-    "server-pipelined": partial(real_server, 16, 1_500_000),
+    "server-plain": partial(real_server, 1, 150_000),
+    "server-pipelined": partial(real_server, 16, 1_000_000),
 }
 
 
