@@ -36,7 +36,7 @@ static allocation_outcome allocate_young(collector *gc, request *wanted, size_t 
             return NO_ROOM;
         if (is_full && !wanted->was_overtaken && !wanted->has_led)
             return EDEN_IS_FULL;
-        mutator_retire_buffer(thread, &gc->heap);
+        mutator_retire_own_buffer(thread, &gc->heap);
         thread->fast.cursor = thread->counted = young_take_eden(&gc->young, topology_current_node(&gc->machine), padded,
                                                                 next_buffer_bytes(gc, wanted), &thread->buffer);
         if (!thread->fast.cursor)

@@ -78,8 +78,13 @@ static void settle_cursor(mutator *thread)
 
 size_t mutator_retire_buffer(mutator *thread, heap *heap)
 {
-    if (mutator_is_safe(thread) && thread->stack.interrupted)
+    if (thread->stack.interrupted)
         settle_cursor(thread);
+    return mutator_retire_own_buffer(thread, heap);
+}
+
+size_t mutator_retire_own_buffer(mutator *thread, heap *heap)
+{
     size_t unused = thread->buffer.end - thread->fast.cursor;
     mutator_count_allocation(thread);
     young_fill(heap, thread->fast.cursor, thread->buffer.end);

@@ -77,6 +77,7 @@ HOT mutator *mutator_current(void)
     return lull_thread_v1_ == &unattached_thread ? NULL : (mutator *)lull_thread_v1_;
 }
 
+/* Not for a pause to ask: a stopped thread clears the flag for a moment whenever it looks whether the stop is over. */
 HOT bool mutator_is_safe(const mutator *thread)
 {
     return PEEK(thread->state) & MUTATOR_SAFE;
@@ -97,8 +98,9 @@ HOT void mutator_set_limit(mutator *thread, uintptr_t limit)
 mutator *mutator_new(struct world *world, const char *name);
 void mutator_rename(mutator *thread, const char *name);
 void mutator_count_allocation(mutator *thread);
-/* Gives up the rest of its buffer. Returns how many bytes that was. */
+/* Gives up the rest of a stopped thread's buffer, or of the caller's. Returns how many bytes that was. */
 size_t mutator_retire_buffer(mutator *thread, heap *heap);
+size_t mutator_retire_own_buffer(mutator *thread, heap *heap);
 
 void registry_init(registry *threads);
 /* These two need the world's lock. Removal may return a batch of records for registry_reclaim. */

@@ -1,4 +1,6 @@
 /* INV-SPLIT-BUMP: the steps of lull_allocate_, taken one at a time, with pauses between two of them. */
+#include "collectors/parts/roots.h"
+#include "runtime/runtime.h"
 #include "tests/harness/product.h"
 
 enum { LENGTH = 100, WORDS = CELL_BYTES / 8 };
@@ -71,6 +73,42 @@ SIGNAL_TEST_UNDER_ALL(an_allocation_that_pauses_interrupt_gives_a_whole_object)
         ck_assert(shared.intact);
     }
     stop_heap();
+}
+
+/* The start of a pause, at the moment when the other thread is in safe_leave and about to find the stop in force. */
+static void *retire_buffers_while_a_thread_looks(void *context)
+{
+    collector *gc = context;
+    mutator *other = NULL;
+    world_lock(&gc->world);
+    while (!world_stop(&gc->world))
+        continue;
+    while (!PEEK(gc->world.sleepers))
+        os_yield();
+    FOR_EACH_MUTATOR (thread, &gc->world.threads)
+        other = thread == mutator_current() ? other : thread;
+    ck_assert(other && other->stack.interrupted);
+    other->state &= ~(uint32_t)MUTATOR_SAFE;
+    roots_retire_buffers(&gc->parts);
+    other->state |= MUTATOR_SAFE;
+    world_resume(&gc->world);
+    world_unlock(&gc->world);
+    return NULL;
+}
+
+REGISTERED_TEST(the_repair_does_not_go_by_the_flag_of_a_stopped_thread, 0, 2, true)
+{
+    start_heap(SERIAL, SMALL_HEAP);
+    shared.split = AFTER_READING_LIMIT;
+    shared.at_limit = _i;
+    pthread_t thread = spawn(allocate_across_pauses, NULL);
+    await_count(&shared.waiting, 1);
+    safe_call(mutator_current(), retire_buffers_while_a_thread_looks, runtime_collector());
+    shake_heap();
+    shared.released = 1;
+    join(thread);
+    ck_assert(shared.was_zeroed);
+    ck_assert(shared.intact);
 }
 
 #ifdef __x86_64__
