@@ -135,7 +135,8 @@ bool region_set_remove(region_set set, size_t index)
 size_t region_set_find(region_set set, size_t from, size_t to)
 {
     for (; from < to; from = (from | 63) + 1) {
-        uint64_t bits = PEEK(set.words[from / 64]) >> from % 64;
+        /* acquire: pairs with region_set_add, for the figures of a region that has just been offered. */
+        uint64_t bits = atomic_load_explicit(&set.words[from / 64], memory_order_acquire) >> from % 64;
         if (bits) {
             from += (size_t)__builtin_ctzll(bits);
             return from < to ? from : NO_REGION;

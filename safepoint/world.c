@@ -270,7 +270,7 @@ void world_resume(world *world)
 static bool awaits_a_busy_thread(const world *world)
 {
     FOR_EACH_MUTATOR (thread, &world->threads)
-        if (thread->awaited && __atomic_load_n(&thread->fast.busy, __ATOMIC_ACQUIRE)) /* acquire: for its writes */
+        if (thread->awaited && __atomic_load_n(&thread->fast.busy, __ATOMIC_ACQUIRE)) /* pairs with lull_set_busy_ */
             return true;
     return false;
 }

@@ -94,11 +94,15 @@ LULL_INLINE void *lull_opaque_(void *pointer)
     return pointer;
 }
 
-/* relaxed: only this thread's signal handler reads the flag, so compiler fences give all the order needed. */
+/* Compiler fences give all the order that this thread's signal handler needs. release: a thread that forks takes a
+ * lowered flag to mean that the section's writes are done. */
 LULL_INLINE void lull_set_busy_(lull_thread_ *self, unsigned char busy)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    __atomic_store_n(&self->busy, busy, __ATOMIC_RELAXED);
+    if (busy)
+        __atomic_store_n(&self->busy, 1, __ATOMIC_RELAXED);
+    else
+        __atomic_store_n(&self->busy, 0, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
