@@ -118,5 +118,10 @@ allocation_outcome allocation_try(collector *gc, request *wanted, bool last_reso
     if (request_is_large(wanted))
         return allocate_large(gc, wanted, last_resort || wanted->had_young_pause);
     allocation_outcome outcome = allocate_old(gc, wanted, bytes, home);
+    /* Where pins keep every region from coming free, no collection would make a fixed one. */
+    if (outcome == NO_ROOM && home >= HOME_FIXED && heap_is_pitted(&gc->heap)) {
+        outcome = allocate_large(gc, wanted, true);
+        wanted->has_pages = outcome == ALLOCATED;
+    }
     return outcome == NO_ROOM && home == HOME_OLD && last_resort ? allocate_young(gc, wanted, bytes, true) : outcome;
 }

@@ -203,7 +203,8 @@ size_t heap_take_region(heap *heap, unsigned node, region_kind kind)
 
 void heap_free_region(heap *heap, size_t index)
 {
-    if (heap_kind(heap, index) != REGION_LENT)
+    /* A large object is poisoned by itself, without its prefix, which a pause may be reading beside the sweeper. */
+    if (heap_kind(heap, index) != REGION_LENT && heap_kind(heap, index) != REGION_LARGE)
         heap_poison(heap, heap_region_start(heap, index), heap->region_bytes);
     heap->regions[index].salt++;
     POKE(heap->regions[index].available, false);

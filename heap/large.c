@@ -83,14 +83,19 @@ static bool take_region(heap *heap, size_t index)
     return true;
 }
 
-static void free_empty_regions(heap *heap, size_t first, size_t count)
+static bool is_used(const heap *heap, size_t index)
 {
     size_t words = heap->region_bytes / PAGE / 64;
+    uint64_t used = 0;
+    for (size_t word = 0; word < words; word++)
+        used |= heap->large_pages[index * words + word];
+    return used != 0;
+}
+
+static void free_empty_regions(heap *heap, size_t first, size_t count)
+{
     for (size_t index = region_of_page(heap, first); index <= region_of_page(heap, first + count - 1); index++) {
-        uint64_t used = 0;
-        for (size_t word = 0; word < words; word++)
-            used |= heap->large_pages[index * words + word];
-        if (used || heap_kind(heap, index) != REGION_LARGE)
+        if (is_used(heap, index) || heap_kind(heap, index) != REGION_LARGE)
             continue;
         if (index < heap->region_count) {
             heap_free_region(heap, index);
@@ -224,8 +229,40 @@ static uintptr_t previous_object(const heap *heap, size_t page)
     return 0;
 }
 
+/* Lets the objects of the second half move into its free regions, which get their lenders afterwards. */
+static void open_second_half(heap *heap)
+{
+    bool is_above_an_object = false;
+    for (size_t index = heap->region_count; index < 2 * heap->region_count; index++) {
+        if (heap_kind(heap, index) == REGION_LARGE) {
+            is_above_an_object = true;
+        } else if (is_above_an_object) {
+            heap->regions[index].destinations[0] = (uint32_t)NO_REGION;
+            heap_set_kind(heap, index, REGION_LARGE);
+        }
+    }
+}
+
+/* From the regions of the second half that have been vacated to those that are used and have none. */
+static void pass_on_lenders(heap *heap)
+{
+    size_t end = 2 * heap->region_count, taker = heap->region_count;
+    for (size_t giver = heap->region_count; giver < end; giver++) {
+        uint32_t *lender = &heap->regions[giver].destinations[0];
+        if (heap_kind(heap, giver) != REGION_LARGE || is_used(heap, giver) || *lender == (uint32_t)NO_REGION)
+            continue;
+        while (taker < end && !(is_used(heap, taker) && heap->regions[taker].destinations[0] == (uint32_t)NO_REGION))
+            taker++;
+        if (taker == end)
+            return;
+        heap->regions[taker].destinations[0] = *lender;
+        *lender = (uint32_t)NO_REGION;
+    }
+}
+
 void large_plan_moves(heap *heap)
 {
+    open_second_half(heap);
     size_t half = heap->max_bytes / PAGE, ceiling = 2 * half;
     for (uintptr_t object = previous_object(heap, ceiling); object;
          object = previous_object(heap, page_of(heap, object))) {
@@ -253,7 +290,9 @@ void large_move(heap *heap)
         prefix_of(object)->destination = 0;
         publish_run(heap, first, count, false);
         memmove(prefix_of(destination), prefix_of(object), sizeof(large_prefix) + prefix_of(object)->bytes);
+        heap_poison(heap, (uintptr_t)prefix_of(object), MIN(count * PAGE, destination - object));
         publish_run(heap, page_of(heap, destination), count, true);
     }
+    pass_on_lenders(heap);
     free_empty_regions(heap, 0, end);
 }

@@ -64,6 +64,24 @@ SIGNAL_TEST_UNDER_ALL(regions_that_become_young_again_leave_no_remembered_slots)
     stop_heap();
 }
 
+TEST_UNDER_ALL(fixed_and_permanent_objects_find_room_when_every_region_has_a_pin)
+{
+    start_heap(_i, "-Xms8m -Xmx8m -Xmn1m");
+    crowd members = crowd_new(7 * KIB + 512, 1016);
+    for (size_t i = 0; i < members.count; i += 64)
+        lull_pin(crowd_member(&members, i));
+    for (size_t i = 0; i < 32; i++) /* for the rest of the regions */
+        lull_pin(cell_new(0, NULL)), make_garbage(32 * KIB);
+    crowd_check_and_drop(&members);
+    cell *fixed = LULL_NEW_FIXED(cell), *permanent = LULL_NEW_PERMANENT(cell);
+    ck_assert(fixed && permanent);
+    ck_assert_int_eq(lull_space_of(fixed), LULL_SPACE_LARGE);
+    LULL_SET(fixed, next, list_new(10));
+    LULL_SET(permanent, next, list_new(20));
+    shake_heap();
+    ck_assert(list_intact(LULL_GET(fixed, next), 10) && list_intact(LULL_GET(permanent, next), 20));
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("pinning");

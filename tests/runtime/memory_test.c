@@ -72,6 +72,33 @@ TEST_UNDER_ALL(large_objects_fill_70_percent_and_the_heap_recovers)
     expect_to_fill(33 * KIB, 64 * KIB, 70);
 }
 
+static void *hold_a_large_object(void *mebibytes)
+{
+    void *object = stamped_new((size_t)mebibytes * MIB, 1);
+    return object ? lull_handle_new(object) : NULL;
+}
+
+/* The gaps are too short for the later objects, which therefore go to the reservation's second half, and must close
+ * up there. Threads that then end allocate them, so that no stale word pins one. */
+TEST_UNDER_ALL(scattered_large_objects_make_way_for_one_of_half_the_heap)
+{
+    start_heap(_i, "-Xms64m -Xmx64m -Xmn1m");
+    crowd scattered = crowd_new(56, MIB - 64);
+    crowd_thin(&scattered, 8);
+    lull_collect();
+    lull_handle *upper = join(spawn(hold_a_large_object, (void *)24));
+    lull_handle *lower = join(spawn(hold_a_large_object, (void *)8));
+    ck_assert(upper && lower);
+    lull_handle_free(upper);
+    lull_handle *longest = join(spawn(hold_a_large_object, (void *)34));
+    ck_assert_ptr_nonnull(longest);
+    ck_assert(stamped_intact(lull_handle_get(lower), 8 * MIB, 1));
+    crowd_check_and_drop(&scattered);
+    /* The moved object still counts against the limit. */
+    capture(STDERR_FILENO);
+    ck_assert_ptr_null(join(spawn(hold_a_large_object, (void *)24)));
+}
+
 TEST_UNDER_ALL(an_impossible_size_is_refused)
 {
     static const size_t sizes[] = {33 * MIB, SIZE_MAX / 8 + 1, SIZE_MAX / 2, SIZE_MAX - 4096, SIZE_MAX - 7, SIZE_MAX};
