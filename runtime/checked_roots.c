@@ -38,7 +38,7 @@ static void *find_in_any_stack(void *address)
     bool found = false;
     world_lock(world);
     FOR_EACH_MUTATOR (thread, &world->threads)
-        found |= stack_holds(thread, mutator_is_safe(thread) ? thread->stack.fake_stack : NULL, address);
+        found |= stack_holds(thread, mutator_is_safe(thread) ? PEEK(thread->fake_stack) : NULL, address);
     world_unlock(world);
     return found ? address : NULL;
 }

@@ -18,7 +18,9 @@
 
 #include <unistd.h>
 
-static pid_t forking_process; /* under the runtime's lock */
+/* Under the runtime's lock. The first thread is the one whose stack stays; a child has it only if it forked. */
+static bool has_first_thread = true;
+static pid_t first_thread, forking_thread;
 
 static void *take_locks(void *unused)
 {
@@ -37,7 +39,8 @@ static void before_fork(void)
     collector *gc = runtime_call_unstoppable(take_locks, NULL);
     if (gc)
         world_hold(&gc->world);
-    forking_process = getpid();
+    first_thread = has_first_thread ? getpid() : 0;
+    forking_thread = gettid();
     types_lock_for_fork();
     log_before_fork();
     SCHEDULE_POINT(FORKING);
@@ -89,7 +92,7 @@ static void forget_thread(collector *gc, mutator *thread)
     POKE(thread->state, MUTATOR_SAFE);
     thread->stack.interrupted = &anywhere;
     fiber_abandon(thread);
-    if (thread->id != forking_process) /* the main thread's stack stays */
+    if (thread->id != first_thread)
         forget_roots_on_stack(gc, thread);
     registry_reclaim(runtime_unregister(gc, thread));
 }
@@ -103,7 +106,8 @@ static void adopt(collector *gc)
             forget_thread(gc, thread);
     if (self) {
         self->id = gettid();
-        mutator_set_limit(self, self->open_limit = 0); /* so that its next allocation starts lull's threads */
+        POKE(self->state, PEEK(self->state) & MUTATOR_SAFE); /* a child inherits no pending signal */
+        mutator_set_limit(self, self->open_limit = 0);       /* so that its next allocation starts lull's threads */
     }
     collector_forget_threads(gc);
     POKE(gc->direct.bytes, gc->direct.added_bytes);
@@ -118,6 +122,7 @@ static void after_fork_in_child(void)
     KEEP_ERRNO;
     log_after_fork_in_child();
     registry_after_fork();
+    has_first_thread = forking_thread == first_thread;
     if (runtime_collector())
         adopt(runtime_collector());
     release_locks();

@@ -39,6 +39,7 @@ typedef struct mutator {
     _Atomic uint64_t allocated_bytes;
 
     stack_view stack;
+    void *_Atomic fake_stack;            /* the view's, for those who ask outside a pause */
     uintptr_t stack_low, stack_high;     /* of its own stack */
     uintptr_t running_low, running_high; /* of the one that it has said it is on */
     struct lull_fiber *fiber;            /* null on its own stack */

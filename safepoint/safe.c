@@ -20,6 +20,7 @@ static void safe_enter(mutator *self, stack_view stack)
 {
     lull_set_busy_(&self->fast, 1);
     self->stack = stack;
+    POKE(self->fake_stack, stack.fake_stack);
     mutator_set_limit(self, 0); /* so that allocating in a blocking call is noticed */
     SCHEDULE_POINT(ENTERING_SAFE);
     become_safe(self);
@@ -147,6 +148,12 @@ void safe_poll(mutator *self)
         safe_call(self, do_nothing, NULL);
 }
 
+/* The alternate stack may be a local or thread-local array, and so lie within the thread's own. */
+static bool is_on_alternate_stack(const ucontext_t *context)
+{
+    return (uintptr_t)context - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
+}
+
 void safe_on_signal(int signal, siginfo_t *information, void *context)
 {
     (void)signal, (void)information;
@@ -158,6 +165,7 @@ void safe_on_signal(int signal, siginfo_t *information, void *context)
     uint32_t state = atomic_fetch_and_explicit(&self->state, ~(uint32_t)MUTATOR_PENDING, memory_order_relaxed);
     /* The kernel has saved every register above this frame, unless a host's handler is running on its own stack. */
     if (!(state & MUTATOR_SAFE) && !__atomic_load_n(&self->fast.busy, __ATOMIC_RELAXED) &&
-        world_is_stopping(self->world) && !self->returning && mutator_runs_on(self, __builtin_frame_address(0)))
+        world_is_stopping(self->world) && !self->returning && mutator_runs_on(self, __builtin_frame_address(0)) &&
+        !is_on_alternate_stack(context))
         call_with_registers_saved(self, do_nothing, NULL, context);
 }

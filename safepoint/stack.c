@@ -90,13 +90,32 @@ READS_ANY_MEMORY static void scan_register_pairs(ambiguous_scan *scan, const uco
     }
 }
 
+/* Where, from its context, every signal frame has the same word: the handler's return address on x86-64, and the magic
+ * number and size of the floating-point record on aarch64. */
+#ifdef __x86_64__
+#define FRAME_MARK_OFFSET (-WORD)
+#else
+#define FRAME_MARK_OFFSET offsetof(ucontext_t, uc_mcontext.__reserved)
+#endif
+
+/* The stop signal may have come in a host's handler, and that one in memcpy. A false find only pins something. */
+READS_ANY_MEMORY static void scan_signal_frames(ambiguous_scan *scan, const ucontext_t *innermost, uintptr_t high)
+{
+    scan_register_pairs(scan, innermost);
+    uintptr_t mark = *(const uintptr_t *)((uintptr_t)innermost + FRAME_MARK_OFFSET);
+    for (uintptr_t context = (uintptr_t)innermost + WORD;
+         context + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) <= high; context += WORD)
+        if (*(const volatile uintptr_t *)(context + FRAME_MARK_OFFSET) == mark)
+            scan_register_pairs(scan, (const ucontext_t *)context);
+}
+
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
     scan_range(scan, stack->pointer, high - (uintptr_t)stack->pointer);
     if (stack->fake_stack)
         scan_fake_frames(scan, stack, high);
     if (stack->interrupted)
-        scan_register_pairs(scan, stack->interrupted);
+        scan_signal_frames(scan, stack->interrupted, high);
 }
 
 void scan_thread(ambiguous_scan *scan, const mutator *thread)

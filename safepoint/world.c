@@ -146,11 +146,14 @@ static void write_off(world *world, mutator *thread)
 static void send_signal(world *world, mutator *thread)
 {
     KEEP_ERRNO;
-    uint32_t running = 0;
+    uint32_t state = 0;
     /* relaxed: INV-QUIET-BLOCKING rests on the order of changes to this one word. */
-    if (!atomic_compare_exchange_strong_explicit(&thread->state, &running, MUTATOR_SENDING | MUTATOR_PENDING,
-                                                 memory_order_relaxed, memory_order_relaxed))
+    if (!atomic_compare_exchange_strong_explicit(&thread->state, &state, MUTATOR_SENDING | MUTATOR_PENDING,
+                                                 memory_order_relaxed, memory_order_relaxed)) {
+        if (state == MUTATOR_PENDING && tgkill(getpid(), thread->id, 0) != 0 && errno == ESRCH)
+            write_off(world, thread); /* it ended with the last signal masked */
         return;
+    }
     SCHEDULE_POINT(SENDING_SIGNAL);
     bool sent = tgkill(getpid(), thread->id, world->signal) == 0;
     if (!sent && errno == ESRCH)

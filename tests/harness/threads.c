@@ -4,6 +4,7 @@
 #include "tests/harness/collectors.h"
 
 #include <glob.h>
+#include <signal.h>
 
 pthread_t spawn(void *(*start)(void *), void *argument)
 {
@@ -69,6 +70,25 @@ void step_through_collections(int threads, int rounds, bool (*step)(int thread))
         join(steppers[i].thread);
         ck_assert_int_eq(steppers[i].failures, 0);
     }
+}
+
+bool a_real_time_signal_is_pending(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        if (sigismember(&pending, number))
+            return true;
+    return false;
+}
+
+void await_masked_stop_signal(atomic_int *masked)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    for (*masked = 1; !a_real_time_signal_is_pending();)
+        sched_yield();
 }
 
 size_t count_process_threads(void)

@@ -17,6 +17,9 @@ enum { MOST_STEPPERS = 8 };
  * lull_collect. Every thread takes steps in every round. Fails the test if a step returns false. */
 void step_through_collections(int threads, int rounds, bool (*step)(int thread));
 
+bool a_real_time_signal_is_pending(void);
+/* Masks all signals, sets `*masked`, and waits without polling until the stop signal is pending. */
+void await_masked_stop_signal(atomic_int *masked);
 /* The threads of this process, lull's own included. */
 size_t count_process_threads(void);
 

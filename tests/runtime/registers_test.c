@@ -94,6 +94,28 @@ static void *as_a_difference(uintptr_t hidden)
     return (void *)(base - distance);
 }
 
+static atomic_int in_handler;
+static bool wants_handler;
+
+/* It clears what registers it can, so that the interrupted ones are only in the frame of its signal. */
+static void spin_in_a_handler(int number)
+{
+    (void)number;
+#ifdef __x86_64__
+    __asm__ volatile(".irp r,eax,ecx,edx,esi,edi,r8d,r9d,r10d,r11d\n\txor %%\\r, %%\\r\n.endr"
+                     :
+                     :
+                     : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11");
+#else
+    __asm__ volatile(".irp r,0,1,2,3,4,5,6,7,8,9,10,11\n\tmov x\\r, xzr\n.endr"
+                     :
+                     :
+                     : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11");
+#endif
+    for (in_handler = 1; !released;)
+        continue;
+}
+
 static holder *volatile chosen;
 static lull_handle *pin;
 static uintptr_t hidden_object;
@@ -121,10 +143,14 @@ static void expect_kept(int collector, holder *hold)
 {
     start_heap(collector, SMALL_HEAP "-XX:+StressGC");
     chosen = hold;
-    holding = released = 0;
+    holding = released = in_handler = 0;
     join(spawn(make_object, NULL));
     pthread_t thread = spawn(hold_object, &pin);
     await_count(&holding, 1);
+    if (wants_handler) {
+        pthread_kill(thread, SIGUSR1);
+        await_count(&in_handler, 1);
+    }
     join(spawn(free_pin, NULL));
     shake_heap();
     released = 1;
@@ -156,6 +182,14 @@ SIGNAL_TEST_UNDER_ALL(the_red_zone_of_a_signalled_thread_keeps_an_object)
 
 SIGNAL_TEST_UNDER_ALL(a_sum_or_difference_of_two_registers_keeps_an_object)
 {
+    expect_kept(_i, as_a_sum);
+    expect_kept(_i, as_a_difference);
+}
+
+SIGNAL_TEST_UNDER_ALL(a_pair_of_registers_keeps_an_object_under_a_hosts_handler)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = spin_in_a_handler}, NULL);
+    wants_handler = true;
     expect_kept(_i, as_a_sum);
     expect_kept(_i, as_a_difference);
 }

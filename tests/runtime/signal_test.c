@@ -79,16 +79,24 @@ SIGNAL_TEST_UNDER_ALL(stop_signal_chooses_the_signal)
     expect_stopped_by_signal(spawn(hold_a_list_without_polling, NULL));
 }
 
-static void *hold_a_list_under_a_handler(void *argument)
+__attribute__((noinline)) static bool list_outlives_a_handler(void)
 {
-    static char other_stack[256 * KIB];
-    stack_t before;
-    sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, &before);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = spin_in_a_handler, .sa_flags = SA_ONSTACK}, NULL);
     cell *volatile list = list_new(100);
     (void)raise(SIGUSR1);
+    return list_intact(list, 100);
+}
+
+/* glibc keeps thread-locals at the top of a thread's stack. */
+static void *hold_a_list_under_a_handler(void *is_within)
+{
+    static __thread char within[64 * KIB];
+    static char apart[sizeof within];
+    stack_t before;
+    sigaltstack(&(stack_t){.ss_sp = is_within ? within : apart, .ss_size = sizeof within}, &before);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = spin_in_a_handler, .sa_flags = SA_ONSTACK}, NULL);
+    bool intact = list_outlives_a_handler();
     sigaltstack(&before, NULL);
-    return list_intact(list, 100) ? argument : NULL;
+    return intact ? &ready : NULL;
 }
 
 static void *release_soon(void *argument)
@@ -100,11 +108,11 @@ static void *release_soon(void *argument)
 }
 
 /* lull may stop the thread where it is, or wait until the handler returns. */
-SIGNAL_TEST_UNDER_ALL(a_thread_on_the_hosts_alternate_stack_keeps_its_objects)
+REGISTERED_TEST(a_thread_on_the_hosts_alternate_stack_keeps_its_objects, 0, 2 * COLLECTORS, true)
 {
-    start_heap(_i, SMALL_HEAP "-XX:+StressGC");
+    start_heap(_i / 2, SMALL_HEAP "-XX:+StressGC");
     capture(STDERR_FILENO);
-    pthread_t thread = spawn(hold_a_list_under_a_handler, &ready);
+    pthread_t thread = spawn(hold_a_list_under_a_handler, _i % 2 ? &ready : NULL);
     await_count(&ready, 1);
     pthread_t releaser = spawn(release_soon, NULL);
     shake_heap();

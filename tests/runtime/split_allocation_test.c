@@ -118,16 +118,6 @@ enum { TRAP_FLAG = 0x100, MOST_INSTRUCTIONS = 48 };
 
 static volatile int instructions_to_go;
 
-static bool a_signal_is_pending(void)
-{
-    sigset_t pending;
-    sigpending(&pending);
-    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-        if (sigismember(&pending, number))
-            return true;
-    return false;
-}
-
 /* All signals are masked here, so the stop signal arrives on the return, before the next instruction. */
 static void count_instruction(int number, siginfo_t *details, void *context)
 {
@@ -136,7 +126,7 @@ static void count_instruction(int number, siginfo_t *details, void *context)
         return;
     ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~(greg_t)TRAP_FLAG;
     shared.waiting = 1;
-    while (!a_signal_is_pending() && !shared.released)
+    while (!a_real_time_signal_is_pending() && !shared.released)
         continue;
 }
 

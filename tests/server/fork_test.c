@@ -186,6 +186,76 @@ REGISTERED_TEST(a_thread_that_will_not_stop_does_not_prevent_a_fork, G1, G1 + 1,
     join(thread);
 }
 
+static void *collect_once(void *masked)
+{
+    await_count(masked, 1);
+    lull_collect();
+    finished = true;
+    return NULL;
+}
+
+REGISTERED_TEST(a_signal_that_was_pending_at_the_fork_is_sent_again_in_the_child, G1, G1 + 1, true)
+{
+    start_heap(_i, SMALL_HEAP);
+    sigset_t usual;
+    pthread_sigmask(SIG_SETMASK, NULL, &usual);
+    pthread_t thread = spawn(collect_once, &deaf);
+    await_masked_stop_signal(&deaf);
+    pid_t child = fork();
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    if (child == 0) {
+        finished = false;
+        atomic_int spinning = 0;
+        spawn(collect_once, &spinning);
+        for (spinning = 1; !finished;)
+            continue;
+        _exit(0);
+    }
+    expect_success(child);
+    join(thread);
+}
+
+static void *fork_a_child_without_roots(void *stack)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        int failed = mprotect(stack, MIB / 2, PROT_NONE);
+        shake_heap();
+        _exit(failed);
+    }
+    expect_success(child);
+    return NULL;
+}
+
+/* In the child this thread has the id of a main thread, but not its stack. */
+static void *fork_with_roots_on_the_stack(void *stack)
+{
+    lull_roots_add(stack, KIB);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(join(spawn(fork_a_child_without_roots, stack)) != NULL);
+    expect_success(child);
+    lull_roots_remove(stack);
+    return NULL;
+}
+
+static pthread_t spawn_on(void *stack, void *(*start)(void *))
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, MIB);
+    pthread_t thread;
+    ck_assert_int_eq(lull_thread_create(&thread, &attributes, start, stack), 0);
+    return thread;
+}
+
+REGISTERED_TEST(a_grandchild_does_not_read_the_stack_of_the_thread_that_forked_first, G1, G1 + 1, true)
+{
+    start_heap(_i, SMALL_HEAP);
+    join(spawn_on(mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                  fork_with_roots_on_the_stack));
+}
+
 static atomic_int fiber_stage;
 
 static void jump_back(void *context)
@@ -219,11 +289,7 @@ REGISTERED_TEST(the_child_does_not_read_a_fiber_on_the_stack_of_a_thread_that_is
 {
     start_heap(_i, SMALL_HEAP);
     void *stack = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstack(&attributes, stack, MIB);
-    pthread_t thread;
-    ck_assert_int_eq(lull_thread_create(&thread, &attributes, park_a_local_fiber, NULL), 0);
+    pthread_t thread = spawn_on(stack, park_a_local_fiber);
     await_count(&fiber_stage, 1);
     pid_t child = fork();
     if (child == 0) {

@@ -104,6 +104,24 @@ SIGNAL_TEST_UNDER_ALL(destructors_may_use_lull_even_in_their_last_round)
 
 static atomic_int deaf, released;
 
+static void end_attached_with_the_signal_pending(void *rounds)
+{
+    pthread_setspecific(key, (char *)rounds - 1);
+    if (rounds == (void *)1 && lull_thread_attach(NULL) == 0)
+        await_masked_stop_signal(&deaf);
+}
+
+REGISTERED_TEST(a_thread_that_ends_with_the_signal_pending_holds_up_no_pause, G1, G1 + 1, true)
+{
+    start_heap(_i, SMALL_HEAP);
+    pthread_key_create(&key, end_attached_with_the_signal_pending);
+    pthread_t thread = spawn(set_key, (void *)PTHREAD_DESTRUCTOR_ITERATIONS);
+    await_count(&deaf, 1);
+    lull_collect();
+    join(thread);
+    ck_assert_uint_eq(lull_stats_get().full_pauses, 1);
+}
+
 static void *sleep_with_signals_masked(void *unused)
 {
     sigset_t all;
