@@ -77,15 +77,26 @@ void root_tables_add_range(root_tables *tables, root_range *range)
     pthread_mutex_unlock(&tables->lock);
 }
 
+void root_tables_pass_key_on(root_tables *tables, uintptr_t key, uint64_t serial)
+{
+    root_range *range;
+    pthread_mutex_lock(&tables->lock);
+    cds_list_for_each_entry (range, &tables->ranges, link)
+        if (range->key == key && !range->successor)
+            range->successor = serial;
+    pthread_mutex_unlock(&tables->lock);
+}
+
 root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_t last_serial)
 {
     root_range *range, *found = NULL;
     pthread_mutex_lock(&tables->lock);
     cds_list_for_each_entry (range, &tables->ranges, link) {
-        if (range->key == key && range->serial <= last_serial && (!found || range->serial > found->serial))
+        if (range->key == key && range->serial <= last_serial &&
+            (!range->successor || range->successor > last_serial)) {
             found = range;
-        if (found && found->serial == last_serial)
             break;
+        }
     }
     if (found)
         cds_list_del(&found->link);

@@ -23,6 +23,7 @@ typedef struct root_range {
     uint64_t serial; /* tells the results of threads with one identifier apart; 0 for the program's ranges */
     const void *start;
     size_t bytes;
+    uint64_t successor; /* the serial of the next thread to have this key, or 0 */
 } root_range;
 
 typedef struct root_tables {
@@ -46,8 +47,9 @@ void root_tables_free_handle(root_tables *tables, lull_handle *handle);
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to);
 
 void root_tables_add_range(root_tables *tables, root_range *range);
-/* Unlinks the range with this key that has the highest serial up to `last_serial`, the oldest of equals; null if there
- * is none. */
+/* From `serial` on, the key means another thread. */
+void root_tables_pass_key_on(root_tables *tables, uintptr_t key, uint64_t serial);
+/* Unlinks the oldest range that the key meant at `last_serial`; null if there is none. */
 root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_t last_serial);
 
 typedef void pin_visitor(void *context, uintptr_t object);

@@ -89,14 +89,20 @@ static void *run_cleaners(void *context)
     return NULL;
 }
 
-static void *start_thread(void *gc)
+bool cleaners_start_held(collector *gc)
 {
-    /* Held, so that neither lull_shutdown nor fork finds the thread half started. */
-    runtime_hold();
     bool absent = atomic_load_explicit(&cleaners.state, memory_order_acquire) == ABSENT; /* pairs with cleaners_stop */
     bool good = !absent || os_thread_start(&cleaners.thread, "lull-cleaner", run_cleaners, gc);
     if (good && absent)
         POKE(cleaners.state, PRESENT);
+    return good;
+}
+
+static void *start_thread(void *gc)
+{
+    /* Held, so that neither lull_shutdown nor fork finds the thread half started. */
+    runtime_hold();
+    bool good = cleaners_start_held(gc);
     runtime_release();
     return good ? gc : NULL;
 }
@@ -119,7 +125,7 @@ bool cleaners_stop(collector *gc)
     if (present) {
         weak_table_wake(&gc->weak);
         os_thread_join(cleaners.thread);
-        atomic_store_explicit(&cleaners.state, ABSENT, memory_order_release); /* release: pairs with start_thread */
+        atomic_store_explicit(&cleaners.state, ABSENT, memory_order_release); /* pairs with cleaners_start_held */
     }
     return present;
 }

@@ -111,6 +111,7 @@ static void adopt(collector *gc)
     }
     collector_forget_threads(gc);
     POKE(gc->direct.bytes, gc->direct.added_bytes);
+    runtime_forget_closers();
     runtime_forget_listeners(gc);
     cleaners_after_fork(gc);
     buffers_forget();

@@ -14,6 +14,9 @@ collector *_Atomic runtime_instance;
 static pthread_mutex_t lifecycle_lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread int cancel_state_before;
 static unsigned starts;
+/* Threads in a last lull_shutdown, which waits for other threads without the lock. The last to leave frees. */
+static unsigned closers;
+static bool had_cleaners;
 
 collector *runtime_hold(void)
 {
@@ -95,8 +98,26 @@ static void *count_shutdown(void *unused)
     (void)unused;
     collector *gc = runtime_hold();
     bool last = starts && --starts == 0;
+    closers += last;
     runtime_release();
     return last ? gc : NULL;
+}
+
+/* With the lock. False if lull goes on. */
+static bool stop_if_unused(collector *gc)
+{
+    if (starts)
+        return false;
+    runtime_forget_ended_threads(gc);
+    /* The lock waits for a thread that is half-way out. */
+    world_lock(&gc->world);
+    size_t others = PEEK(gc->world.threads.count);
+    world_unlock(&gc->world);
+    if (others)
+        error_warn("lull_shutdown leaves lull running, because %zu other threads are still attached", others);
+    else
+        stop(gc);
+    return !others;
 }
 
 void lull_shutdown(void)
@@ -107,23 +128,20 @@ void lull_shutdown(void)
         return;
     lull_thread_detach();
     runtime_remove_listeners();
-    bool had_cleaners = cleaners_stop(gc);
-    gc = runtime_hold();
-    if (gc && !starts) {
-        runtime_forget_ended_threads(gc);
-        /* The lock waits for a thread that is half-way out. */
-        world_lock(&gc->world);
-        size_t others = PEEK(gc->world.threads.count);
-        world_unlock(&gc->world);
-        if (others)
-            error_warn("lull_shutdown leaves lull running, because %zu other threads are still attached", others);
-        else
-            stop(gc);
+    bool stopped_cleaners = cleaners_stop(gc);
+    runtime_hold();
+    had_cleaners |= stopped_cleaners;
+    if (--closers == 0) {
+        if (!stop_if_unused(gc) && had_cleaners && !cleaners_start_held(gc))
+            error_warn("%s", error_last());
+        had_cleaners = false;
     }
-    gc = runtime_collector();
     runtime_release();
-    if (gc && had_cleaners && !cleaners_start(gc))
-        error_warn("%s", error_last());
+}
+
+void runtime_forget_closers(void)
+{
+    closers = 0;
 }
 
 const char *lull_last_error(void)

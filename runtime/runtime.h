@@ -17,6 +17,8 @@ HOT collector *runtime_collector(void)
 /* Keeps lull from starting or stopping meanwhile. Returns the collector, or null. */
 collector *runtime_hold(void);
 void runtime_release(void);
+/* In the child of a fork, which lacks the threads that were in lull_shutdown. */
+void runtime_forget_closers(void);
 
 /* Leaves a new thread safe. On failure sets the last error. The caller holds the runtime. */
 bool runtime_attach(collector *gc, const char *name);

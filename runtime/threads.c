@@ -97,6 +97,10 @@ static void *run_thread(void *context)
     sem_post(&order->running);
     if (!attached)
         return NULL;
+    /* The last thread with this identifier has been joined, but its joiner may not have the result yet. */
+    busy_begin(mutator_current());
+    root_tables_pass_key_on(&runtime_collector()->roots, ~(uintptr_t)pthread_self(), launch_serial);
+    busy_end(mutator_current());
     uintptr_t result;
     pthread_cleanup_push(hold_exit_value, NULL);
     result = (uintptr_t)start(argument);

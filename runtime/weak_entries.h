@@ -35,6 +35,8 @@ bool entries_accept(collector *gc, mutator *self, const void *word, const char *
 void cleaners_enqueue(collector *gc, weak_entry *entry);
 /* Starts the cleaner thread unless it runs. On failure sets the last error. */
 bool cleaners_start(collector *gc);
+/* The same, while the runtime is held. */
+bool cleaners_start_held(collector *gc);
 /* Ends that thread, after the cleaner that it is running. The caller is not attached. False if there was none. */
 bool cleaners_stop(collector *gc);
 /* When lull stops: the cleaners that wait never run. */
