@@ -28,8 +28,9 @@ endif
 ifneq ($(filter address thread,$(SANITIZE)),)
 SKIPPED += lull_collect_gives_a_spike_back_and_the_mappings_stay
 endif
-# qemu-user refuses the clone that copies the process for a histogram or a dump.
+# qemu-user refuses the clone that copies the process for a histogram or a dump, and cannot run a program again.
 ifneq ($(EMULATOR),)
+SKIPPED += runs_itself
 TESTS := $(filter-out tests/operations/inspection_test.c tests/operations/dump_file_test.c,$(TESTS))
 endif
 

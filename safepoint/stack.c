@@ -99,9 +99,12 @@ READS_ANY_MEMORY static void scan_register_pairs(ambiguous_scan *scan, const uco
 #endif
 
 /* The stop signal may have come in a host's handler, and that one in memcpy. A false find only pins something. */
-READS_ANY_MEMORY static void scan_signal_frames(ambiguous_scan *scan, const ucontext_t *innermost, uintptr_t high)
+READS_ANY_MEMORY static void scan_signal_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
+    const ucontext_t *innermost = stack->interrupted;
     scan_register_pairs(scan, innermost);
+    if ((uintptr_t)innermost < (uintptr_t)stack->pointer || (uintptr_t)innermost >= high) /* a sanitizer's copy */
+        return;
     uintptr_t mark = *(const uintptr_t *)((uintptr_t)innermost + FRAME_MARK_OFFSET);
     for (uintptr_t context = (uintptr_t)innermost + WORD;
          context + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) <= high; context += WORD)
@@ -115,7 +118,7 @@ void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
     if (stack->fake_stack)
         scan_fake_frames(scan, stack, high);
     if (stack->interrupted)
-        scan_signal_frames(scan, stack->interrupted, high);
+        scan_signal_frames(scan, stack, high);
 }
 
 void scan_thread(ambiguous_scan *scan, const mutator *thread)

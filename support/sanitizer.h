@@ -2,13 +2,15 @@
 #ifndef LULL_SUPPORT_SANITIZER_H
 #define LULL_SUPPORT_SANITIZER_H
 
-#ifdef __has_feature
+#ifdef __SANITIZE_THREAD__
+#define UNDER_THREAD_SANITIZER
+#elif defined(__has_feature)
 #if __has_feature(thread_sanitizer)
 #define UNDER_THREAD_SANITIZER
 #endif
 #endif
 
-#if defined(UNDER_THREAD_SANITIZER) || defined(__SANITIZE_THREAD__)
+#ifdef UNDER_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #define sanitizer_release(address) __tsan_release(address)
 #define sanitizer_acquire(address) __tsan_acquire(address)

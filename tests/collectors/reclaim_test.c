@@ -67,7 +67,7 @@ LULL_TYPE(node, next);
 /* The list is young for one pause and then old for another, so that both the scavenger and the marker follow it. */
 TEST_UNDER_ALL(a_list_of_ten_million_nodes_is_traced)
 {
-    enum { LENGTH = 10 * 1000 * 1000 };
+    enum { LENGTH = 10 * MILLION };
     start_heap(_i, "-Xms512m -Xmx512m -Xmn200m -XX:MaxTenuringThreshold=0 %s" VERIFY_AFTER_ONLY,
                concurrent_collect(_i));
     node *list = NULL;
@@ -87,7 +87,7 @@ TEST_UNDER_ALL(a_list_of_ten_million_nodes_is_traced)
 
 TEST_UNDER_ALL(an_array_of_twenty_million_slots_is_traced)
 {
-    enum { SLOTS = 20 * 1000 * 1000, STRIDE = 37 };
+    enum { SLOTS = 20 * MILLION, STRIDE = 37 };
     start_heap(_i, "-Xms400m -Xmx400m -Xmn40m %s" VERIFY_AFTER_ONLY, concurrent_collect(_i));
     lull_array *array = lull_array_new(SLOTS);
     for (size_t slot = (SLOTS - 1) % STRIDE; slot < SLOTS; slot += STRIDE)

@@ -2,6 +2,7 @@
 #ifndef LULL_TESTS_PRODUCT_H
 #define LULL_TESTS_PRODUCT_H
 
+#include "support/sanitizer.h"
 #include "tests/harness/collectors.h"
 #include "tests/harness/objects.h"
 #include "tests/harness/output.h"
@@ -11,6 +12,13 @@
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
+
+/* ThreadSanitizer keeps a record for each slot that was ever stored to, so it gets a part of the largest shapes. */
+#ifdef UNDER_THREAD_SANITIZER
+enum { MILLION = 50 * 1000 };
+#else
+enum { MILLION = 1000 * 1000 };
+#endif
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 

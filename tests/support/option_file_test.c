@@ -189,9 +189,10 @@ Suite *test_suite(void)
     tcase_add_test(tests, unknown_options_are_skipped_on_request);
     tcase_add_test(tests, the_dump_path_follows_the_rules_of_other_options);
     tcase_add_test(tests, final_flags_show_values_and_origins);
-#ifdef __x86_64__ /* an emulator cannot run the program again */
-    if (geteuid() == 0)
+    if (geteuid() == 0) {
+        tests = test_case(suite, "set-uid");
+        tcase_set_tags(tests, "runs_itself");
         tcase_add_test(tests, a_set_uid_program_ignores_the_environment);
-#endif
+    }
     return suite;
 }
