@@ -28,9 +28,10 @@ endif
 ifneq ($(filter address thread,$(SANITIZE)),)
 SKIPPED += lull_collect_gives_a_spike_back_and_the_mappings_stay
 endif
-# qemu-user refuses the clone that copies the process for a histogram or a dump, and cannot run a program again.
+# qemu-user refuses the clone that copies the process for a histogram or a dump, cannot run a program again, and drops
+# advice about huge pages.
 ifneq ($(EMULATOR),)
-SKIPPED += runs_itself
+SKIPPED += runs_itself the_kernel_is_told_whether_the_heap_wants_huge_pages
 TESTS := $(filter-out tests/operations/inspection_test.c tests/operations/dump_file_test.c,$(TESTS))
 endif
 
@@ -74,6 +75,6 @@ run-tests: test-programs
 $(BUILD)/%-emulated.sh: $(BUILD)/% always
 	@echo 'exec $(EMULATOR) $<' > $@
 
-run-emulated: $(TEST_PROGRAMS:=-emulated.sh) $(BUILD)/bin/lull-stress
+run-emulated: $(TEST_PROGRAMS:=-emulated.sh) $(BUILD)/bin/lull-stress $(BUILD)/bin/lull-kv
 	@BUILD="$(abspath $(BUILD))" EMULATOR="$(EMULATOR)" JOBS=$(JOBS) \
 	    ci/run-tests $(filter %/harnesses_test.sh,$(TESTS)) $(filter %.sh,$^)

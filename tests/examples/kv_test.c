@@ -51,7 +51,7 @@ static void start_server(void)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(ends[1], STDOUT_FILENO);
         setenv("LULL_OPTIONS", "-Xmx32m -XX:MaxGCPauseMillis=2", 1);
-        execl(program, program, "--port", "0", "--threads", "3", (char *)NULL);
+        execl("/bin/sh", "sh", "-c", "exec $EMULATOR \"$0\" --port 0 --threads 3", program, (char *)NULL);
         _exit(EXIT_FAILURE);
     }
     close(ends[1]);

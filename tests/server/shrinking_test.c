@@ -93,12 +93,12 @@ TEST_ONCE(the_initial_heap_stays_resident)
 
 TEST_UNDER(always_pretouch_follows_the_heap_as_it_grows, G1, PARALLEL)
 {
-    start_heap(_i, GROWING "-XX:+AlwaysPreTouch");
+    start_heap(_i, GROWING "-XX:+AlwaysPreTouch -XX:-UseTransparentHugePages");
     crowd members = crowd_new(24 * KIB, BYTES);
     lull_collect();
     size_t size = lull_stats_get().committed_bytes;
     ck_assert_uint_ge(size, 48 * MIB);
-    while (resident_bytes() < size)
+    while (resident_bytes() < size - 2 * MIB) /* a region that was taken early is backed as far as it is used */
         nap();
     crowd_check_and_drop(&members);
 }
