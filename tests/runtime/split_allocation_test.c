@@ -86,8 +86,8 @@ static void *retire_buffers_while_a_thread_looks(void *context)
     while (!PEEK(gc->world.sleepers))
         os_yield();
     FOR_EACH_MUTATOR (thread, &gc->world.threads)
-        other = thread == mutator_current() ? other : thread;
-    ck_assert(other && other->stack.interrupted);
+        other = thread->stack.interrupted ? thread : other;
+    ck_assert_ptr_nonnull(other);
     other->state &= ~(uint32_t)MUTATOR_SAFE;
     roots_retire_buffers(&gc->parts);
     other->state |= MUTATOR_SAFE;
