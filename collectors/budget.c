@@ -4,6 +4,7 @@
 #define SMALLEST_YOUNG (256 * KIB) /* no policy asks for less */
 #define STRESS_EDEN (48 * KIB)
 #define LARGEST_YOUNG_SHARE 0.6
+#define SAFE_SHARE_OF_ROOM 0.4 /* the survivors need room too */
 
 pause_goal budget_goal(const collector *gc)
 {
@@ -72,7 +73,9 @@ static size_t planned_young_bytes(collector *gc)
     double capacity = (double)PEEK(budget->capacity), spare = capacity - (double)PEEK(gc->figures.live_bytes);
     double allowed = MIN(capacity * LARGEST_YOUNG_SHARE, spare / (1.5 + 16 * PEEK(budget->promotion_share)));
     budget->capacity_limits_eden = allowed < wanted;
-    return (size_t)MIN(wanted, MAX(allowed, SMALLEST_YOUNG));
+    /* If survival jumps, all of it must fit: a pause that runs out of room takes several times as long. */
+    size_t room = budget_copy_room(gc) + (PEEK(gc->young.region_count) << gc->heap.region_shift);
+    return (size_t)MIN(wanted, MAX(MIN(allowed, (double)room * SAFE_SHARE_OF_ROOM), SMALLEST_YOUNG));
 }
 
 /* Sets the generation's size and returns eden's part of it. */

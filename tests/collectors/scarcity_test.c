@@ -136,6 +136,17 @@ TEST_ONCE(gaps_that_are_too_short_for_an_object_do_not_use_up_eden)
     ck_assert_uint_lt(PEEK(runtime_collector()->young.eden_bytes), MIB);
 }
 
+TEST_ONCE(a_planned_eden_leaves_room_for_all_of_it_to_survive)
+{
+    start_heap(G1, "-Xms64m -Xmx64m" UNHURRIED UNVERIFIED);
+    leave_free_regions(64);
+    empty_eden(20);
+    const cell *list = list_new(10 * MIB / CELL_BYTES);
+    empty_eden(1);
+    ck_assert_uint_eq(lull_stats_get().evacuation_failures, 0);
+    ck_assert(list_intact(list, 10 * MIB / CELL_BYTES));
+}
+
 /* Edens of one region and of three, and a part of another. */
 TEST_EACH(whole_promotion_fills_its_regions, 2)
 {
