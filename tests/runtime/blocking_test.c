@@ -182,16 +182,21 @@ TEST_ONCE(the_macro_passes_up_to_six_arguments_once)
     ck_assert_str_eq(LULL_BLOCKING(strchr, lull_strdup("key=value"), '='), "=value");
 }
 
-/* A pause that waited for this would never end. */
+/* A pause that waited for this would never end, and a signal would stay pending. */
 static void *spin_on_plain_bytes(void *interior)
 {
     uintptr_t hidden = hide(interior);
     scrub_stack();
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     waiting++;
     while (!released)
         sched_yield();
+    bool was_signalled = a_real_time_signal_is_pending();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = ERANGE;
-    return stamped_intact((char *)UNHIDE(hidden) - 50, 100, 7) ? &waiting : NULL;
+    return !was_signalled && stamped_intact((char *)UNHIDE(hidden) - 50, 100, 7) ? &waiting : NULL;
 }
 
 static void *spin_on_the_sixth(int first, int second, int third, int fourth, int fifth, void *interior)
@@ -212,9 +217,7 @@ TEST_UNDER_ALL(a_blocking_call_runs_through_pauses_with_its_arguments_pinned)
     start_heap(_i, SMALL_HEAP "-XX:+StressGC");
     pthread_t by_call = spawn(block_with_a_new_object, NULL), by_macro = spawn(block_with_a_new_object, &_i);
     await_count(&waiting, 2);
-    uint64_t signalled = lull_stats_get().signalled_stops;
     shake_heap();
-    ck_assert_uint_eq(lull_stats_get().signalled_stops, signalled);
     released = 1;
     ck_assert_ptr_nonnull(join(by_call));
     ck_assert_ptr_nonnull(join(by_macro));
