@@ -12,13 +12,14 @@ __attribute__((no_sanitize("address", "thread"), noinline)) uint64_t locate_head
 static uintptr_t plausible_end(const heap *heap, uintptr_t object)
 {
     const uint64_t fixed_by_type =
-        UINT64_MAX << MAP_SHIFT | HEADER_COMPLEX | HEADER_ALIGNED | HEADER_FORWARDED | HEADER_FILLER | HEADER_STAYS;
+        UINT64_MAX << MAP_SHIFT | HEADER_COMPLEX | HEADER_FORWARDED | HEADER_FILLER | HEADER_STAYS;
     size_t index = heap_index_of(heap, object);
     if (object == heap_region_start(heap, index))
         return 0;
     uint64_t header = locate_header_of(object);
     const layout *type = layout_of(header);
-    if (!type || (header ^ type->header) & fixed_by_type || header_words(header) < lull_words_for_(type->bytes))
+    if (!type || (header ^ type->header) & fixed_by_type || header_words(header) < lull_words_for_(type->bytes) ||
+        (type != type_layouts[TYPE_BYTES] && (header ^ type->header) & HEADER_ALIGNED))
         return 0;
     return object_end(object, header) <= heap_region_end(heap, index) ? object_end(object, header) : 0;
 }

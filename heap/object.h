@@ -13,13 +13,13 @@
 #define WORD sizeof(uintptr_t)
 
 enum {
-    HEADER_FORWARDED = 1,    /* the rest is the copy's address, or zero while it is being made */
-    HEADER_FILLER = 2,       /* not an object; all bits from the size up are its length in words */
-    HEADER_STAYS = 4,        /* in a pause: pinned, or there was no room for a copy */
-    HEADER_ALIGNED = 8,      /* to 16 bytes */
-    HEADER_HASHED = 16,      /* its identity hash has been asked for */
-    HEADER_HASH_STORED = 32, /* it has moved since, and the hash is in one more word at its end */
-    HEADER_COMPLEX = 64,     /* the map is not enough: see the type's layout */
+    HEADER_FORWARDED = 1,                /* the rest is the copy's address, or zero while it is being made */
+    HEADER_FILLER = 2,                   /* not an object; all bits from the size up are its length in words */
+    HEADER_STAYS = 4,                    /* in a pause: pinned, or there was no room for a copy */
+    HEADER_ALIGNED = LULL_ALIGNED_FLAG_, /* to 16 bytes */
+    HEADER_HASHED = 16,                  /* its identity hash has been asked for */
+    HEADER_HASH_STORED = 32,             /* it has moved since, and the hash is in one more word at its end */
+    HEADER_COMPLEX = 64,                 /* the map is not enough: see the type's layout */
     HEADER_FLAGS = 127,
 };
 

@@ -147,10 +147,11 @@ LULL_API int lull_node_of(const void *object);
 #define LULL_COPY(T, to, from, count) \
     lull_copy_(&LULL_DESCRIPTOR_(T), LULL_AS_(T *, to), LULL_AS_(const T *, from), (count))
 
-/* Zeroed, pointer-free and 8-aligned. */
+/* Zeroed, pointer-free, and aligned for any type that fits, as malloc's blocks are. */
 LULL_INLINE void *lull_alloc_bytes(size_t bytes)
 {
-    return lull_allocate_(LULL_BYTES_HEADER_, bytes);
+    return bytes < 16 ? lull_allocate_(LULL_BYTES_HEADER_, bytes)
+                      : lull_allocate_aligned_(LULL_BYTES_HEADER_ | LULL_ALIGNED_FLAG_, bytes);
 }
 
 LULL_API char *lull_strdup(const char *text);

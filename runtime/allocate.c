@@ -111,7 +111,7 @@ void *lull_new_permanent_(const lull_type_ *type)
 char *lull_strdup(const char *text)
 {
     size_t bytes = strlen(text) + 1;
-    char *copy = lull_alloc_bytes(bytes);
+    char *copy = lull_allocate_(LULL_BYTES_HEADER_, bytes); /* text needs no alignment */
     return copy ? memcpy(copy, text, bytes) : NULL;
 }
 

@@ -25,6 +25,7 @@ extern "C" {
 #define LULL_SIZE_SHIFT_ 7
 #define LULL_TYPE_SHIFT_ 26
 #define LULL_BYTES_HEADER_ ((uint64_t)1 << LULL_TYPE_SHIFT_)
+#define LULL_ALIGNED_FLAG_ 8
 #define LULL_ONE_WORD_FILLER_ ((uint64_t)1 << LULL_SIZE_SHIFT_ | 2)
 #define LULL_SMALL_BYTES_ ((size_t)32760)
 #define LULL_PREFETCH_BYTES_ 8704 /* into the memory that the slow path will zero next */
