@@ -35,6 +35,31 @@ size_t remembered_take(remembered_log *log, chunk_stack *into)
     return atomic_exchange_explicit(&log->slots, 0, memory_order_relaxed); /* relaxed: only a count */
 }
 
+/* A slot's low bit says meanwhile that it has been seen. Markers that read it ignore pointers into young regions. */
+void remembered_add_distinct(remembered_log *log, chunk_stack *slots)
+{
+    chunk_stack distinct = {0};
+    for (chunk *part; (part = chunk_pop(log->pool, slots)); chunk_push(log->pool, &distinct, part)) {
+        uint32_t count = 0;
+        for (uint32_t i = 0; i < part->count; i++) {
+            uintptr_t *slot = (uintptr_t *)part->words[i], reference = slot_load(slot);
+            slot_store(slot, reference | 1);
+            part->words[count] = part->words[i];
+            count += !(reference & 1);
+        }
+        part->count = count;
+    }
+    chunk *added = NULL;
+    for (chunk *part; (part = chunk_pop(log->pool, &distinct)); chunk_release(log->pool, part)) {
+        for (uint32_t i = 0; i < part->count; i++) {
+            uintptr_t *slot = (uintptr_t *)part->words[i];
+            slot_store(slot, slot_load(slot) - 1);
+            remembered_add(log, &added, slot);
+        }
+    }
+    remembered_flush(log, &added);
+}
+
 static bool is_in_allocated_object(const heap *heap, uintptr_t slot)
 {
     if (!heap_contains(heap, slot))

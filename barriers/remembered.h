@@ -5,8 +5,11 @@
  * region is in the log or in that set. Each young pause empties the log: it moves slots to the sets, and logs again
  * those that still point to young objects.
  *
- * A slot may be remembered twice or needlessly, but must still be a slot. So slots of dead objects are dropped when
- * marking ends, and an entry in a set says how often its region had been evacuated. */
+ * INV-LOGGED-ONCE: a young or full pause leaves no slot in the log twice. Stores add to it only up to its limit, so it
+ * is bounded by its distinct slots and that limit.
+ *
+ * Between pauses a slot may be remembered twice or needlessly, but must still be a slot. So slots of dead objects are
+ * dropped when marking ends, and an entry in a set says how often its region had been evacuated. */
 #ifndef LULL_BARRIERS_REMEMBERED_H
 #define LULL_BARRIERS_REMEMBERED_H
 
@@ -25,6 +28,8 @@ void remembered_flush(remembered_log *log, chunk **part);
 void remembered_hand_over(remembered_log *log, chunk *part);
 /* In a pause: moves the whole log to `into`, and returns its length. */
 size_t remembered_take(remembered_log *log, chunk_stack *into);
+/* In a pause: adds each slot of `slots` once, and empties that. They all point to young objects. */
+void remembered_add_distinct(remembered_log *log, chunk_stack *slots);
 /* In a pause that has taken objects out of `live`: drops their slots. */
 void remembered_drop_dead(remembered_log *log, const heap *heap);
 

@@ -64,14 +64,17 @@ static void count_born_old(collector *gc, request *wanted, size_t bytes)
     COUNT_UP(gc->heap.nodes[heap_region_of(&gc->heap, wanted->object)->node].allocated_bytes, bytes);
 }
 
-static allocation_outcome allocate_old(collector *gc, request *wanted, size_t bytes, home home)
+static allocation_outcome allocate_old(collector *gc, request *wanted, size_t bytes, home home, bool may_overflow)
 {
     static const region_kind kinds[HOMES] = {
         [HOME_OLD] = REGION_OLD, [HOME_FIXED] = REGION_FIXED, [HOME_PERMANENT] = REGION_PERMANENT};
     heap *heap = &gc->heap;
     pthread_mutex_lock(&gc->homes_lock);
-    uintptr_t object =
-        holes_place(&gc->homes[home], heap, wanted->header, bytes, topology_current_node(&gc->machine), kinds[home]);
+    hole_allocator *holes = &gc->homes[home];
+    unsigned node = topology_current_node(&gc->machine);
+    uintptr_t object = holes_place(holes, heap, wanted->header, bytes, node, kinds[home]);
+    if (!object && may_overflow && holes_overflow(holes, heap, bytes + WORD, kinds[home]))
+        object = holes_place(holes, heap, wanted->header, bytes, node, kinds[home]);
     if (object) {
         memset((void *)object, 0, bytes - WORD);
         header_set(object, wanted->header | bytes / WORD << SIZE_SHIFT);
@@ -88,9 +91,9 @@ static allocation_outcome allocate_old(collector *gc, request *wanted, size_t by
     return ALLOCATED;
 }
 
-static allocation_outcome allocate_large(collector *gc, request *wanted, bool may_borrow)
+static allocation_outcome allocate_large(collector *gc, request *wanted, large_reach reach)
 {
-    wanted->object = large_allocate(&gc->heap, wanted->bytes, topology_current_node(&gc->machine), may_borrow);
+    wanted->object = large_allocate(&gc->heap, wanted->bytes, topology_current_node(&gc->machine), reach);
     if (!wanted->object)
         return NO_ROOM;
     size_t bytes = large_run_bytes(wanted->bytes);
@@ -106,22 +109,25 @@ allocation_outcome allocation_try(collector *gc, request *wanted, bool last_reso
 {
     size_t bytes = lull_words_for_(wanted->bytes) * WORD;
     home home = wanted->home;
+    /* Where pins keep the regions from coming free, no collection would make a longer gap. The memory that lies unused
+     * between them is then made up for beyond -Xmx. */
+    bool may_overflow =
+        (wanted->is_desperate || ((last_resort || wanted->had_young_pause) && heap_is_pitted(&gc->heap))) &&
+        collector_used_bytes(gc) + bytes <= gc->heap.max_bytes / 4 * 3;
     if (home == HOME_YOUNG && !request_is_large(wanted)) {
         allocation_outcome outcome = allocate_young(gc, wanted, bytes, last_resort);
-        if (outcome != NO_ROOM || !(last_resort || PEEK(gc->budget.starved)))
+        if (outcome != NO_ROOM || !(last_resort || may_overflow || PEEK(gc->budget.starved)))
             return outcome;
-        return allocate_old(gc, wanted, bytes, HOME_OLD);
+        return allocate_old(gc, wanted, bytes, HOME_OLD, may_overflow);
     }
     if (!last_resort && !wanted->attended && heap_tenured_bytes(&gc->heap) + bytes > PEEK(gc->budget.attend_at))
         return OLD_NEEDS_ATTENTION;
     /* Borrowing costs page faults, but far less than waiting for a cycle. */
+    large_reach reach = last_resort || wanted->had_young_pause ? LARGE_BORROWING : LARGE_FIRST_HALF;
+    if (may_overflow)
+        reach = wanted->is_desperate ? LARGE_LAST_RESORT : LARGE_OVERFLOWING;
     if (request_is_large(wanted))
-        return allocate_large(gc, wanted, last_resort || wanted->had_young_pause);
-    allocation_outcome outcome = allocate_old(gc, wanted, bytes, home);
-    /* Where pins keep every region from coming free, no collection would make a fixed one. */
-    if (outcome == NO_ROOM && home >= HOME_FIXED && heap_is_pitted(&gc->heap)) {
-        outcome = allocate_large(gc, wanted, true);
-        wanted->has_pages = outcome == ALLOCATED;
-    }
+        return allocate_large(gc, wanted, reach);
+    allocation_outcome outcome = allocate_old(gc, wanted, bytes, home, may_overflow);
     return outcome == NO_ROOM && home == HOME_OLD && last_resort ? allocate_young(gc, wanted, bytes, true) : outcome;
 }

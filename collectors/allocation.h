@@ -25,13 +25,13 @@ typedef struct request {
     uint64_t last_cycle; /* the last one that it will wait for; 0 until it has had to */
     bool was_overtaken;  /* it waited through another's pause, so it gets a buffer even if eden is full again */
     bool has_led;        /* likewise after its own, and a long one, because it is likely to lead the next too */
-    bool has_pages;      /* it is small, but was served as a large object */
+    bool is_desperate;   /* the tightest compaction has been made for it */
     bool attended, had_young_pause, over_limit, hopeless;
 } request;
 
 static inline bool request_is_large(const request *wanted)
 {
-    return wanted->bytes > MAX_SMALL_BYTES || wanted->has_pages;
+    return wanted->bytes > MAX_SMALL_BYTES;
 }
 
 /* The thread is busy, or the world is stopped. The last resort ignores every budget. */

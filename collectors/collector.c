@@ -48,7 +48,7 @@ static bool assemble(collector *gc)
         return false;
     if (!chosen->transparent_huge_pages)
         os_refuse_huge_pages((void *)gc->heap.start, gc->heap.reserved_bytes);
-    gc->scratch = metadata_allocate(gc->heap.region_count * sizeof *gc->scratch);
+    gc->scratch = metadata_allocate(2 * gc->heap.region_count * sizeof *gc->scratch);
     gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
     /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */
     return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
@@ -91,6 +91,7 @@ void collector_free(collector *gc)
     workers_stop(&gc->workers);
     log_close();
     world_destroy(&gc->world);
+    verify_snapshot_drop(&gc->verified);
     candidates_destroy(&gc->candidates);
     direct_table_destroy(&gc->direct);
     weak_table_destroy(&gc->weak);

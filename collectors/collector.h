@@ -9,6 +9,7 @@
 #include "collectors/monitor.h"
 #include "collectors/parts/candidates.h"
 #include "collectors/parts/mark.h"
+#include "collectors/parts/verify_snapshot.h"
 #include "collectors/plan.h"
 #include "collectors/policy/pacer.h"
 #include "collectors/policy/planner.h"
@@ -80,6 +81,7 @@ typedef struct collector {
     marker marker;
     sweeper sweeper;
     candidates candidates;
+    verified_snapshot verified;
     parts parts;
     hole_allocator homes[HOMES];
     pthread_mutex_t homes_lock; /* held only by busy threads */

@@ -58,6 +58,7 @@ void cycle_initial_mark(collector *gc)
     roots_cover_split_stores(&gc->parts, true);
     cycle_begin(gc);
     budget_renew(gc, false);
+    pause_verify(gc, &record, AT_MARK_START);
     pause_end(gc, &record);
     report_cycle_pause(gc, &record, LULL_EVENT_INITIAL_MARK);
     cycle_announce(gc);
@@ -76,7 +77,7 @@ static void pause_remark(collector *gc)
     mark_for_a_while(&gc->marker, deadline, NULL);
     bool finished = !mark_has_work(&gc->marker);
     if (finished) {
-        pause_verify(gc, &record, gc->options.verify_during, "at the end of marking", true);
+        pause_verify(gc, &record, AT_MARK_END);
         mark_end(&gc->marker);
         sweep_begin(&gc->sweeper, &gc->heap);
         gc->cycle.old_bytes_before = heap_tenured_bytes(&gc->heap);

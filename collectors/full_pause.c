@@ -19,9 +19,14 @@ static void collect(collector *gc, compact_order order, full_report *report)
 /* Tries harder and harder until the waiting allocation fits. */
 static bool collect_for(collector *gc, request *waiting, bool slides, full_report *report)
 {
-    compact_order order = {.seats = gc->plan.full_workers, .slides = slides, .moves_everything = gc->options.stress};
+    compact_order order = {.seats = gc->plan.full_workers,
+                           .slides = slides,
+                           .moves_everything = gc->options.stress,
+                           .serial = PEEK(gc->figures.full_pauses)};
     for (;;) {
         collect(gc, order, report);
+        if (waiting)
+            waiting->is_desperate = order.tightly;
         /* A sweep alone must leave an eden, or the next allocation would bring the next full pause. */
         bool has_eden = order.slides || heap_free_bytes(&gc->heap) > 0;
         /* Only large objects that count on the room between pins can have taken the heap past its limit. */
@@ -50,7 +55,7 @@ pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, 
     }
     record.id = gc->next_id++;
     roots_retire_buffers(&gc->parts);
-    pause_verify(gc, &record, gc->options.verify_before, "before a full pause", false);
+    pause_verify(gc, &record, BEFORE_FULL_PAUSE);
 
     full_report report = {.cause = cause, .interrupted = collector_phase(gc), .was_forced = may_only_sweep};
     cycle_abandon(gc);
@@ -72,7 +77,7 @@ pause_outcome pause_full(collector *gc, const char *cause, bool may_only_sweep, 
     budget_fit_live(gc, live_bytes);
     budget_renew(gc, true);
     gc->budget.pacer.room_after_cycle = (double)budget_old_room(gc);
-    pause_verify(gc, &record, gc->options.verify_after || gc->options.verify_during, "after a full pause", false);
+    pause_verify(gc, &record, AFTER_FULL_PAUSE);
     pause_end(gc, &record);
     gc->last_collection_end = gc->last_pause_end;
     cycle_open_gate(gc);

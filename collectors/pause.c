@@ -53,14 +53,32 @@ bool pause_begin(collector *gc, pause_record *record, const char *operation)
     return true;
 }
 
-void pause_verify(collector *gc, pause_record *record, bool wanted, const char *moment, bool marks_complete)
+void pause_verify(collector *gc, pause_record *record, verify_moment moment)
 {
-    if (!wanted)
+    const options *chosen = &gc->options;
+    const struct {
+        bool is_wanted;
+        const char *text;
+    } moments[] = {[BEFORE_YOUNG_PAUSE] = {chosen->verify_before, "before a young pause"},
+                   [AFTER_YOUNG_PAUSE] = {chosen->verify_after, "after a young pause"},
+                   [BEFORE_FULL_PAUSE] = {chosen->verify_before, "before a full pause"},
+                   [AFTER_FULL_PAUSE] = {chosen->verify_after || chosen->verify_during, "after a full pause"},
+                   [AT_MARK_START] = {chosen->verify_during, "at the start of marking"},
+                   [AT_MARK_END] = {chosen->verify_during, "at the end of marking"}};
+    if (!moments[moment].is_wanted)
         return;
     uint64_t clock = os_now();
     bool sweeping = collector_phase(gc) == PHASE_SWEEPING, closed = sweeping && cycle_close_gate(gc);
     roots_retire_buffers(&gc->parts);
-    verify_heap(&gc->parts, (verify_order){moment, marks_complete, collector_phase(gc) == PHASE_MIXING, !sweeping});
+    verify_heap(&gc->parts, (verify_order){.moment = moments[moment].text,
+                                           .marks_complete = moment == AT_MARK_END,
+                                           .sets_complete = collector_phase(gc) == PHASE_MIXING,
+                                           .is_swept = !sweeping,
+                                           .log_is_fresh = moment == AFTER_YOUNG_PAUSE || moment == AFTER_FULL_PAUSE});
+    if (moment == AT_MARK_START)
+        verify_snapshot_take(&gc->verified, &gc->parts);
+    if (moment == AT_MARK_END)
+        verify_snapshot_check(&gc->verified, &gc->parts);
     if (closed)
         cycle_open_gate(gc);
     record->verify_time += os_lap(&clock);

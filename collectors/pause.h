@@ -28,13 +28,22 @@ static inline bool pause_missed(const pause_record *record)
     return record->target && record->duration > record->target;
 }
 
+typedef enum verify_moment {
+    BEFORE_YOUNG_PAUSE,
+    AFTER_YOUNG_PAUSE,
+    BEFORE_FULL_PAUSE,
+    AFTER_FULL_PAUSE,
+    AT_MARK_START,
+    AT_MARK_END,
+} verify_moment;
+
 /* False if the world would not stop, now or a short while ago. */
 bool pause_begin(collector *gc, pause_record *record, const char *operation);
 void pause_end(collector *gc, pause_record *record);
 /* A delay that is no collection's pause. Any thread may count one. */
 void pause_count_stall(collector *gc, stall_kind kind, uint64_t duration);
-/* Verifies the heap if `wanted`. */
-void pause_verify(collector *gc, pause_record *record, bool wanted, const char *moment, bool marks_complete);
+/* Verifies the heap, if the options ask for that at this moment. */
+void pause_verify(collector *gc, pause_record *record, verify_moment moment);
 
 typedef enum young_reason {
     YOUNG_EDEN_FULL,

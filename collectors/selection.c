@@ -18,7 +18,7 @@ static unsigned rank_of(const collector *gc, size_t index, region_need need)
     const region *old = &heap->regions[index];
     /* acquire: pairs with holes_offer, for the figures. */
     if (heap_kind(heap, index) != REGION_OLD || !atomic_load_explicit(&old->available, memory_order_acquire) ||
-        PEEK(old->pins) || !pays(heap, old, need))
+        PEEK(old->pins) || old->ambiguous_pins || !pays(heap, old, need))
         return PLANNER_RANKS;
     return planner_rank_region(&gc->budget.planner, (double)heap->region_bytes, old->live_bytes, old->objects);
 }

@@ -158,7 +158,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
         return PAUSE_REFUSED;
     record.id = gc->next_id++;
     roots_retire_buffers(&gc->parts);
-    pause_verify(gc, &record, gc->options.verify_before, "before a young pause", false);
+    pause_verify(gc, &record, BEFORE_YOUNG_PAUSE);
     fibers_settle(&gc->parts);
 
     starts_cycle &= collector_phase(gc) == PHASE_IDLE;
@@ -179,7 +179,9 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
         cycle_begin(gc);
     budget_renew(gc, false);
     choose_threshold(gc, &report);
-    pause_verify(gc, &record, gc->options.verify_after, "after a young pause", false);
+    pause_verify(gc, &record, AFTER_YOUNG_PAUSE);
+    if (report.order.starts_marking)
+        pause_verify(gc, &record, AT_MARK_START);
     pause_end(gc, &record);
     gc->last_collection_end = gc->last_pause_end;
 

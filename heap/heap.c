@@ -55,6 +55,8 @@ static void divide_among_nodes(heap *heap)
         }
     }
     POKE(heap->free_regions, heap->region_count);
+    heap->overflow.first = heap->region_count;
+    heap->overflow.end = 2 * heap->region_count;
 }
 
 bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t region_bytes)
@@ -201,13 +203,39 @@ size_t heap_take_region(heap *heap, unsigned node, region_kind kind)
     return NO_REGION;
 }
 
+size_t heap_take_overflow_region(heap *heap, region_kind kind)
+{
+    size_t index = heap->overflow.first;
+    pthread_mutex_lock(&heap->large_lock);
+    while (index < heap->overflow.end && heap_kind(heap, index) != REGION_FREE)
+        index++;
+    if (index < heap->overflow.end) {
+        heap_set_kind(heap, index, kind);
+        raise_to(&heap->overflow.frontier, index + 1);
+    }
+    pthread_mutex_unlock(&heap->large_lock);
+    return index < heap->overflow.end ? index : NO_REGION;
+}
+
+static void free_overflow_region(heap *heap, size_t index)
+{
+    os_discard((void *)heap_region_start(heap, index), heap->region_bytes);
+    pthread_mutex_lock(&heap->large_lock);
+    heap_set_kind(heap, index, REGION_FREE);
+    pthread_mutex_unlock(&heap->large_lock);
+}
+
 void heap_free_region(heap *heap, size_t index)
 {
+    heap->regions[index].salt++;
+    POKE(heap->regions[index].available, false);
+    if (index >= heap->region_count) {
+        free_overflow_region(heap, index);
+        return;
+    }
     /* A large object is poisoned by itself, without its prefix, which a pause may be reading beside the sweeper. */
     if (heap_kind(heap, index) != REGION_LENT && heap_kind(heap, index) != REGION_LARGE)
         heap_poison(heap, heap_region_start(heap, index), heap->region_bytes);
-    heap->regions[index].salt++;
-    POKE(heap->regions[index].available, false);
     heap_set_kind(heap, index, REGION_FREE);
     COUNT_UP(heap->free_regions, 1);
     region_set_add(heap->free, index);
@@ -228,6 +256,23 @@ void heap_poison_holes(heap *heap, size_t index)
 {
     if (heap->poisons)
         bitmap_visit_holes(heap->live, heap_region_start(heap, index), heap_region_end(heap, index), poison_hole, heap);
+}
+
+void heap_count_ambiguous_pin(heap *heap, uintptr_t object)
+{
+    region *held = heap_region_of(heap, object);
+    if (heap_kind_of(heap, object) != REGION_LARGE && !held->ambiguous_pins++ && !PEEK(held->pins))
+        COUNT_UP(heap->pinned_regions, 1);
+}
+
+void heap_forget_ambiguous_pins(heap *heap, size_t index)
+{
+    region *held = &heap->regions[index];
+    if (!held->ambiguous_pins)
+        return;
+    held->ambiguous_pins = 0;
+    if (!PEEK(held->pins))
+        COUNT_DOWN(heap->pinned_regions, 1);
 }
 
 uintptr_t heap_object_containing(const heap *heap, uintptr_t address)

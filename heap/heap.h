@@ -2,7 +2,8 @@
  *
  * The first half of the reservation is the heap proper, -Xmx long, with one range for each node. The second half takes
  * large objects for which pinned or fixed objects leave no run in the first; each region used there borrows its memory
- * from a free one in the first. If pins have left none free, it counts on the unused memory between them instead.
+ * from a free one in the first. If pins have left none free, it counts on the unused memory between them instead. So do
+ * the overflow regions at the bottom of the second half, which take small objects that fit no gap between pins.
  *
  * A region belongs to whoever cleared its bit in a region_set. Taking and freeing regions is lock-free, because
  * sweepers do it while pauses run.
@@ -56,11 +57,12 @@ typedef struct region {
     uint32_t salt;        /* changes whenever it is freed; part of identity hashes */
     uint16_t evacuations; /* changes whenever its old objects move, which outdates remembered slots in it */
     uint8_t node;
-    uint8_t rank;                                             /* while candidates are chosen */
-    _Atomic bool has_stays;                                   /* in a pause */
-    _Atomic bool available;                                   /* swept, and nobody allocates in it */
-    _Atomic uint16_t claim;                                   /* in a scavenge: see collectors/parts/claims.h */
-    _Atomic uint32_t pins;                                    /* lull_pin handles into it */
+    uint8_t rank;            /* while candidates are chosen */
+    _Atomic bool has_stays;  /* in a pause */
+    _Atomic bool available;  /* swept, and nobody allocates in it */
+    _Atomic uint16_t claim;  /* in a scavenge: see collectors/parts/claims.h */
+    _Atomic uint32_t pins;   /* lull_pin handles into it */
+    uint32_t ambiguous_pins; /* objects that stacks and ranges have held for long, as of its last scan */
     uint32_t live_bytes, objects, usable_bytes, longest_hole; /* as of when it became available */
     uint32_t incoming_capacity;                               /* a candidate's remembered set */
     _Atomic size_t incoming_count;
@@ -111,6 +113,7 @@ typedef struct heap {
     pthread_mutex_t large_lock;
     uint64_t large_serial;
     heap_node nodes[MAX_NODES];
+    heap_node overflow; /* the second half, as far as it has held small objects */
 } heap;
 
 /* On failure sets the last error; heap_destroy cleans up either way. */
@@ -125,6 +128,8 @@ void heap_touch_ahead(heap *heap, size_t bytes);
 size_t heap_take_region(heap *heap, unsigned node, region_kind kind);
 /* Takes this very region if it is free. */
 bool heap_claim_region(heap *heap, size_t index, region_kind kind);
+/* The lowest free region of the second half, or NO_REGION. */
+size_t heap_take_overflow_region(heap *heap, region_kind kind);
 /* Its bitmaps must be clear. */
 void heap_free_region(heap *heap, size_t index);
 /* Also keeps `old_since` and the inline barrier's table. */
@@ -134,6 +139,10 @@ region_kind heap_kind_if_old(const heap *heap, size_t index, uint64_t epoch);
 void heap_poison(const heap *heap, uintptr_t start, size_t bytes);
 /* Poisons what lies between the objects of an old region that nobody allocates in. */
 void heap_poison_holes(heap *heap, size_t index);
+
+/* In a pause: counts an object that an ambiguous root holds, as a pin would be. */
+void heap_count_ambiguous_pin(heap *heap, uintptr_t object);
+void heap_forget_ambiguous_pins(heap *heap, size_t index);
 
 /* The allocated object whose header or own words include the address, or 0. In a pause, before anything moves. */
 uintptr_t heap_object_containing(const heap *heap, uintptr_t address);
@@ -226,7 +235,7 @@ static inline bool heap_is_pitted(const heap *heap)
 
 static inline bool heap_keeps_young(const heap *heap, size_t index)
 {
-    uint32_t pins = PEEK(heap->regions[index].pins);
+    uint32_t pins = PEEK(heap->regions[index].pins) + heap->regions[index].ambiguous_pins;
     return pins && pins < heap->region_bytes / KIB && heap_is_pitted(heap);
 }
 

@@ -56,8 +56,8 @@ bool holes_withdraw(heap *heap, size_t index)
 void holes_withdraw_all(heap *heap)
 {
     /* `available` stays set, but nothing leads to a region until the sweep offers it again. */
-    memset((void *)heap->old_with_holes.words, 0, heap->region_count / 8 + 1);
-    memset((void *)heap->fixed_with_holes.words, 0, heap->region_count / 8 + 1);
+    memset((void *)heap->old_with_holes.words, 0, heap->overflow.end / 8 + 1);
+    memset((void *)heap->fixed_with_holes.words, 0, heap->overflow.end / 8 + 1);
     POKE(heap->usable_hole_bytes, 0);
 }
 
@@ -103,11 +103,12 @@ static void bump_through(hole_allocator *allocator, uintptr_t start, size_t byte
 }
 
 /* Moves the bump pointer to a hole that fits, if the allocator has one. */
-static bool choose_hole(hole_allocator *allocator, size_t bytes)
+static bool choose_hole(hole_allocator *allocator, uint64_t header, size_t bytes)
 {
     size_t words = bytes / WORD;
-    if (words < SHORT_HOLE_WORDS && allocator->short_sizes >> words) {
-        words += (size_t)__builtin_ctzll(allocator->short_sizes >> words);
+    uint64_t fitting = holes_fitting_short(allocator, header, words);
+    if (fitting) {
+        words += (size_t)__builtin_ctzll(fitting);
         hole *found = allocator->short_holes[words];
         allocator->short_holes[words] = found->next;
         allocator->short_sizes ^= (uint64_t)!found->next << words;
@@ -115,7 +116,8 @@ static bool choose_hole(hole_allocator *allocator, size_t bytes)
         return true;
     }
     unsigned list = long_list_for(MAX(words, SHORT_HOLE_WORDS));
-    if (allocator->long_sizes >> list & 1 && allocator->long_holes[list]->bytes < bytes)
+    const hole *first = allocator->long_sizes >> list & 1 ? allocator->long_holes[list] : NULL;
+    if (first && header_align(header, (uintptr_t)first) + bytes > (uintptr_t)first + first->bytes)
         list++;
     if (!(allocator->long_sizes >> list))
         return false;
@@ -161,9 +163,8 @@ static bool choose_spare(hole_allocator *allocator, size_t bytes)
     return true;
 }
 
-static bool choose_free_region(hole_allocator *allocator, heap *heap, size_t bytes, unsigned node, region_kind kind)
+static bool choose_region(hole_allocator *allocator, heap *heap, size_t bytes, size_t index)
 {
-    size_t index = heap_take_region(heap, node, kind);
     if (index == NO_REGION)
         return false;
     if (bytes < LONG_OBJECT_BYTES) {
@@ -176,31 +177,33 @@ static bool choose_free_region(hole_allocator *allocator, heap *heap, size_t byt
     return choose_spare(allocator, bytes);
 }
 
-static bool find_room(hole_allocator *allocator, heap *heap, size_t bytes, unsigned node, region_kind kind)
+bool holes_find_room(hole_allocator *allocator, heap *heap, uint64_t header, size_t bytes, unsigned node,
+                     region_kind kind)
 {
-    if (choose_hole(allocator, bytes) || (bytes >= LONG_OBJECT_BYTES && choose_spare(allocator, bytes)))
+    size_t padded = bytes + (header & HEADER_ALIGNED);
+    if (choose_hole(allocator, header, bytes) || (bytes >= LONG_OBJECT_BYTES && choose_spare(allocator, padded)))
         return true;
     bool has_holes = kind != REGION_PERMANENT;
     for (unsigned opened = 0; has_holes && opened < REGIONS_TO_OPEN; opened++) {
         if (!open_region(allocator, heap, bytes, &heap->nodes[node], kind, REGIONS_TO_CONSIDER))
             break;
-        if (choose_hole(allocator, bytes))
+        if (choose_hole(allocator, header, bytes))
             return true;
     }
-    if (choose_spare(allocator, MAX(bytes, allocator->spare_end - allocator->spare)) ||
-        choose_free_region(allocator, heap, bytes, node, kind))
+    if (choose_spare(allocator, MAX(padded, allocator->spare_end - allocator->spare)) ||
+        choose_region(allocator, heap, padded, heap_take_region(heap, node, kind)))
         return true;
-    for (unsigned rank = 0; has_holes && rank < heap->machine->nodes; rank++)
-        while (open_region(allocator, heap, bytes, &heap->nodes[heap->machine->nearest[node][rank]], kind, SIZE_MAX))
-            if (choose_hole(allocator, bytes))
+    unsigned nodes = heap->machine->nodes;
+    for (unsigned rank = 0; has_holes && rank <= nodes; rank++) {
+        heap_node *source = rank < nodes ? &heap->nodes[heap->machine->nearest[node][rank]] : &heap->overflow;
+        while (open_region(allocator, heap, bytes, source, kind, SIZE_MAX))
+            if (choose_hole(allocator, header, bytes))
                 return true;
+    }
     return false;
 }
 
-uintptr_t holes_allocate_slow(hole_allocator *allocator, heap *heap, size_t bytes, unsigned node, region_kind kind)
+bool holes_overflow(hole_allocator *allocator, heap *heap, size_t bytes, region_kind kind)
 {
-    if (!find_room(allocator, heap, bytes, node, kind))
-        return 0;
-    allocator->cursor += bytes;
-    return allocator->cursor - bytes;
+    return choose_region(allocator, heap, bytes, heap_take_overflow_region(heap, kind));
 }

@@ -31,7 +31,11 @@ bool holes_withdraw(heap *heap, size_t index);
 void holes_withdraw_all(heap *heap);
 
 void holes_reset(hole_allocator *allocator);
-uintptr_t holes_allocate_slow(hole_allocator *allocator, heap *heap, size_t bytes, unsigned node, region_kind kind);
+/* Moves the bump pointer to a hole or a free region that fits the object. */
+bool holes_find_room(hole_allocator *allocator, heap *heap, uint64_t header, size_t bytes, unsigned node,
+                     region_kind kind);
+/* The same with an overflow region, for an allocator that has found no room. */
+bool holes_overflow(hole_allocator *allocator, heap *heap, size_t bytes, region_kind kind);
 
 HOT void holes_keep_short(hole_allocator *allocator, uintptr_t start, size_t words)
 {
@@ -43,32 +47,36 @@ HOT void holes_keep_short(hole_allocator *allocator, uintptr_t start, size_t wor
     allocator->short_sizes |= (uint64_t)1 << words;
 }
 
-/* The start of `bytes` of uncleared memory in a region of this kind, or 0. */
-HOT uintptr_t holes_allocate(hole_allocator *allocator, heap *heap, size_t bytes, unsigned node, region_kind kind)
+/* A bit for each list of short holes that fits the object, from the exact fit up. */
+HOT uint64_t holes_fitting_short(const hole_allocator *allocator, uint64_t header, size_t words)
 {
-    size_t words = bytes / WORD;
     uint64_t fitting = words < SHORT_HOLE_WORDS ? allocator->short_sizes >> words : 0;
-    if (fitting) {
-        size_t spare = (size_t)__builtin_ctzll(fitting);
-        hole *found = allocator->short_holes[words + spare], *next = found->next;
-        allocator->short_holes[words + spare] = next;
-        allocator->short_sizes ^= (uint64_t)!next << (words + spare);
-        __builtin_prefetch(next, 1);
-        holes_keep_short(allocator, (uintptr_t)found + bytes, spare);
-        return (uintptr_t)found;
-    }
-    if (UNLIKELY(allocator->limit - allocator->cursor < bytes))
-        return holes_allocate_slow(allocator, heap, bytes, node, kind);
-    allocator->cursor += bytes;
-    return allocator->cursor - bytes;
+    if (header & HEADER_ALIGNED && fitting & 1) /* an exact fit has no word to spare for aligning */
+        fitting -= ~(uintptr_t)allocator->short_holes[words] / WORD & 1;
+    return fitting;
 }
 
-/* The same for an object, which may need aligning. Returns the object's address. */
+/* The address for an uncleared object of `bytes` with this header, in a region of this kind, or 0. */
 HOT uintptr_t holes_place(hole_allocator *allocator, heap *heap, uint64_t header, size_t bytes, unsigned node,
                           region_kind kind)
 {
-    uintptr_t start = holes_allocate(allocator, heap, bytes + (header & HEADER_ALIGNED), node, kind);
-    return start ? header_align(header, start) + WORD : 0;
+    size_t words = bytes / WORD;
+    uint64_t fitting = holes_fitting_short(allocator, header, words);
+    if (fitting) {
+        size_t length = words + (size_t)__builtin_ctzll(fitting);
+        hole *found = allocator->short_holes[length], *next = found->next;
+        allocator->short_holes[length] = next;
+        allocator->short_sizes ^= (uint64_t)!next << length;
+        __builtin_prefetch(next, 1);
+        uintptr_t end = header_align(header, (uintptr_t)found) + bytes;
+        holes_keep_short(allocator, end, length - (end - (uintptr_t)found) / WORD);
+        return end - bytes + WORD;
+    }
+    if (UNLIKELY(header_align(header, allocator->cursor) + bytes > allocator->limit) &&
+        !holes_find_room(allocator, heap, header, bytes, node, kind))
+        return 0;
+    allocator->cursor = header_align(header, allocator->cursor) + bytes;
+    return allocator->cursor - bytes + WORD;
 }
 
 #endif

@@ -76,8 +76,6 @@ static bool take_region(heap *heap, size_t index)
     size_t lender = heap_take_region(heap, 0, REGION_LENT);
     if (lender != NO_REGION)
         os_discard((void *)heap_region_start(heap, lender), heap->region_bytes);
-    else if (!heap_is_pitted(heap))
-        return false;
     heap->regions[index].destinations[0] = (uint32_t)lender;
     heap_set_kind(heap, index, REGION_LARGE);
     return true;
@@ -128,7 +126,7 @@ static size_t take_run_between(heap *heap, size_t count, size_t low, size_t high
     return first;
 }
 
-static size_t take_run(heap *heap, size_t count, unsigned node, bool may_borrow)
+static size_t take_run(heap *heap, size_t count, unsigned node, large_reach reach)
 {
     size_t half = heap->max_bytes / PAGE, first = NO_PAGE;
     unsigned nodes = heap->machine->nodes;
@@ -141,19 +139,20 @@ static size_t take_run(heap *heap, size_t count, unsigned node, bool may_borrow)
         first = take_run_between(heap, count, 0, half);
     if (first != NO_PAGE)
         return first;
-    size_t between_pins = heap_is_pitted(heap) ? less_or_zero(heap->max_bytes / 4 * 3, heap_tenured_bytes(heap)) : 0;
-    if (!may_borrow || count * PAGE > MAX(heap_free_bytes(heap), between_pins))
+    if (reach == LARGE_FIRST_HALF || (reach == LARGE_BORROWING && count * PAGE > heap_free_bytes(heap)))
         return NO_PAGE;
-    first = find_run(heap, count, half, 2 * half, true);
+    /* Garbage stays in the top part, so that pins among it cannot break up what the last resort needs. */
+    bool is_long = count > half / 4;
+    first = find_run(heap, count, reach == LARGE_LAST_RESORT || is_long ? half : half + half / 2, 2 * half, true);
     return first != NO_PAGE && take_regions(heap, first, count) ? first : NO_PAGE;
 }
 
-uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, bool may_borrow)
+uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach reach)
 {
     size_t count = large_run_bytes(bytes) / PAGE;
     uintptr_t object = 0;
     pthread_mutex_lock(&heap->large_lock);
-    size_t first = take_run(heap, count, node, may_borrow);
+    size_t first = take_run(heap, count, node, reach);
     if (first != NO_PAGE) {
         object = object_at_page(heap, first);
         *prefix_of(object) = (large_prefix){.bytes = round_up(bytes, WORD),
@@ -236,7 +235,7 @@ static void open_second_half(heap *heap)
     for (size_t index = heap->region_count; index < 2 * heap->region_count; index++) {
         if (heap_kind(heap, index) == REGION_LARGE) {
             is_above_an_object = true;
-        } else if (is_above_an_object) {
+        } else if (is_above_an_object && heap_kind(heap, index) == REGION_FREE) {
             heap->regions[index].destinations[0] = (uint32_t)NO_REGION;
             heap_set_kind(heap, index, REGION_LARGE);
         }

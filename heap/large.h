@@ -8,9 +8,16 @@
 #include "heap/heap.h"
 #include "heap/types.h"
 
-/* An uncleared object that counts as plain bytes until its header is set, or 0. `may_borrow` opens the second half of
- * the reservation. */
-uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, bool may_borrow);
+/* How far into the second half of the reservation an allocation may go. */
+typedef enum large_reach {
+    LARGE_FIRST_HALF,
+    LARGE_BORROWING,   /* as far as free regions lend their memory */
+    LARGE_OVERFLOWING, /* also without lenders */
+    LARGE_LAST_RESORT, /* also into the part that is kept whole */
+} large_reach;
+
+/* An uncleared object that counts as plain bytes until its header is set, or 0. */
+uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach reach);
 /* The allocated object whose run includes the address, or 0. */
 uintptr_t large_object_of(const heap *heap, uintptr_t address);
 /* The same, if the address is in its header or its own words. */

@@ -50,15 +50,19 @@ void root_tables_free_handle(root_tables *tables, lull_handle *handle)
     pthread_mutex_unlock(&tables->lock);
 }
 
+/* Whether the region's first pin makes it one more of the pinned ones. */
+static bool pins_decide(const heap *heap, uintptr_t object)
+{
+    return heap_kind_of(heap, object) != REGION_LARGE && !heap_region_of(heap, object)->ambiguous_pins;
+}
+
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to)
 {
     if (!handle_pins(handle))
         return;
-    if (heap_contains(heap, to) && COUNT_UP(heap_region_of(heap, to)->pins, 1) == 0 &&
-        heap_kind_of(heap, to) != REGION_LARGE)
+    if (heap_contains(heap, to) && COUNT_UP(heap_region_of(heap, to)->pins, 1) == 0 && pins_decide(heap, to))
         COUNT_UP(heap->pinned_regions, 1);
-    if (heap_contains(heap, from) && COUNT_DOWN(heap_region_of(heap, from)->pins, 1) == 1 &&
-        heap_kind_of(heap, from) != REGION_LARGE)
+    if (heap_contains(heap, from) && COUNT_DOWN(heap_region_of(heap, from)->pins, 1) == 1 && pins_decide(heap, from))
         COUNT_DOWN(heap->pinned_regions, 1);
     if (!kind_is_young(heap_kind_of(heap, to)))
         return;

@@ -84,13 +84,17 @@ static bool change_mapping(collector *gc, mutator *self, lull_weak_map *map, con
     weak_entry *entry = find_mapping(gc, map, key, hash);
     if (!entry && value && (entry = entries_add(gc, self, WEAK_MAPPING, hash, key, map)))
         map->count++;
-    if (entry && value) {
+    const chunk *logging = self->overwritten;
+    if (entry) /* also before a removal, which cuts the edge as an overwrite does */
         entries_set_value(gc, self, entry, value);
-    } else if (entry) {
+    bool handed_over = logging && !self->overwritten;
+    if (entry && !value) {
         weak_table_remove(&gc->weak, entry);
         map->count--;
     }
     entries_unlock(gc, self);
+    if (handed_over)
+        runtime_after_full_buffer(gc, self);
     return entry || !value;
 }
 

@@ -33,6 +33,7 @@ typedef struct harness {
     unsigned threads_per_core; /* the least that it runs with */
     requests requests;
     bool exhausts_heap;
+    bool fragments_heap; /* so a full pause may take the place of every cycle */
 
     void (*prepare)(worker *self, scale size); /* on the main thread */
     void (*work)(worker *self);                /* on each thread, for as long as worker_continues */
@@ -44,7 +45,8 @@ typedef struct harness {
 } harness;
 
 extern const harness graph_harness, forest_harness, lock_free_harness, cache_harness, sizes_harness, threads_harness,
-    roots_harness, exhaustion_harness, backlog_harness, weak_harness, buffers_harness, fork_harness, fibers_harness;
+    roots_harness, exhaustion_harness, backlog_harness, weak_harness, buffers_harness, fork_harness, fibers_harness,
+    pins_harness;
 
 /* Counts one operation, which shows that the process is not hung. */
 void worker_advance(worker *self);

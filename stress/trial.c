@@ -86,7 +86,8 @@ static const char *find_unprovoked(const trial *plan, const lull_stats *before, 
     if (now->young_pauses == before->young_pauses)
         return "no young pause";
     if (plan->collector->marks_concurrently && !subject->exhausts_heap) {
-        if (now->concurrent_cycles == before->concurrent_cycles)
+        if (now->concurrent_cycles == before->concurrent_cycles &&
+            !(subject->fragments_heap && now->full_pauses > before->full_pauses))
             return "no concurrent cycle";
     } else if (now->full_pauses == before->full_pauses) {
         return "no full pause";

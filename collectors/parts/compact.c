@@ -75,11 +75,6 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     work_stack roots, grey;
     work_open(&roots, parts->pool, &found);
     roots_visit_ambiguous(parts, REGION_LARGE, push_object, &roots);
-    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {
-        const lull_handle *handle = &parts->roots->handles[index];
-        if (handle_pins(handle) && heap_contains(heap, handle->object))
-            work_push(&roots, handle->object);
-    }
 
     mark_abandon(marker);
     run(all, clear_marks_job);
@@ -92,8 +87,14 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     mark_begin(marker);
     work_open(&grey, parts->pool, &marker->grey);
     for (uintptr_t object; (object = work_next(&roots));) {
+        heap_count_ambiguous_pin(heap, object);
         work_push(&grey, object);
         work_push(pinned, object);
+    }
+    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {
+        const lull_handle *handle = &parts->roots->handles[index];
+        if (handle_pins(handle) && heap_contains(heap, handle->object))
+            work_push(pinned, handle->object);
     }
     work_close(&roots);
     work_close(&grey);
@@ -114,10 +115,14 @@ static void deal_regions(compaction *all)
     size_t count = 0;
     for (unsigned node = 0; node < heap->machine->nodes; node++) {
         size_t first = heap->nodes[node].first, end = PEEK(heap->nodes[node].frontier);
-        /* With a free region at the front of each chain, no object keeps its address. */
+        /* With a free region at the front of each chain, no object keeps its address. Taking other ones each time
+         * keeps it from coming back to an earlier address soon. */
+        size_t passed_over = MIN(all->order->serial % 8 * 2 * all->chains_per_node, PEEK(heap->free_regions) / 2);
         size_t fronts = all->order->moves_everything ? all->chains_per_node : 0;
         for (size_t index = first; fronts && index < heap->nodes[node].end; index++) {
-            if (heap_claim_region(heap, index, REGION_FROM_OLD)) {
+            if (passed_over) {
+                passed_over -= region_set_has(heap->free, index);
+            } else if (heap_claim_region(heap, index, REGION_FROM_OLD)) {
                 all->regions[count++] = (uint32_t)index;
                 fronts--;
                 POKE(heap->nodes[node].frontier, MAX(end, index + 1));
@@ -128,6 +133,11 @@ static void deal_regions(compaction *all)
                 all->regions[count++] = (uint32_t)index;
         all->node_ends[node] = count;
     }
+    /* At the end of a chain, so that their objects slide back into the heap proper. */
+    for (size_t index = heap->overflow.first; index < PEEK(heap->overflow.frontier); index++)
+        if (heap_kind(heap, index) == REGION_OLD)
+            all->regions[count++] = (uint32_t)index;
+    all->node_ends[heap->machine->nodes - 1] = count;
     for (size_t i = 0; i < count; i++)
         heap_set_kind(heap, all->regions[i], REGION_OLD);
 }

@@ -10,6 +10,7 @@ typedef struct compact_order {
     bool tightly; /* as the last resort: leaves one unfilled region and not one for each worker, and moves large objects
                    */
     bool moves_everything;
+    uint64_t serial; /* of the full pause */
 } compact_order;
 
 enum { COMPACT_MARK, COMPACT_PLAN, COMPACT_ADJUST, COMPACT_MOVE, COMPACT_FINISH, COMPACT_PHASES };

@@ -18,6 +18,7 @@ enum { SLOT_IS_OLD = 1 };
 /* Items wait in a ring while what they point to is fetched. */
 enum { RING = 8, BATCH = 32 };
 enum { FETCH_AHEAD_BYTES = 512 }; /* of a copy */
+enum { UNUSUAL_FLAGS = HEADER_FLAGS & ~HEADER_ALIGNED };
 #define SURVIVOR_STEP (16 * KIB)
 
 typedef struct survivor_space {
@@ -43,7 +44,7 @@ typedef struct copier {
     evacuation *whole;
     hole_allocator *promoters;
     remembered_log *log;
-    chunk *remembered, *grey;
+    chunk *remembered, *grey, *to_retained;
     scavenge_tally tally;
     size_t young_bytes[2][MAX_AGE + 1]; /* promoted and kept young, by their age before */
     survivor_space survivors[MAX_NODES];
@@ -176,23 +177,37 @@ void evacuate_in_place(heap *heap, uintptr_t object, uint64_t header)
     atomic_store_explicit(header_word(object), header_older(header) | HEADER_STAYS, memory_order_release);
 }
 
-HOT void finish_slot(copier *self, uintptr_t item, uintptr_t reference, bool is_young)
+/* The slot keeps its value, so this may happen to it several times: the leader drops the duplicates. */
+static void finish_slot_to_retained(copier *self, uintptr_t item, uintptr_t object)
 {
-    slot_store(slot_of(item), reference);
-    if (is_young && item & SLOT_IS_OLD)
+    chunk_pool *pool = self->log->pool;
+    if (item & SLOT_IS_OLD && kind_of(self, object) == REGION_FROM_YOUNG) {
+        chunk *full = chunk_append(pool, &self->to_retained, (uintptr_t)slot_of(item));
+        if (full)
+            chunk_push(pool, &self->whole->to_retained, full);
+    }
+}
+
+/* Of the workers that have one slot, only the one that changes it logs it (INV-LOGGED-ONCE). */
+static void finish_slot_to_forwarded(copier *self, uintptr_t item, uintptr_t object, uintptr_t copy)
+{
+    if (!(item & SLOT_IS_OLD) || !kind_is_young(kind_of(self, copy)))
+        slot_store(slot_of(item), copy);
+    /* release: as slot_store. */
+    else if (__atomic_compare_exchange_n(slot_of(item), &object, copy, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         remembered_add(self->log, &self->remembered, slot_of(item));
 }
 
 __attribute__((noinline)) static void fail_to_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t header)
 {
-    bool is_young = kind_of(self, object) == REGION_FROM_YOUNG;
     self->tally.failed_objects++;
     evacuate_in_place(self->heap, object, header);
-    scan_object(self, object, header, !is_young);
-    finish_slot(self, item, object, is_young);
+    scan_object(self, object, header, kind_of(self, object) != REGION_FROM_YOUNG);
+    finish_slot_to_retained(self, item, object);
 }
 
-/* `usual` is a constant: true for a young object with no flags, in a pause that knows no nodes and greys nothing. */
+/* `usual` is a constant: true for a young object that was never hashed, in a pause that knows no nodes and greys
+ * nothing. */
 HOT void finish_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t header, uintptr_t copy, bool is_young,
                      bool usual)
 {
@@ -206,6 +221,7 @@ HOT void finish_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t he
     header_set(copy, header_older(header));
     if (!is_young)
         heap_add_old(self->heap, copy, bytes);
+    slot_store(slot_of(item), copy); /* first, so that another worker with this slot does not log it too */
     SCHEDULE_POINT(FORWARDING);
     /* release: pairs with the loads of headers below, whose callers publish the copy in a slot. */
     atomic_store_explicit(header_word(object), copy | HEADER_FORWARDED, memory_order_release);
@@ -219,7 +235,8 @@ HOT void finish_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t he
     }
     if (!usual && self->has_nodes)
         self->bytes_by_node[heap_region_of(self->heap, copy)->node] += bytes;
-    finish_slot(self, item, copy, is_young);
+    if (is_young && item & SLOT_IS_OLD)
+        remembered_add(self->log, &self->remembered, slot_of(item));
     if (usual)
         object_visit(copy, header, scan_slot, &(scanning){self, is_young ? 0 : SLOT_IS_OLD, false});
     else
@@ -264,9 +281,11 @@ __attribute__((noinline)) static void update_any_slot(copier *self, uintptr_t it
                 copy_object(self, item, object, header, false);
                 return;
             }
+        } else if (!(header & HEADER_FORWARDED)) {
+            finish_slot_to_retained(self, item, object);
+            return;
         } else if (header != HEADER_FORWARDED) {
-            uintptr_t now = header & HEADER_FORWARDED ? header - HEADER_FORWARDED : object;
-            finish_slot(self, item, now, kind_is_young(kind_of(self, now)));
+            finish_slot_to_forwarded(self, item, object, header - HEADER_FORWARDED);
             return;
         } else {
             os_spin(&turns);
@@ -280,9 +299,9 @@ HOT void update_slot(copier *self, uintptr_t item)
     uintptr_t object = slot_load(slot_of(item));
     unsigned claim = claims_read(&self->regions[(object - self->heap_start) >> self->region_shift]);
     uint64_t header = header_of(object);
-    if (LIKELY(!(header & HEADER_FLAGS) && !(self->greys | self->has_nodes) &&
+    if (LIKELY(!(header & UNUSUAL_FLAGS) && !(self->greys | self->has_nodes) &&
                (claim == CLAIM_OWNED + self->seat || (claim == CLAIM_SHARED && claim_object(object, header)))))
-        copy_object(self, item, object, header & ~(uint64_t)HEADER_FLAGS, true);
+        copy_object(self, item, object, header & ~(uint64_t)UNUSUAL_FLAGS, true);
     else
         update_any_slot(self, item);
 }
@@ -356,6 +375,8 @@ static void hand_in(copier *self, unsigned nodes)
 {
     const barrier *barrier = self->whole->parts->barrier;
     remembered_flush(self->log, &self->remembered);
+    if (self->to_retained)
+        chunk_push(barrier->pool, &self->whole->to_retained, self->to_retained);
     if (self->grey)
         chunk_push(barrier->pool, barrier->grey, self->grey);
     for (unsigned age = 0; age <= MAX_AGE; age++) {

@@ -7,8 +7,9 @@
 typedef struct evacuation {
     const parts *parts;
     const scavenge_order *order;
-    chunk_stack pinned; /* objects */
-    chunk_stack slots;  /* the remembered log */
+    chunk_stack pinned;      /* objects */
+    chunk_stack slots;       /* the remembered log */
+    chunk_stack to_retained; /* old slots that point to young objects that stay */
     _Alignas(CACHE_LINE) _Atomic size_t next_old_region;
     _Atomic size_t survivor_bytes; /* handed to workers */
     _Atomic size_t tally[sizeof(scavenge_tally) / sizeof(size_t)];

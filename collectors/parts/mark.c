@@ -111,6 +111,9 @@ void mark_begin(marker *marker)
     heap *heap = marker->parts->heap;
     heap->mark_epoch = ++heap->epoch;
     heap->marking = true;
+    for (size_t index = 0; index < PEEK(heap->region_end); index++) /* the scan of the roots counts them anew */
+        if (!kind_is_young(heap_kind(heap, index)))
+            heap_forget_ambiguous_pins(heap, index);
     POKE(marker->next_handle, 0);
     POKE(marker->work_done, 0);
     POKE(marker->ephemerons.stage, EPHEMERONS_UNSEEN);
@@ -119,6 +122,9 @@ void mark_begin(marker *marker)
 
 static void grey_root(void *context, uintptr_t object)
 {
+    heap *heap = (struct heap *)((tracer *)context)->heap;
+    if (heap_in_snapshot(heap, object))
+        heap_count_ambiguous_pin(heap, object);
     grey_slot(context, &object);
 }
 

@@ -73,8 +73,6 @@ void rejuvenate_pinned_regions(const parts *parts)
         found |= rejuvenate_region(parts, index);
     if (!found)
         return;
-    /* INV-SPLIT-STORE may have logged slots in these regions, whose objects can now move or die in a young pause. */
-    remembered_drop_dead(&parts->barrier->log, parts->heap);
     remembering self = {.parts = parts};
     for (size_t index = 0; index < PEEK(parts->heap->region_end); index++)
         remember_fields(&self, index);

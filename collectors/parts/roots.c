@@ -39,7 +39,7 @@ size_t roots_visit_ambiguous(const parts *parts, region_kind last_kind, object_v
 typedef struct covering {
     const parts *parts;
     bool starts_marking;
-    uintptr_t last_holder;
+    work_stack holders;
     chunk *remembered, *grey;
 } covering;
 
@@ -47,8 +47,9 @@ static void cover_slot(void *context, uintptr_t *slot)
 {
     covering *cover = context;
     barrier *barrier = cover->parts->barrier;
-    remembered_add(&barrier->log, &cover->remembered, slot);
     uintptr_t reference = slot_load(slot);
+    if (!kind_is_young(heap_kind_of(barrier->heap, reference))) /* or it is in the log already */
+        remembered_add(&barrier->log, &cover->remembered, slot);
     if (cover->starts_marking && heap_in_snapshot(barrier->heap, reference)) {
         chunk *full = chunk_append(barrier->pool, &cover->grey, reference);
         if (full)
@@ -56,12 +57,15 @@ static void cover_slot(void *context, uintptr_t *slot)
     }
 }
 
-static void cover_holder(void *context, uintptr_t holder)
+/* A stack can name a holder any number of times. The flag, which markers ignore, says that it has been seen. */
+static void note_holder(void *context, uintptr_t holder)
 {
     covering *cover = context;
-    if (holder != cover->last_holder && !kind_is_young(heap_kind_of(cover->parts->heap, holder)))
-        object_visit(holder, header_of(holder), cover_slot, cover);
-    cover->last_holder = holder;
+    uint64_t header = header_of(holder);
+    if (header & HEADER_STAYS || kind_is_young(heap_kind_of(cover->parts->heap, holder)))
+        return;
+    header_set(holder, header | HEADER_STAYS);
+    work_push(&cover->holders, holder);
 }
 
 /* It scans afresh: a word of a stopped thread's stack can change during the pause, so what an earlier scan found may
@@ -69,10 +73,17 @@ static void cover_holder(void *context, uintptr_t holder)
 void roots_cover_split_stores(const parts *parts, bool starts_marking)
 {
     covering cover = {.parts = parts, .starts_marking = starts_marking};
-    ambiguous_scan scan = {parts->heap, parts->direct, REGION_OLD, cover_holder, &cover, .words = 0};
+    chunk_stack overflow = {0};
+    work_open(&cover.holders, parts->pool, &overflow);
+    ambiguous_scan scan = {parts->heap, parts->direct, REGION_OLD, note_holder, &cover, .words = 0};
     FOR_EACH_MUTATOR (thread, parts->threads)
         if (thread->stack.interrupted)
             scan_thread(&scan, thread);
+    for (uintptr_t holder; (holder = work_next(&cover.holders));) {
+        header_set(holder, header_of(holder) & ~(uint64_t)HEADER_STAYS);
+        object_visit(holder, header_of(holder), cover_slot, &cover);
+    }
+    work_close(&cover.holders);
     remembered_flush(&parts->barrier->log, &cover.remembered);
     if (cover.grey)
         chunk_push(parts->pool, parts->barrier->grey, cover.grey);

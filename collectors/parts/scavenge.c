@@ -13,6 +13,9 @@
 
 #include <string.h>
 
+/* What a stack holds at this age has probably been there for a while. */
+enum { LONG_HELD_AGE = 2 };
+
 typedef struct pinning {
     heap *heap;
     work_stack pinned, grey;
@@ -37,6 +40,15 @@ static void pin(void *context, uintptr_t object)
     work_push(&roots->pinned, object);
 }
 
+static void pin_ambiguous(void *context, uintptr_t object)
+{
+    heap *heap = ((pinning *)context)->heap;
+    uint64_t header = header_of(object);
+    if (!(header & HEADER_STAYS) && (!kind_is_young(heap_kind_of(heap, object)) || header_age(header) >= LONG_HELD_AGE))
+        heap_count_ambiguous_pin(heap, object);
+    pin(context, object);
+}
+
 static size_t pin_roots(evacuation *whole)
 {
     const parts *parts = whole->parts;
@@ -44,8 +56,8 @@ static size_t pin_roots(evacuation *whole)
     work_open(&roots.pinned, parts->pool, &whole->pinned);
     work_open(&roots.grey, parts->pool, parts->barrier->grey);
     root_tables_visit_young_pins(parts->roots, parts->heap, pin, &roots);
-    size_t words =
-        roots_visit_ambiguous(parts, whole->order->starts_marking ? REGION_LARGE : REGION_FROM_OLD, pin, &roots);
+    size_t words = roots_visit_ambiguous(parts, whole->order->starts_marking ? REGION_LARGE : REGION_FROM_OLD,
+                                         pin_ambiguous, &roots);
     work_close(&roots.pinned);
     work_close(&roots.grey);
     return words;
@@ -147,6 +159,8 @@ static size_t gather_regions(const parts *parts, const scavenge_order *order, ui
         heap_set_kind(heap, order->old_regions[i], REGION_FROM_OLD);
         heap->regions[order->old_regions[i]].evacuations++;
     }
+    for (size_t i = 0; i < count; i++)
+        heap_forget_ambiguous_pins(heap, regions[i]);
     return count;
 }
 
@@ -171,6 +185,7 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
 
     workers_run(parts->workers, order->seats, order->wakes_workers, evacuate_job, &whole);
     result.seats_used = parts->workers->seats_used;
+    remembered_add_distinct(&parts->barrier->log, &whole.to_retained);
     size_t weak_entries = weak_after_evacuation(parts);
     result.copy_time = os_lap(&clock);
 

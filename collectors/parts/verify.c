@@ -9,7 +9,7 @@ typedef struct verifier {
     const parts *parts;
     const heap *heap;
     verify_order order;
-    uint64_t *objects, *remembered; /* a bit for each word of the heap, and then for each handle */
+    uint64_t *objects, *remembered; /* a bit for each slot: see bit_for */
     uintptr_t previous;             /* the last object whose header was found whole */
     uintptr_t sought, found;        /* for messages: an address, and the object that it is in */
     size_t old_bytes;
@@ -17,11 +17,26 @@ typedef struct verifier {
 
 typedef void object_check(verifier *self, uintptr_t object);
 
+/* Where the handles' bits start, and after them those of the weak table's words. */
+static size_t first_handle_bit(const parts *parts)
+{
+    return parts->heap->reserved_bytes / WORD;
+}
+
+static size_t first_weak_bit(const parts *parts)
+{
+    return first_handle_bit(parts) + parts->roots->handle_capacity;
+}
+
 static size_t bit_for(const verifier *self, uintptr_t address)
 {
+    const parts *parts = self->parts;
+    size_t handle = (address - (uintptr_t)parts->roots->handles) / sizeof(lull_handle);
     if (heap_contains(self->heap, address))
         return (address - self->heap->start) / WORD;
-    return self->heap->reserved_bytes / WORD + (address - (uintptr_t)self->parts->roots->handles) / sizeof(lull_handle);
+    return handle < parts->roots->handle_capacity
+               ? first_handle_bit(parts) + handle
+               : first_weak_bit(parts) + (address - (uintptr_t)parts->weak->entries) / WORD;
 }
 
 static void set_bit(const verifier *self, uint64_t *bits, uintptr_t address)
@@ -151,15 +166,6 @@ static phrase describe_target(verifier *self, uintptr_t address)
     return target;
 }
 
-/* The log also holds slots of the weak table, which have no bits here. */
-static void note_remembered(verifier *self, uintptr_t slot)
-{
-    const root_tables *roots = self->parts->roots;
-    if (heap_contains(self->heap, slot) ||
-        slot - (uintptr_t)roots->handles < roots->handle_capacity * sizeof(lull_handle))
-        set_bit(self, self->remembered, slot);
-}
-
 static void gather_remembered(verifier *self)
 {
     const heap *heap = self->heap;
@@ -169,7 +175,10 @@ static void gather_remembered(verifier *self)
             if (heap_contains(heap, *slot) && heap_kind_of(heap, *slot) < REGION_CANDIDATE)
                 error_fatal("verification %s failed: the remembered slot %p is in no old object (INV-REMEMBERED)",
                             self->order.moment, (void *)*slot);
-            note_remembered(self, *slot);
+            if (self->order.log_is_fresh && test_bit(self, self->remembered, *slot))
+                error_fatal("verification %s failed: the slot %p is remembered twice (INV-LOGGED-ONCE)",
+                            self->order.moment, (void *)*slot);
+            set_bit(self, self->remembered, *slot);
         }
     for (size_t index = 0; self->order.sets_complete && index < heap->region_count; index++) {
         const region *candidate = &heap->regions[index];
@@ -178,7 +187,7 @@ static void gather_remembered(verifier *self)
         for (size_t i = 0; i < MIN(PEEK(candidate->incoming_count), candidate->incoming_capacity); i++) {
             const uintptr_t *slot = incoming_slot(heap, candidate->incoming[i]);
             if (slot && heap_contains(heap, *slot) && heap_index_of(heap, *slot) == index)
-                note_remembered(self, (uintptr_t)slot);
+                set_bit(self, self->remembered, (uintptr_t)slot);
         }
     }
 }
@@ -256,6 +265,12 @@ static void check_fields(verifier *self, uintptr_t object)
     }
 }
 
+/* At the end of marking. */
+static bool is_alive(const verifier *self, uintptr_t reference)
+{
+    return reference && (!heap_in_snapshot(self->heap, reference) || heap_is_marked(self->heap, reference));
+}
+
 static void check_weak_entry(const verifier *self, const weak_entry *entry)
 {
     const uintptr_t *slots[] = {&entry->subject, &entry->owner, &entry->value};
@@ -265,6 +280,9 @@ static void check_weak_entry(const verifier *self, const weak_entry *entry)
             continue;
         require(self, test_bit(self, self->objects, target) || weak_table_is_clearing(self->parts->weak),
                 "a weak slot names no object (INV-WEAK-SLOTS)", target);
+        if (slots[i] == &entry->value && self->order.marks_complete && is_alive(self, entry->subject) &&
+            is_alive(self, entry->owner))
+            require(self, is_alive(self, target), "a live mapping's value is not marked (INV-EPHEMERONS)", target);
         if (slots[i] != &entry->value && kind_is_young(heap_kind_of(self->heap, target)))
             require(self, PEEK(entry->state) & WEAK_LISTED, "a weak slot's young object is not listed", target);
     }
@@ -285,7 +303,7 @@ static void check_log(const verifier *self)
 void verify_heap(const parts *parts, verify_order order)
 {
     const heap *heap = parts->heap;
-    size_t bytes = round_up((heap->reserved_bytes / WORD + parts->roots->handle_capacity) / 8 + 1, PAGE);
+    size_t bytes = round_up((first_weak_bit(parts) + PEEK(parts->weak->end) * sizeof(weak_entry) / WORD) / 8 + 1, PAGE);
     uint64_t *bits = os_reserve(2 * bytes, "the verifier");
     if (!bits)
         error_fatal("%s", error_last());

@@ -9,6 +9,7 @@ typedef struct verify_order {
     const char *moment;  /* for messages */
     bool marks_complete; /* INV-SNAPSHOT must hold */
     bool sets_complete;  /* the candidates' remembered sets have been built */
+    bool log_is_fresh;   /* the pause has written the remembered log anew, so INV-LOGGED-ONCE must hold */
     bool is_swept;       /* the counts of old bytes agree with the bitmap */
 } verify_order;
 

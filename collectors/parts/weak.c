@@ -21,9 +21,14 @@ static bool follow(const parts *parts, weak_entry *entry, uintptr_t *slot)
     return kind_is_young(heap_kind_of(parts->heap, reference));
 }
 
-static bool follow_entry(const parts *parts, weak_entry *entry)
+static bool follow_entry(const parts *parts, weak_entry *entry, work_stack *grey)
 {
+    const heap *heap = parts->heap;
     bool young_subject = follow(parts, entry, &entry->subject), young_owner = follow(parts, entry, &entry->owner);
+    /* The death of a key or a map cuts the edge to the value, which may have been in the snapshot (INV-SNAPSHOT). */
+    if (heap->marking && PEEK(entry->state) & WEAK_ENDED && PEEK(entry->kind) == WEAK_MAPPING &&
+        heap_in_snapshot(heap, slot_load(&entry->value)))
+        work_push(grey, slot_load(&entry->value));
     if (young_subject || young_owner)
         return true;
     /* relaxed: a clearer may set the other bit, and neither publishes anything. */
@@ -41,6 +46,8 @@ size_t weak_after_evacuation(const parts *parts)
     table->young_part = NULL;
 
     size_t seen = 0, kept = 0;
+    work_stack grey;
+    work_open(&grey, parts->pool, parts->barrier->grey);
     for (chunk *part; (part = chunk_pop(parts->pool, &listed)); chunk_release(parts->pool, part)) {
         seen += part->count;
         for (uint32_t i = 0; i < part->count; i++) {
@@ -49,7 +56,7 @@ size_t weak_after_evacuation(const parts *parts)
                 __builtin_prefetch((void *)part->words[i + 2 * PREFETCH_DISTANCE], 1);
                 __builtin_prefetch((void *)(slot_load(&soon->subject) - WORD));
             }
-            if (!follow_entry(parts, (weak_entry *)part->words[i]))
+            if (!follow_entry(parts, (weak_entry *)part->words[i], &grey))
                 continue;
             kept++;
             chunk *full = chunk_append(parts->pool, &table->young_part, part->words[i]);
@@ -57,6 +64,7 @@ size_t weak_after_evacuation(const parts *parts)
                 chunk_push(parts->pool, &table->young, full);
         }
     }
+    work_close(&grey);
     if (kept)
         COUNT_UP(parts->barrier->log.slots, kept);
     return seen;

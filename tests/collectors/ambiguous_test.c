@@ -38,8 +38,10 @@ TEST_UNDER_ALL(an_interior_or_end_pointer_keeps_its_object_in_place)
 static __attribute__((noinline)) char *boundary_new(size_t bytes, size_t alignment)
 {
     char *previous = NULL;
+    const void *stamp = stamped_new(bytes, 7);
     for (int attempt = 0; attempt < 100000; attempt++) {
-        char *fresh = stamped_new(bytes, 7);
+        char *fresh = lull_allocate_(LULL_BYTES_HEADER_, bytes); /* with no padding before it */
+        memcpy(fresh, stamp, bytes);
         if (previous && previous + bytes == fresh - 8 && (uintptr_t)(fresh - 8) % alignment == 0)
             return fresh - 8;
         previous = fresh;

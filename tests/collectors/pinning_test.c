@@ -1,4 +1,5 @@
-/* Pins that last until their objects are promoted in place. */
+/* Pins that last: promoting their objects in place, and finding room between them. */
+#include "runtime/runtime.h"
 #include "tests/harness/product.h"
 
 enum { COUNT = 200, BYTES = 64, PAUSES = 20 }; /* more pauses than the highest age */
@@ -75,11 +76,64 @@ TEST_UNDER_ALL(fixed_and_permanent_objects_find_room_when_every_region_has_a_pin
     crowd_check_and_drop(&members);
     cell *fixed = LULL_NEW_FIXED(cell), *permanent = LULL_NEW_PERMANENT(cell);
     ck_assert(fixed && permanent);
-    ck_assert_int_eq(lull_space_of(fixed), LULL_SPACE_LARGE);
+    ck_assert_int_eq(lull_space_of(fixed), LULL_SPACE_OLD);
+    ck_assert_int_eq(lull_space_of(permanent), LULL_SPACE_PERMANENT);
     LULL_SET(fixed, next, list_new(10));
     LULL_SET(permanent, next, list_new(20));
     shake_heap();
     ck_assert(list_intact(LULL_GET(fixed, next), 10) && list_intact(LULL_GET(permanent, next), 20));
+}
+
+enum { HELD = 200, HEAP_BYTES = 8 * MIB };
+
+TEST_ONCE(objects_that_a_stack_holds_for_long_count_as_pins)
+{
+    start_heap(G1, "-Xms8m -Xmx8m -Xmn1m");
+    void *volatile held[HELD];
+    for (size_t i = 0; i < HELD; i++) {
+        held[i] = stamped_new(BYTES, i);
+        make_garbage(HEAP_BYTES / HELD), crowd_new(1, 8 * KIB);
+        if (i % 4 == 0) /* the pause leaves gaps, and the next pin lands in a new region */
+            lull_alloc_bytes(MAX_SMALL_BYTES);
+    }
+    size_t regions = 0;
+    for (size_t i = 0; i < HELD; i++) {
+        bool is_new = true;
+        for (size_t j = 0; j < i; j++)
+            is_new &= ((uintptr_t)held[i] ^ (uintptr_t)held[j]) >= 256 * KIB;
+        regions += is_new;
+    }
+    empty_eden(3);
+    ck_assert_uint_ge(PEEK(runtime_collector()->heap.pinned_regions), regions / 2 + 1);
+}
+
+/* Leaves a pin every `spacing` bytes all over the heap, and nothing else. */
+static void scatter_pins(size_t spacing, bool fixed)
+{
+    size_t count = 0;
+    lull_handle **all = calloc(HEAP_BYTES / CELL_BYTES, sizeof(lull_handle *));
+    capture(STDERR_FILENO);
+    for (cell *fresh; (fresh = fixed ? LULL_NEW_FIXED(cell) : LULL_NEW(cell));)
+        all[count++] = fixed ? lull_handle_new(fresh) : lull_pin(fresh);
+    for (size_t i = 0; i < count; i++)
+        if (i % (spacing / CELL_BYTES))
+            lull_handle_free(all[i]);
+    free(all);
+}
+
+/* Objects that fit no gap: short, long and large ones. */
+TEST_EACH(half_of_the_heap_can_be_filled_whatever_is_pinned_where, 3 * 2 * 2)
+{
+    static const size_t sizes[] = {600, 30000, MIB};
+    size_t bytes = sizes[_i % 3];
+    start_heap(_i / 6 ? SERIAL : G1, "-Xms8m -Xmx8m" UNVERIFIED);
+    scatter_pins(512, _i / 3 % 2);
+    for (int round = 0; round < 3; round++) {
+        crowd members = crowd_new(HEAP_BYTES / 16 * 7 / bytes, bytes);
+        lull_collect();
+        crowd_check_and_drop(&members);
+        scrub_stack();
+    }
 }
 
 Suite *test_suite(void)

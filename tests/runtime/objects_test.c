@@ -347,6 +347,30 @@ TEST_UNDER_ALL(identity_hashes_are_spread_and_stable)
     check_hashes(64, 40952);
 }
 
+TEST_UNDER_ALL(bytes_are_aligned_as_mallocs_are_wherever_they_move)
+{
+    start_heap(_i, SMALL_HEAP);
+    enum { SIZES = 600 };
+    lull_array *blocks = lull_array_new(SIZES);
+    for (size_t i = 0; i < SIZES; i++) {
+        lull_array_set(blocks, i, stamped_new(16 + i * i / 8, i));
+        lull_alloc_bytes(i % 3 * 4);
+        if (i % 7 == 0)
+            lull_identity_hash(lull_array_get(blocks, i));
+    }
+    for (int round = 0; round < 3; round++) {
+        size_t right = 0;
+        for (size_t i = 0; i < SIZES; i++)
+            right += (uintptr_t)lull_array_get(blocks, i) % 16 == 0 &&
+                     stamped_intact(lull_array_get(blocks, i), 16 + i * i / 8, i);
+        ck_assert_uint_eq(right, SIZES);
+        if (round)
+            lull_collect();
+        else
+            empty_eden(2);
+    }
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("objects");
