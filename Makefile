@@ -31,15 +31,15 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SECONDARY:
 .PHONY: all demo stress clean always
 
-# Users' code gets these through lull.pc. They switch off the loop optimisations that disguise pointers.
-PORTABLE_CFLAGS := -fno-ivopts -Wno-ignored-optimization-argument
-gcc_CFLAGS := -fno-ivopts
-clang_CFLAGS := -mllvm -disable-lsr
-COMPILER := $(if $(findstring clang,$(shell $(CC) --version 2>&1)),clang,gcc)
+# These switch off the optimisations that disguise pointers. Tests and lint name their compilers.
+POINTER_FLAGS := $(shell packaging/compiler-flags $(CC))
+gcc_CFLAGS = $(shell packaging/compiler-flags gcc)
+clang_CFLAGS = $(shell packaging/compiler-flags clang)
 
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LANGUAGE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -I. -Iinclude
-MACHINE_FLAGS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>&1)),-mpopcnt)
+PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>&1)))
+MACHINE_FLAGS := $(if $(filter x86_64,$(PROCESSOR)),-mpopcnt)
 COMPILE_FLAGS = $(LANGUAGE_FLAGS) $(MACHINE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK_FLAGS = -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,-z,now $(LDFLAGS)
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fexceptions -ftls-model=initial-exec
@@ -73,16 +73,15 @@ RUN_PATH = $$ORIGIN/../lib$(if $(filter-out lib,$(LIBDIR)),:$$ORIGIN/$(INSTALLED
 all: $(SHARED) $(STATIC) $(PROGRAMS)
 
 # These files change only with their text, so other flags, or a deleted source, cause a rebuild.
-$(BUILD)/flags: export TEXT = $(CC) $(COMPILE_FLAGS) $(LIBRARY_FLAGS) $($(COMPILER)_CFLAGS) $(LINK_FLAGS)
+$(BUILD)/flags: export TEXT = $(CC) $(COMPILE_FLAGS) $(LIBRARY_FLAGS) $(POINTER_FLAGS) $(LINK_FLAGS)
 $(BUILD)/members: export TEXT = $(LIBRARY_OBJECTS:$(BUILD)/%=%)
 $(BUILD)/rpath: export TEXT = $(if $(filter yes,$(RPATH)),"-Wl$(COMMA)-rpath$(COMMA)$(RUN_PATH)")
 $(BUILD)/flags $(BUILD)/members $(BUILD)/rpath: always
 	@mkdir -p $(@D) && echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
 
-OBJECT_FLAGS = $($(COMPILER)_CFLAGS)
 $(LIBRARY_OBJECTS): OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
-	$(call show,compile) $(CC) $(COMPILE_FLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
+	$(call show,compile) $(CC) $(COMPILE_FLAGS) $(POINTER_FLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
 # nodelete: dlclose of a plugin must not unmap lull under its threads and signal handler.
 # clang leaves a sanitizer's symbols for the program to define.

@@ -3,7 +3,7 @@
 .PHONY: lint lint-format lint-includes lint-shell lint-python lint-c
 
 LINTED_FOLDERS := $(wildcard include $(LIBRARY_FOLDERS) tests stress examples tools)
-PLAIN_SCRIPTS := .ci/run $(wildcard ci/*) packaging/install packaging/symbols
+PLAIN_SCRIPTS := .ci/run $(wildcard ci/*) packaging/compiler-flags packaging/install packaging/symbols
 FILES = $(PLAIN_SCRIPTS) $(shell find $(LINTED_FOLDERS) $(wildcard models) \
     -name '*.[ch]' -not -path 'models/*' -o -name '*.cpp' -o -name '*.sh' -o -name '*.py')
 CHOSEN := $(sort $(FILES))
@@ -41,7 +41,7 @@ LINT_FLAGS = $(LANGUAGE_FLAGS) -fexceptions -Werror
 # Some of gcc's warnings come from its optimiser. clang-tidy gives clang's.
 $(LINT_STAMPS): $(BUILD)/lint/$(ANALYSER_NODES)/%.passed: % .clang-tidy make/lint.mk
 	@mkdir -p $(@D) && echo "  lint $<"
-	@gcc $(LINT_FLAGS) -O2 -S -o /dev/null -MMD -MP -MT $@ -MF $(@:.passed=.d) $<
+	@gcc $(LINT_FLAGS) -O2 $(gcc_CFLAGS) -S -o /dev/null -MMD -MP -MT $@ -MF $(@:.passed=.d) $<
 	@clang-tidy --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics \
 	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES)
 	@touch $@

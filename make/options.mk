@@ -15,8 +15,8 @@ docs: $(OPTION_REFERENCE)
 	$< < docs/options.md > $(BUILD)/options.md && cp $(BUILD)/options.md docs/options.md
 
 $(FUZZ)/fuzzer: tests/support/option_fuzzer.c $(FUZZED) $(wildcard support/*.h)
-	$(call show,link) clang $(LANGUAGE_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-	    $(filter %.c,$^) -o $@
+	$(call show,link) clang $(LANGUAGE_FLAGS) $(clang_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
+	    -fno-sanitize-recover=all $(filter %.c,$^) -o $@
 
 fuzz-options: $(FUZZ)/fuzzer
 	@mkdir -p $(FUZZ)/corpus $(FUZZ)/folder

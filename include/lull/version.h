@@ -2,6 +2,7 @@
 #ifndef LULL_VERSION_H
 #define LULL_VERSION_H
 
+#include "compiler.h"
 #include "inline.h"
 
 #define LULL_VERSION_MAJOR 0

@@ -11,7 +11,10 @@ pages=(README*.md docs/*.md)
 sanitizer=$(grep -o -m 1 -e '-fsanitize=[a-z,]*' "$BUILD/flags" | head -n 1)
 
 compile() {
-    "$@" -std=gnu11 -O2 -Wall -Wextra -Werror -Iinclude -include lull.h -c "$scratch/page.c" -o "$scratch/page.o"
+    local -a flags
+    read -ra flags < <(packaging/compiler-flags "$1")
+    "$@" "${flags[@]}" -std=gnu11 -O2 -Wall -Wextra -Werror -Iinclude -include lull.h \
+        -c "$scratch/page.c" -o "$scratch/page.o"
 }
 
 # prints TEXT FLAG...

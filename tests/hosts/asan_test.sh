@@ -6,8 +6,10 @@ host=$scratch/host
 
 # builds COMPILER OPTIMISATION
 builds() {
-    "$@" -g -fsanitize=address -pthread -Iinclude tests/hosts/asan_host.c -L"$BUILD/lib" -Wl,-rpath,"$BUILD/lib" \
-        -llull -o "$host"
+    local -a flags
+    read -ra flags < <(packaging/compiler-flags "$1")
+    "$@" "${flags[@]}" -g -fsanitize=address -pthread -Iinclude tests/hosts/asan_host.c \
+        -L"$BUILD/lib" -Wl,-rpath,"$BUILD/lib" -llull -o "$host"
 }
 
 runs() {

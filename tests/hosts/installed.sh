@@ -14,6 +14,6 @@ install_lull() {
 # with_lull COMPILER ARGUMENT...: builds against the lull that PKG_CONFIG_PATH names.
 with_lull() {
     local -a flags
-    read -ra flags < <(pkg-config --cflags --libs lull)
+    read -ra flags <<<"$(pkg-config --cflags --libs lull) $("$root/packaging/compiler-flags" --extra "$1")"
     "$1" -O2 -Wall -Wextra -Werror "${@:2}" "${flags[@]}"
 }

@@ -12,7 +12,9 @@ install_into() {
 
 # builds_and_runs COMPILER LANGUAGE STANDARD FLAGS: FLAGS is what pkg-config printed, so the shell reads it.
 builds_and_runs() {
-    eval "$1 -std=$3 -O2 -Wall -Wextra -Werror -x $2 user.c -x none $4 -o user" && ./user
+    local extra
+    extra=$("$root/packaging/compiler-flags" --extra "$1")
+    eval "$1 -std=$3 -O2 -Wall -Wextra -Werror -x $2 user.c -x none $4 $extra -o user" && ./user
 }
 
 builds_statically() {
