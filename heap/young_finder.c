@@ -21,12 +21,17 @@ static uintptr_t last_header(const young_finder *finder, uintptr_t address)
     return bits ? finder->page + word * BITMAP_SPAN + (63 - (size_t)__builtin_clzll(bits)) * WORD : finder->before;
 }
 
-uintptr_t young_find(young_finder *finder, const heap *heap, uintptr_t address)
+uintptr_t young_find_header(young_finder *finder, const heap *heap, uintptr_t address)
 {
     uintptr_t page = address & ~(PAGE - 1);
     if (page != finder->page)
         *finder = (young_finder){.page = page, .next = page - heap->anchors[(page - heap->start) / PAGE]};
     walk_past(finder, address);
-    uintptr_t object = last_header(finder, address) + WORD;
+    return last_header(finder, address);
+}
+
+uintptr_t young_find(young_finder *finder, const heap *heap, uintptr_t address)
+{
+    uintptr_t object = young_find_header(finder, heap, address) + WORD;
     return header_of(object) & HEADER_FILLER ? 0 : object;
 }

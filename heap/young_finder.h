@@ -12,5 +12,7 @@ typedef struct young_finder {
 } young_finder;
 
 uintptr_t young_find(young_finder *finder, const heap *heap, uintptr_t address);
+/* Where the object or filler that includes the address has its header. */
+uintptr_t young_find_header(young_finder *finder, const heap *heap, uintptr_t address);
 
 #endif

@@ -1,5 +1,7 @@
 #include "safepoint/stack.h"
 
+#include "heap/large.h"
+
 /* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 __attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
@@ -15,14 +17,18 @@ void *stack_current_fake(void)
     return __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
 }
 
+static bool is_walked_by_headers(region_kind kind)
+{
+    return kind_is_young(kind) || kind == REGION_FROM_PROMOTING;
+}
+
 static uintptr_t visit_containing(ambiguous_scan *scan, uintptr_t address)
 {
     region_kind kind = heap_kind_of(scan->heap, address);
     if (kind > scan->last_kind)
         return 0;
-    uintptr_t object = kind_is_young(kind) || kind == REGION_FROM_PROMOTING
-                           ? young_find(&scan->finder, scan->heap, address)
-                           : heap_object_containing(scan->heap, address);
+    uintptr_t object = is_walked_by_headers(kind) ? young_find(&scan->finder, scan->heap, address)
+                                                  : heap_object_containing(scan->heap, address);
     if (object)
         scan->visit(scan->context, object);
     return object;
@@ -69,23 +75,126 @@ READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const stack_
     }
 }
 
-/* memcpy and memcmp may hold one of their pointers only as its distance from the other. */
-READS_ANY_MEMORY static void scan_register_pairs(ambiguous_scan *scan, const ucontext_t *context)
+/* INV-NEAR-REGISTERS: an object stays if the interrupted code can still work out its address.
+ * Vector code rounds a pointer down to a block of up to four 64-byte vectors, runs it up to a block past the end, and
+ * holds a second pointer only as its distance from the first. So whatever lies within REACH of a general register, or
+ * of the sum or difference of two, counts as pointed to. */
+enum { REACH = 256, RECENT_WINDOWS = 8 };
+
+typedef struct window {
+    uintptr_t low, high; /* the second is excluded */
+} window;
+
+typedef struct register_scan {
+    ambiguous_scan *scan;
+    window recent[RECENT_WINDOWS]; /* visited already: most sums only add a small number to a pointer */
+    size_t windows;
+} register_scan;
+
+static void visit_neighbour(ambiguous_scan *scan, uintptr_t object)
+{
+    scan->words++;
+    scan->visit(scan->context, object);
+}
+
+/* The window lies within one page. */
+static void visit_objects_in(ambiguous_scan *scan, window part)
+{
+    const heap *heap = scan->heap;
+    region_kind kind = heap_kind_of(heap, part.low);
+    if (kind > scan->last_kind)
+        return;
+    if (is_walked_by_headers(kind)) {
+        for (uintptr_t object = young_find_header(&scan->finder, heap, part.low) + WORD; object - WORD < part.high;
+             object += header_stride(header_of(object)))
+            if (!(header_of(object) & HEADER_FILLER))
+                visit_neighbour(scan, object);
+    } else if (kind_has_bitmap(kind)) {
+        uintptr_t end = round_up(part.high, BITMAP_SPAN), object = bitmap_object_containing(heap->live, part.low);
+        for (object = object ? object : bitmap_next_object(heap->live, part.low, end); object < part.high;
+             object = bitmap_next_object(heap->live, object, end))
+            visit_neighbour(scan, object);
+    } else if (kind == REGION_LARGE) {
+        uintptr_t object = large_object_of(heap, part.low);
+        if (object && object < part.high && object + prefix_of(object)->bytes > part.low)
+            visit_neighbour(scan, object);
+    }
+}
+
+/* The lowest block that includes the address or lies above it, or null. */
+static const direct_block *first_block_from(const direct_table *table, uintptr_t address)
+{
+    const direct_block *first = NULL;
+    for (const direct_block *block = table->root; block;) {
+        bool is_below = block->start + MAX(block->bytes, 1) <= address;
+        first = is_below ? first : block;
+        block = block->children[is_below];
+    }
+    return first;
+}
+
+static void visit_window(ambiguous_scan *scan, window whole)
+{
+    for (window part = {.high = whole.low}; (part.low = part.high) < whole.high;) {
+        part.high = MIN(round_up(part.low + 1, PAGE), whole.high);
+        visit_objects_in(scan, part);
+    }
+    for (const direct_block *block = first_block_from(scan->direct, whole.low); block && block->start < whole.high;
+         block = first_block_from(scan->direct, block->start + MAX(block->bytes, 1)))
+        visit_containing(scan, slot_load(&block->entry->subject));
+}
+
+static void visit_unless_recent(register_scan *self, window wanted)
+{
+    for (window *seen = self->recent; seen < self->recent + MIN(self->windows, RECENT_WINDOWS); seen++) {
+        if (wanted.low > seen->high || wanted.high < seen->low)
+            continue;
+        if (wanted.low < seen->low)
+            visit_window(self->scan, (window){wanted.low, seen->low});
+        if (wanted.high > seen->high)
+            visit_window(self->scan, (window){seen->high, wanted.high});
+        *seen = (window){MIN(seen->low, wanted.low), MAX(seen->high, wanted.high)};
+        return;
+    }
+    self->recent[self->windows++ % RECENT_WINDOWS] = wanted;
+    visit_window(self->scan, wanted);
+}
+
+HOT bool is_near(uintptr_t word, uintptr_t low, uintptr_t high)
+{
+    return word + REACH >= low && word < high + REACH;
+}
+
+/* A pointer just past the end counts too, so the window opens a word earlier. */
+HOT void scan_around(register_scan *self, uintptr_t word)
+{
+    const heap *heap = self->scan->heap;
+    const direct_table *direct = self->scan->direct;
+    if (UNLIKELY(is_near(word, heap->start, heap->start + heap->reserved_bytes + 1) ||
+                 (direct->root && is_near(word, PEEK(direct->low), PEEK(direct->high)))))
+        visit_unless_recent(self, (window){(word - REACH - 1) & ~(WORD - 1), round_up(word + REACH + 1, WORD)});
+}
+
+READS_ANY_MEMORY static void scan_registers(ambiguous_scan *scan, const ucontext_t *context)
 {
 #ifdef __x86_64__
     const uintptr_t *registers = (const uintptr_t *)context->uc_mcontext.gregs;
     const size_t count = REG_RSP;
 #else
     const uintptr_t *registers = (const uintptr_t *)context->uc_mcontext.regs;
-    const size_t count = 30;
+    const size_t count = 31;
 #endif
+    register_scan self = {.scan = scan};
     for (size_t first = 0; first < count; first++) {
-        for (size_t second = 0; second < count; second++) {
-            if (first == second || !registers[first] || !registers[second])
+        if (!registers[first])
+            continue;
+        scan_around(&self, registers[first]);
+        for (size_t second = 0; second < first; second++) {
+            if (!registers[second])
                 continue;
-            scan_word(scan, registers[first] - registers[second]);
-            if (first < second)
-                scan_word(scan, registers[first] + registers[second]);
+            scan_around(&self, registers[first] + registers[second]);
+            scan_around(&self, registers[first] - registers[second]);
+            scan_around(&self, registers[second] - registers[first]);
         }
     }
 }
@@ -102,14 +211,14 @@ READS_ANY_MEMORY static void scan_register_pairs(ambiguous_scan *scan, const uco
 READS_ANY_MEMORY static void scan_signal_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
     const ucontext_t *innermost = stack->interrupted;
-    scan_register_pairs(scan, innermost);
+    scan_registers(scan, innermost);
     if ((uintptr_t)innermost < (uintptr_t)stack->pointer || (uintptr_t)innermost >= high) /* a sanitizer's copy */
         return;
     uintptr_t mark = *(const uintptr_t *)((uintptr_t)innermost + FRAME_MARK_OFFSET);
     for (uintptr_t context = (uintptr_t)innermost + WORD;
          context + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) <= high; context += WORD)
         if (*(const volatile uintptr_t *)(context + FRAME_MARK_OFFSET) == mark)
-            scan_register_pairs(scan, (const ucontext_t *)context);
+            scan_registers(scan, (const ucontext_t *)context);
 }
 
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)

@@ -94,6 +94,23 @@ static void *as_a_difference(uintptr_t hidden)
     return (void *)(base - distance);
 }
 
+static intptr_t displacement;
+
+/* As strcmp does: a pointer that has been rounded down, or has run past the end. */
+static void *at_a_distance(uintptr_t hidden)
+{
+    uintptr_t near = hidden - (uintptr_t)displacement;
+    __asm__ volatile("" : "+r"(near));
+    near = ~near;
+    HOLD("r", near, );
+    return (void *)(near - (uintptr_t) * (volatile intptr_t *)&displacement);
+}
+
+static void *as_a_sum_at_a_distance(uintptr_t hidden)
+{
+    return (char *)as_a_sum(hidden - (uintptr_t)displacement) - displacement;
+}
+
 static atomic_int in_handler;
 static bool wants_handler;
 
@@ -120,16 +137,30 @@ static holder *volatile chosen;
 static lull_handle *pin;
 static uintptr_t hidden_object;
 
+static lull_handle *watcher; /* of a weak reference */
+static enum { YOUNG, OLD, LARGE, DIRECT, HOMES } home;
+
+static size_t object_bytes(void)
+{
+    return home == LARGE ? 40 * KIB : BYTES;
+}
+
 static void *make_object(void *argument)
 {
-    pin = lull_pin(stamped_new(BYTES, SEED));
-    hidden_object = hide(lull_handle_get(pin));
+    void *object = stamped_new(object_bytes(), SEED), *owner = object;
+    if (home == DIRECT) {
+        owner = lull_buffer_new(BYTES);
+        object = memcpy(lull_buffer_data(owner), object, BYTES);
+    }
+    pin = lull_pin(owner);
+    watcher = lull_handle_new(lull_weak_new(owner));
+    hidden_object = hide(object);
     return argument;
 }
 
 static void *hold_object(void *argument)
 {
-    return stamped_intact(chosen(hidden_object), BYTES, SEED) ? argument : NULL;
+    return stamped_intact(chosen(hidden_object), object_bytes(), SEED) ? argument : NULL;
 }
 
 static void *free_pin(void *argument)
@@ -145,6 +176,8 @@ static void expect_kept(int collector, holder *hold)
     chosen = hold;
     holding = released = in_handler = 0;
     join(spawn(make_object, NULL));
+    if (home == OLD)
+        lull_collect();
     pthread_t thread = spawn(hold_object, &pin);
     await_count(&holding, 1);
     if (wants_handler) {
@@ -153,6 +186,7 @@ static void expect_kept(int collector, holder *hold)
     }
     join(spawn(free_pin, NULL));
     shake_heap();
+    ck_assert_ptr_nonnull(lull_weak_get(lull_handle_get(watcher)));
     released = 1;
     ck_assert_ptr_nonnull(join(thread));
     stop_heap();
@@ -184,6 +218,16 @@ SIGNAL_TEST_UNDER_ALL(a_sum_or_difference_of_two_registers_keeps_an_object)
 {
     expect_kept(_i, as_a_sum);
     expect_kept(_i, as_a_difference);
+}
+
+REGISTERED_TEST(a_register_or_a_sum_within_256_bytes_keeps_an_object, YOUNG, HOMES, true)
+{
+    home = _i;
+    for (int side = 0; side < 2; side++) {
+        displacement = side ? (intptr_t)object_bytes() + 256 : -256;
+        expect_kept(G1, at_a_distance);
+        expect_kept(SERIAL, as_a_sum_at_a_distance);
+    }
 }
 
 SIGNAL_TEST_UNDER_ALL(a_pair_of_registers_keeps_an_object_under_a_hosts_handler)
