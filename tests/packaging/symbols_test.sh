@@ -9,8 +9,14 @@ has_versions() {
     nm --dynamic --defined-only "$library" | grep ' lull_init@@LULL_0\.1$'
 }
 
+only_libcs_names_lack_versions() {
+    diff <(nm --dynamic --defined-only "$library" | awk '$2 != "A" && $3 !~ /@/ { print $3 }' | sort) \
+        <(nm --dynamic --defined-only "$library" | awk '$2 != "A" && $3 !~ /^lull_/ { print $3 }' | sort)
+}
+
 check "the library exports the names of $list" packaging/symbols check "$library" $list
 check "the names have versions" has_versions
+check "libc's names have none" only_libcs_names_lack_versions
 
 printf 'int old, middle, new, newer;\n' | "${CC:-cc}" -shared -x c - -o "$scratch/small.so"
 compare() {

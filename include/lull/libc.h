@@ -1,0 +1,15 @@
+/* The libc calls that would keep a program's pointers where no scan looks.
+ *
+ * lull exports its own under libc's names, which serves every module if liblull comes before libc in the search order.
+ * Code that includes this header calls them by lull's names, and so is served in any order. */
+#ifndef LULL_LIBC_H
+#define LULL_LIBC_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#pragma redefine_extname qsort lull_qsort_
+#pragma redefine_extname qsort_r lull_qsort_r_
+#pragma redefine_extname strtok lull_strtok_
+
+#endif
