@@ -42,7 +42,8 @@ PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>&1)))
 MACHINE_FLAGS := $(if $(filter x86_64,$(PROCESSOR)),-mpopcnt)
 COMPILE_FLAGS = $(LANGUAGE_FLAGS) $(MACHINE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK_FLAGS = -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,-z,now $(LDFLAGS)
-LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fexceptions -ftls-model=initial-exec
+# No PLT: lazy binding would take kilobytes of a fiber's stack, also in the stop signal's handler.
+LIBRARY_FLAGS := -fPIC -fno-plt -fvisibility=hidden -fexceptions -ftls-model=initial-exec
 # jemalloc exports malloc too. With libc before it, a program keeps libc's. g++ would move a plain -lc to the end.
 DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm $(if $(filter yes,$(JEMALLOC)),-l:libc.so.6 -ljemalloc)
 

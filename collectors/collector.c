@@ -50,6 +50,7 @@ static bool assemble(collector *gc)
         os_refuse_huge_pages((void *)gc->heap.start, gc->heap.reserved_bytes);
     gc->scratch = metadata_allocate(2 * gc->heap.region_count * sizeof *gc->scratch);
     gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
+    gc->world.fibers = &gc->fibers;
     /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */
     return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
            root_tables_init(&gc->roots, chosen->max_heap_bytes) &&

@@ -24,8 +24,9 @@ SKIPPED += threads_after_fork a_copy_without_memory_fails_the_call_and_nothing_e
 export ASAN_OPTIONS ?= allocator_may_return_null=1:use_sigaltstack=0
 export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
 endif
-# Their allocators keep mappings of their own.
+# Their allocators keep mappings of their own, and their frames are larger.
 ifneq ($(filter address thread,$(SANITIZE)),)
+TESTS := $(filter-out %/fiber_reserve_test.c,$(TESTS))
 SKIPPED += lull_collect_gives_a_spike_back_and_the_mappings_stay
 endif
 # qemu-user refuses the clone that copies the process for a histogram or a dump, cannot run a program again, and drops
@@ -39,7 +40,7 @@ endif
 ifeq ($(SANITIZE),thread)
 # It also misses all ordering in a thread that was cancelled in poll or read.
 SKIPPED += signal cancellation_leaves_the_blocking_state_and_detaches
-TESTS := $(filter-out %/fibers_test.c,$(TESTS))
+TESTS := $(filter-out %/fibers_test.c %/fiber_exit_test.c,$(TESTS))
 TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))
 endif
 export CK_EXCLUDE_TAGS := $(SKIPPED)
@@ -57,6 +58,9 @@ $(BUILD)/objects/%-clang.o: %.c $(BUILD)/flags
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(HARNESS_OBJECTS) $(INTERNAL)
 	$(call show,link) $(CC) $(LINK_FLAGS) $^ $$(pkg-config --libs check) $(DEPENDENCIES) -o $@
+
+$(addprefix $(BUILD)/tests/runtime/fiber_reserve_test,-gcc -clang) $(BUILD)/tests/runtime/fiber_reserve_test: \
+    private LINK_FLAGS += -Wl,-z,lazy
 
 $(BUILD)/tests/stress/faults_test: private LINK_FLAGS += \
     -Wl,--wrap=mmap,--wrap=munmap,--wrap=pthread_create,--wrap=arena_allocate,--wrap=arena_allocate_lines

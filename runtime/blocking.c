@@ -5,7 +5,7 @@
 
 void *lull_call_blocking(void *(*call)(void *), void *argument)
 {
-    return runtime_call_unstoppable(call, argument);
+    return runtime_call_blocking(call, argument);
 }
 
 /* A fiber may have changed threads meanwhile. */
@@ -52,7 +52,7 @@ uintptr_t lull_call_words_(void (*function)(void), uintptr_t first, uintptr_t se
                            uintptr_t fifth, uintptr_t sixth)
 {
     word_call call = {function, {first, second, third, fourth, fifth, sixth}};
-    return (uintptr_t)runtime_call_unstoppable(call_with_words, &call);
+    return (uintptr_t)runtime_call_blocking(call_with_words, &call);
 }
 
 ssize_t lull_read(int descriptor, void *bytes, size_t count)

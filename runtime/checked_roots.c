@@ -65,11 +65,18 @@ bool checked_is_in_a_fiber(mutator *self, const void *address, bool if_running)
     return found;
 }
 
+/* A fiber's locals may be in the fake stack of any thread that has run it. */
+static bool is_in_own_fake_frame(const mutator *self, const void *address)
+{
+    return fake_stacks_are_possible() &&
+           fake_frame_find((uintptr_t)address, self->running_low, self->running_high, &(fake_frame){0});
+}
+
 bool checked_is_root(mutator *self, const void *address)
 {
     return mutator_runs_on(self, address) || stack_holds(self, stack_current_fake(), address) ||
-           is_in_a_range(self, address) || checked_is_in_a_fiber(self, address, true) ||
-           safe_call(self, find_in_any_stack, (void *)address);
+           is_in_own_fake_frame(self, address) || is_in_a_range(self, address) ||
+           checked_is_in_a_fiber(self, address, true) || safe_call(self, find_in_any_stack, (void *)address);
 }
 
 static bool is_in_table(const root_tables *tables, const lull_handle *handle)

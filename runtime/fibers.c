@@ -5,7 +5,19 @@
 #include "support/metadata.h"
 #include "support/schedule.h"
 
-#define SMALLEST_STACK (16 * KIB) /* a pause and its log run on the stack of whoever leads it, and take about 9 KiB */
+#include <sys/auxv.h>
+
+/* Of a fiber's stack, for any call and the stop signal's handler on top of it. Deeper work is done on the side stack.
+ */
+#define CALL_RESERVE (4 * KIB)
+#define SMALLEST_STACK (16 * KIB)
+
+/* The kernel's frame for the signal comes on top. No x86-64 processor needs more than SMALLEST_STACK for both. */
+static size_t smallest_stack(void)
+{
+    KEEP_ERRNO;
+    return MAX(SMALLEST_STACK, CALL_RESERVE + getauxval(AT_MINSIGSTKSZ));
+}
 
 lull_fiber *lull_fiber_new(void *stack, size_t bytes)
 {
@@ -14,12 +26,12 @@ lull_fiber *lull_fiber_new(void *stack, size_t bytes)
         return NULL;
     collector *gc = runtime_collector();
     uintptr_t low = (uintptr_t)stack;
-    if (!low || bytes < SMALLEST_STACK || bytes > UINTPTR_MAX - low || heap_contains(&gc->heap, low)) {
+    if (!low || bytes < smallest_stack() || bytes > UINTPTR_MAX - low || heap_contains(&gc->heap, low)) {
         errno = EINVAL;
         error_set(
-            "lull_fiber_new needs the lowest address and the size of a stack of at least 16 KiB outside the heap, "
+            "lull_fiber_new needs the lowest address and the size of a stack of at least %zu KiB outside the heap, "
             "not %zu bytes at %p.",
-            bytes, stack);
+            round_up(smallest_stack(), KIB) / KIB, bytes, stack);
         return NULL;
     }
     lull_fiber *fiber = metadata_allocate(sizeof *fiber);
@@ -47,8 +59,10 @@ static void free_pins(collector *gc, uint32_t number)
     }
 }
 
-static void require_parked(const mutator *self, const lull_fiber *fiber, const char *action)
+static void require_parked(mutator *self, const lull_fiber *fiber, const char *action)
 {
+    if (fiber == self->fiber)
+        runtime_follow_exit(self);
     if (PEEK(fiber->state) == FIBER_RUNNING)
         error_fatal("thread \"%s\" tried to %s a fiber that is running: leave it through lull_fiber_switch, "
                     "lull_fiber_swapcontext or lull_fiber_finish first",
@@ -66,6 +80,7 @@ void lull_fiber_free(lull_fiber *fiber)
     uint32_t pins = fiber_table_remove(&gc->fibers, fiber);
     busy_end(self);
     free_pins(gc, pins);
+    fake_loans_end(&fiber->loans);
     metadata_free(fiber);
 }
 
@@ -93,33 +108,61 @@ void lull_fiber_store(lull_fiber *fiber, void *slot, const void *object)
     busy_end(self);
 }
 
+static void map_side_stack(mutator *self)
+{
+    static _Atomic bool has_warned;
+    /* relaxed: this only decides who warns. */
+    if (!side_stack_map(&self->side) && !atomic_exchange_explicit(&has_warned, true, memory_order_relaxed))
+        error_warn("thread \"%s\" could not map a stack for its pauses, so they may use 10 KiB of a fiber's: raise the "
+                   "process's memory limits",
+                   self->name);
+}
+
+static void keep_fake_frames(const mutator *self, const uintptr_t *frame)
+{
+    if (self->fiber)
+        fake_loans_renew(&self->fiber->loans, frame, self->fiber->high);
+    else
+        fake_stack_offer();
+}
+
 /* Not inlined, so that its frame lies below the registers that its caller has saved. No poll may follow, since the
- * thread is not on the stack that it has announced; if a stop is waiting, the signal reaches it there. */
-__attribute__((noinline)) static void announce(lull_fiber *to, bool finishes)
+ * thread is not on the stack that it has announced; if a stop is waiting, the signal reaches it there. Returns the
+ * fiber that the thread leaves. */
+__attribute__((noinline)) static const lull_fiber *announce(lull_fiber *to, bool finishes)
 {
     mutator *self = runtime_enter_or_abort("switch fibers");
     const uintptr_t *frame = __builtin_frame_address(0);
     safe_require_known_stack(self, frame);
+    if (self->side.departed)
+        error_fatal("thread \"%s\" cannot switch fibers inside a call of lull's: write to a stream that does not",
+                    self->name);
+    if (to)
+        require_parked(self, to, "switch to");
     if (!self->fiber && (finishes || !to))
         error_fatal("thread \"%s\" is on its own stack, so it has no fiber to leave", self->name);
-    if (to) {
-        require_parked(self, to, "switch to");
+    if (UNLIKELY(!self->side.low) && !self->fiber)
+        map_side_stack(self);
+    if (UNLIKELY(fake_stacks_are_possible()) && !finishes)
+        keep_fake_frames(self, frame);
+    if (to)
         begin_with_fiber_awake(self, to);
-    } else {
+    else
         busy_begin(self);
-    }
-    fiber_enter(self, to,
-                finishes ? (stack_view){.pointer = (const uintptr_t *)self->running_high}
-                         : (stack_view){.pointer = frame, .fake_stack = stack_current_fake()});
-    self->returning = !to || mutator_runs_on(self, frame);
+    const lull_fiber *left = self->fiber;
+    fiber_enter(self, to, (stack_view){.pointer = finishes ? (const uintptr_t *)self->running_high : frame});
+    self->returning = mutator_runs_on(self, frame);
     lull_set_busy_(&self->fast, 0);
     SCHEDULE_POINT(SWITCHING_FIBERS);
+    return left;
 }
 
 /* Not inlined, because this may be another thread than the one that left. */
-__attribute__((noinline)) static void arrive(unsigned managed_calls)
+__attribute__((noinline)) static void arrive(const lull_fiber *fiber, unsigned managed_calls)
 {
     mutator *self = mutator_current();
+    if (self->fiber != fiber) /* or the thread would be taken for one that is exiting */
+        safe_fail_on_unknown_stack(self);
     self->managed_calls = managed_calls;
     atomic_signal_fence(memory_order_seq_cst);
     self->returning = false;
@@ -130,13 +173,13 @@ __attribute__((noinline, no_sanitize("address"))) void lull_fiber_switch(lull_fi
                                                                          void *argument)
 {
     __builtin_unwind_init();
-    announce(to, false);
+    const lull_fiber *left = announce(to, false);
     /* The count goes with the stack that the calls are on. */
     mutator *self = mutator_current();
     unsigned managed_calls = self->managed_calls;
     self->managed_calls = 0;
     jump(argument);
-    arrive(managed_calls);
+    arrive(left, managed_calls);
     lull_keep_alive(argument); /* and no tail call */
 }
 

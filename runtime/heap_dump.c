@@ -88,10 +88,15 @@ static void *dump_heap(void *job)
     return good ? gc : NULL;
 }
 
+static void *dump_to(void *path)
+{
+    return dump_heap(&(dumping){.pattern = path});
+}
+
 int lull_heap_dump(const char *path)
 {
     KEEP_ERRNO;
-    return runtime_call_unstoppable(dump_heap, &(dumping){.pattern = path}) ? 0 : -1;
+    return runtime_call_unstoppable(dump_to, (void *)path) ? 0 : -1;
 }
 
 /* The other threads that fail meanwhile wait, or one of them might end the process with the dump half-written. */

@@ -34,7 +34,7 @@ void runtime_release(void)
 void *runtime_call_unstoppable(void *(*call)(void *), void *argument)
 {
     mutator *self = mutator_current();
-    return self && !mutator_is_safe(self) ? safe_call(self, call, argument) : call(argument);
+    return self && !mutator_is_safe(self) ? safe_call(self, call, argument) : side_stack_call(call, argument);
 }
 
 static void stop(collector *gc)

@@ -28,6 +28,8 @@ mutator *runtime_unregister(collector *gc, mutator *thread);
 void runtime_forget_ended_threads(collector *gc);
 /* For a thread that is ending, and may have been on a fiber when it began to. */
 void runtime_end_on_fiber(void);
+/* Makes `self->fiber` right for a running thread, which may have exited on a fiber and be in its cleanup by now. */
+void runtime_follow_exit(mutator *self);
 /* For safe_call, if the collector lacks its threads. */
 void *runtime_start_threads_after_fork(void *context);
 mutator *runtime_enter_slow(const char *action);
@@ -45,6 +47,12 @@ mutator *runtime_enter_or_abort(const char *action);
 
 /* Runs `call` so that no pause waits for it, whatever state the caller is in. */
 void *runtime_call_unstoppable(void *(*call)(void *), void *argument);
+/* The same for the program's code, which stays on the caller's stack. */
+HOT void *runtime_call_blocking(void *(*call)(void *), void *argument)
+{
+    mutator *self = mutator_current();
+    return self && !mutator_is_safe(self) ? safe_call_in_place(self, call, argument) : call(argument);
+}
 
 /* After a barrier has handed over a buffer. The thread is running and not busy. */
 void runtime_after_full_buffer(collector *gc, mutator *self);

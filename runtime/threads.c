@@ -4,6 +4,7 @@
 #include "support/metadata.h"
 
 #include <semaphore.h>
+#include <unwind.h>
 
 typedef struct launch {
     void *(*start)(void *);
@@ -24,6 +25,7 @@ typedef struct held_result {
 
 static _Atomic uint64_t launches;
 static __thread uint64_t launch_serial; /* 0 unless lull_thread_create made the thread */
+static __thread bool owes_result;       /* until its start function has ended and the result is held */
 
 static bool is_joinable(void)
 {
@@ -46,7 +48,7 @@ static bool may_name_object(uintptr_t word)
 __attribute__((no_sanitize("address", "thread"))) static void hold_result(const uintptr_t *words, size_t count)
 {
     mutator *self = mutator_current();
-    bool is_needed = false;
+    bool is_needed = owes_result = false;
     for (size_t i = 0; self && i < count; i++)
         is_needed |= may_name_object(words[i]);
     if (!is_needed || !is_joinable())
@@ -70,21 +72,48 @@ static void hold_exit_value(void *unused)
     (void)unused;
     const mutator *self = mutator_current();
     uintptr_t descriptor = (uintptr_t)pthread_self();
-    if (self)
+    if (self && owes_result)
         hold_result((const uintptr_t *)descriptor, (self->stack_high - descriptor) / WORD);
 }
 
-/* Unwinding from a fiber ends on the thread's own stack, and skips the calls and cleanup handlers that are there. */
+/* An exit from a fiber skips the cleanups of the frames that it jumps over, which may include run_thread's. */
 void runtime_end_on_fiber(void)
 {
     mutator *self = mutator_current();
-    if (!self || !self->fiber)
+    if (!self)
         return;
-    busy_begin(self);
-    fiber_abandon(self);
-    busy_end(self);
-    if (launch_serial)
-        hold_exit_value(NULL);
+    if (self->fiber) {
+        busy_begin(self);
+        fiber_abandon(self);
+        busy_end(self);
+    }
+    hold_exit_value(NULL);
+}
+
+static _Unwind_Reason_Code find_frame_above(struct _Unwind_Context *frame, void *context)
+{
+    uintptr_t *limit = context;
+    if (_Unwind_GetCFA(frame) <= *limit)
+        return _URC_NO_REASON;
+    *limit = 0;
+    return _URC_END_OF_STACK;
+}
+
+/* Returns the fiber if the chain of calls ends on its stack. */
+static void *if_calls_end_in(void *fiber)
+{
+    uintptr_t limit = ((const lull_fiber *)fiber)->high;
+    _Unwind_Backtrace(find_frame_above, &limit);
+    return limit ? fiber : NULL;
+}
+
+void runtime_follow_exit(mutator *self)
+{
+    safe_require_known_stack(self, __builtin_frame_address(0));
+    /* A fiber's stack may have been a local array, whose memory the cleanup now uses for its own frames. */
+    if (self->fiber ? mutator_owns(self, (void *)self->fiber->low) && !side_stack_call(if_calls_end_in, self->fiber)
+                    : self->exited_on_fiber)
+        runtime_end_on_fiber();
 }
 
 static void *run_thread(void *context)
@@ -102,6 +131,7 @@ static void *run_thread(void *context)
     root_tables_pass_key_on(&runtime_collector()->roots, ~(uintptr_t)pthread_self(), launch_serial);
     busy_end(mutator_current());
     uintptr_t result;
+    owes_result = true;
     pthread_cleanup_push(hold_exit_value, NULL);
     result = (uintptr_t)start(argument);
     pthread_cleanup_pop(0);

@@ -17,8 +17,10 @@ void fiber_table_destroy(fiber_table *table)
     if (!table->next_pins)
         return;
     lull_fiber *fiber, *next;
-    cds_list_for_each_entry_safe (fiber, next, &table->all, link)
+    cds_list_for_each_entry_safe (fiber, next, &table->all, link) {
+        fake_loans_end(&fiber->loans);
         metadata_free(fiber);
+    }
     os_unreserve(table->next_pins, table->handle_capacity * sizeof *table->next_pins);
 }
 
@@ -48,12 +50,17 @@ static uint32_t take_pins_and_unlock(fiber_table *table, lull_fiber *fiber)
     return first;
 }
 
-uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber)
+static void list_locked(fiber_table *table, lull_fiber *fiber)
 {
-    pthread_mutex_lock(&table->lock);
     if (!PEEK(fiber->listed))
         cds_list_add(&fiber->listed_link, &table->listed);
     POKE(fiber->listed, true);
+}
+
+uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber)
+{
+    pthread_mutex_lock(&table->lock);
+    list_locked(table, fiber);
     return take_pins_and_unlock(table, fiber);
 }
 
@@ -79,12 +86,47 @@ void fiber_enter(mutator *thread, lull_fiber *to, stack_view left)
         POKE(to->state, FIBER_RUNNING);
     thread->running_low = to ? to->low : thread->stack_low;
     thread->running_high = to ? to->high : thread->stack_high;
+    if (thread == mutator_current())
+        side_stack_current = to && thread->side.low ? &thread->side : NULL;
+}
+
+/* The jump skips the ends of the managed calls that the thread was in. */
+static void leave_for_good(mutator *thread, lull_fiber *to)
+{
+    fiber_enter(thread, to, (stack_view){.pointer = (const uintptr_t *)thread->fiber->high});
+    thread->managed_calls = 0;
+    thread->returning = false;
+    thread->exited_on_fiber = true;
 }
 
 void fiber_abandon(mutator *thread)
 {
     if (thread->fiber)
-        fiber_enter(thread, NULL, (stack_view){.pointer = (const uintptr_t *)thread->fiber->high});
+        leave_for_good(thread, NULL);
+}
+
+/* The innermost fiber that is parked with frames and includes the address. It is listed, and keeps its pins. */
+static lull_fiber *list_parked_at(fiber_table *table, uintptr_t address)
+{
+    lull_fiber *fiber, *found = NULL;
+    pthread_mutex_lock(&table->lock);
+    cds_list_for_each_entry (fiber, &table->all, link)
+        if (address >= fiber->low && address < fiber->high && PEEK(fiber->state) != FIBER_RUNNING &&
+            (uintptr_t)fiber->stack.pointer < fiber->high && (!found || fiber->high < found->high))
+            found = fiber;
+    if (found)
+        list_locked(table, found);
+    pthread_mutex_unlock(&table->lock);
+    return found;
+}
+
+bool fiber_follow_exit(fiber_table *table, mutator *self, const void *frame)
+{
+    lull_fiber *parked = list_parked_at(table, (uintptr_t)frame);
+    if (!parked && !mutator_owns(self, frame))
+        return false;
+    leave_for_good(self, parked);
+    return true;
 }
 
 void fiber_stir(lull_fiber *fiber)

@@ -5,12 +5,19 @@
  * is settled: what its stack points to is pinned, and it leaves the list. Whoever resumes it, or writes into it, lists
  * it again before releasing the pins.
  *
- * A switch is announced before it happens. Until the thread is on the stack that it announced, it declines the signal.
+ * A switch is announced before it happens. Until the thread is on the stack that it announced, it declines the signal,
+ * unless it is on its own stack.
+ *
+ * INV-FIBER-EXIT: a thread that exits or is cancelled on a fiber keeps the objects of the code that it goes on to run.
+ * glibc jumps unannounced to each cleanup handler, and then to the thread's own stack for its destructors. The first
+ * call that needs to know where the thread is follows it there. The signal cannot tell this from a switch that has yet
+ * to leave the thread's own stack, so it has both that stack and the fiber's scanned.
  *
  * Fibers change only while their thread is busy, and the lock is held only then, so a pause needs none. */
 #ifndef LULL_SAFEPOINT_FIBER_H
 #define LULL_SAFEPOINT_FIBER_H
 
+#include "safepoint/fake_stack.h"
 #include "safepoint/mutator.h"
 
 typedef enum fiber_state {
@@ -27,6 +34,7 @@ typedef struct lull_fiber {
     _Atomic bool listed;
     _Atomic uint32_t wakers; /* threads that are releasing its pins; it is not settled meanwhile */
     uint32_t first_pin;      /* a handle's number, under the lock; 0 if there is none */
+    fake_loan *loans;        /* used by whoever runs or frees it */
     struct cds_list_head listed_link, link;
 } lull_fiber;
 
@@ -51,6 +59,9 @@ uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber);
 void fiber_enter(mutator *thread, lull_fiber *to, stack_view left);
 /* For a thread that has left its fiber for good without saying so: it is ending, or a fork has left it behind. */
 void fiber_abandon(mutator *thread);
+/* For the calling thread, which is busy and has jumped from its fiber to `frame`: puts it on the parked stack that has
+ * the frame. False if there is none. */
+bool fiber_follow_exit(fiber_table *table, mutator *self, const void *frame);
 /* Makes a listed fiber count as newly parked, unless it runs. */
 void fiber_stir(lull_fiber *fiber);
 

@@ -167,6 +167,7 @@ void registry_reclaim(mutator *retired)
     while (retired) {
         mutator *next = retired->next_retired;
         sanitizer_acquire(retired);
+        side_stack_unmap(&retired->side);
         metadata_free(retired);
         retired = next;
     }
@@ -178,9 +179,10 @@ __attribute__((no_sanitize("thread"), noinline)) static struct cds_list_head *ne
     return __atomic_load_n(&link->next, __ATOMIC_ACQUIRE); /* acquire: pairs with cds_list_add_rcu */
 }
 
-uint64_t registry_allocated_bytes(registry *threads)
+static void *sum_allocated_bytes(void *context)
 {
     KEEP_ERRNO;
+    registry *threads = context;
     uint64_t bytes = PEEK(threads->departed_bytes);
     begin_reading();
     for (struct cds_list_head *link = next_link(&threads->mutators); link != &threads->mutators;
@@ -191,5 +193,11 @@ uint64_t registry_allocated_bytes(registry *threads)
         sanitizer_release(thread);
     }
     end_reading();
-    return bytes;
+    return (void *)bytes;
+}
+
+/* liburcu may register the thread, and bind its own calls. */
+uint64_t registry_allocated_bytes(registry *threads)
+{
+    return (uintptr_t)side_stack_call(sum_allocated_bytes, threads);
 }

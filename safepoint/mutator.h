@@ -8,6 +8,7 @@
 
 #include "heap/young.h"
 #include "support/chunks.h"
+#include "support/side_stack.h"
 
 #include <signal.h>
 #include <urcu/list.h>
@@ -22,7 +23,11 @@ enum {
 typedef struct stack_view {
     const uintptr_t *pointer;
     const ucontext_t *interrupted; /* null unless the signal stopped it */
-    void *fake_stack;              /* AddressSanitizer's, if the program has one */
+    void *fake_stack;              /* AddressSanitizer's, if the program has one; null for a parked stack */
+    /* The frames that it has on another stack than the one that it has announced, if any. */
+    const uintptr_t *detour;
+    uintptr_t detour_high;
+    struct _pthread_cleanup_buffer *guard; /* of a safe call on a fiber */
 } stack_view;
 
 typedef struct mutator {
@@ -44,7 +49,9 @@ typedef struct mutator {
     uintptr_t running_low, running_high; /* of the one that it has said it is on */
     struct lull_fiber *fiber;            /* null on its own stack */
     stack_view own_stack;                /* while it is on a fiber */
-    bool returning; /* to a stack whose bounds may include the one that it leaves, so they do not show where it is */
+    side_stack side;
+    bool exited_on_fiber;
+    bool returning; /* to a stack whose bounds include the one that it leaves, so they do not show where it is */
     _Atomic uint32_t passed_hold; /* the last hold that it has promised to keep */
     unsigned managed_calls;       /* how many lull_call_managed it is inside */
 
@@ -87,6 +94,11 @@ HOT bool mutator_is_safe(const mutator *thread)
 HOT bool mutator_runs_on(const mutator *thread, const void *frame)
 {
     return (uintptr_t)frame >= thread->running_low && (uintptr_t)frame < thread->running_high;
+}
+
+HOT bool mutator_owns(const mutator *thread, const void *frame)
+{
+    return (uintptr_t)frame >= thread->stack_low && (uintptr_t)frame < thread->stack_high;
 }
 
 /* relaxed: an empty limit only sends the thread to the slow path. */

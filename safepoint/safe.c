@@ -1,4 +1,5 @@
 /* A thread's side of the handshake in world.h. */
+#include "safepoint/fiber.h"
 #include "safepoint/stack.h"
 #include "safepoint/world.h"
 #include "support/error.h"
@@ -16,11 +17,11 @@ static void become_safe(mutator *self)
     os_yield();
 }
 
-static void safe_enter(mutator *self, stack_view stack)
+static void safe_enter(mutator *self, const stack_view *stack)
 {
     lull_set_busy_(&self->fast, 1);
-    self->stack = stack;
-    POKE(self->fake_stack, stack.fake_stack);
+    self->stack = *stack;
+    POKE(self->fake_stack, stack->fake_stack);
     mutator_set_limit(self, 0); /* so that allocating in a blocking call is noticed */
     SCHEDULE_POINT(ENTERING_SAFE);
     become_safe(self);
@@ -82,7 +83,7 @@ void busy_keep_hold(mutator *self)
 
 void safe_enter_for_good(mutator *self)
 {
-    safe_enter(self, (stack_view){.pointer = (const uintptr_t *)self->stack_high});
+    safe_enter(self, &(stack_view){.pointer = (const uintptr_t *)self->stack_high});
 }
 
 void safe_fail_on_unknown_stack(const mutator *self)
@@ -92,19 +93,62 @@ void safe_fail_on_unknown_stack(const mutator *self)
                 self->name);
 }
 
+static bool runs_on_alternate_stack(void)
+{
+    stack_t alternate;
+    return sigaltstack(NULL, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK;
+}
+
+void safe_find_stack(mutator *self, const void *frame)
+{
+    if (side_stack_holds(&self->side, frame) && self->side.departed)
+        frame = self->side.departed;
+    if (mutator_runs_on(self, frame))
+        return;
+    if (!self->fiber || runs_on_alternate_stack())
+        safe_fail_on_unknown_stack(self);
+    busy_begin(self);
+    if (!fiber_follow_exit(self->world->fibers, self, frame))
+        safe_fail_on_unknown_stack(self);
+    lull_set_busy_(&self->fast, 0);
+}
+
+/* What to scan of a thread whose innermost frame this is. The pointer is null if that cannot be told. */
+static stack_view view_from(const mutator *self, const uintptr_t *frame)
+{
+    const uintptr_t *departed = self->side.departed;
+    if (UNLIKELY(departed))
+        return side_stack_holds(&self->side, frame) && mutator_runs_on(self, departed)
+                   ? (stack_view){.pointer = departed, .detour = frame, .detour_high = self->side.high}
+                   : (stack_view){0};
+    if (LIKELY(mutator_runs_on(self, frame)))
+        return (stack_view){.pointer = frame};
+    if (self->fiber && mutator_owns(self, frame)) /* INV-FIBER-EXIT */
+        return (stack_view){.pointer = self->fiber->stack.pointer, .detour = frame, .detour_high = self->stack_high};
+    return (stack_view){0};
+}
+
 /* Not inlined, so that its frame lies below the registers that its caller has saved. */
 __attribute__((noinline)) static void enter_from_here(mutator *self, const ucontext_t *interrupted)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
-    safe_require_known_stack(self, frame);
-    safe_enter(self, (stack_view){frame, interrupted, stack_current_fake()});
+    if (!interrupted)
+        safe_require_known_stack(self, frame);
+    stack_view stack = view_from(self, frame);
+    if (UNLIKELY(!stack.pointer))
+        safe_fail_on_unknown_stack(self);
+    stack.interrupted = interrupted;
+    stack.fake_stack = stack_current_fake();
+    safe_enter(self, &stack);
 }
 
-/* Here and in enter_on_return, a fiber may have changed threads meanwhile. */
+/* Here and in enter_on_return, a fiber may have changed threads meanwhile. An exit may have skipped enter_on_return. */
 static void leave_on_return(mutator *const *unused)
 {
     (void)unused;
-    safe_leave((mutator *)lull_self_());
+    mutator *self = (mutator *)lull_self_();
+    if (LIKELY(mutator_is_safe(self)))
+        safe_leave(self);
 }
 
 __attribute__((noinline, no_sanitize("address"))) static void *
@@ -119,19 +163,77 @@ call_with_registers_saved(mutator *self, void *(*call)(void *), void *argument, 
     return result;
 }
 
-void *safe_call(mutator *self, void *(*call)(void *), void *argument)
+/* glibc decides by comparing addresses when an exit has unwound as far as the next cleanup handler. Across stacks it
+ * may jump there at once and skip leave_on_return. It runs the handlers of this older list in any case. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void leave_on_exit(void *unused)
 {
-    return call_with_registers_saved(self, call, argument, NULL);
+    leave_on_return(unused);
+    ((mutator *)lull_self_())->side.departed = NULL;
 }
 
-static void enter_on_return(const stack_view *stack)
+static void drop_guard(struct _pthread_cleanup_buffer *guard)
 {
-    safe_enter((mutator *)lull_self_(), *stack);
+    _pthread_cleanup_pop(guard, 0);
+}
+
+typedef struct guarded_call {
+    void *(*call)(void *);
+    void *argument;
+    bool in_place;
+} guarded_call;
+
+__attribute__((no_sanitize("address"))) static void *call_guarded(void *context)
+{
+    const guarded_call *job = context;
+    __attribute__((cleanup(drop_guard))) struct _pthread_cleanup_buffer guard;
+    _pthread_cleanup_push(&guard, leave_on_exit, NULL);
+    ((mutator *)lull_self_())->stack.guard = &guard;
+    return job->in_place ? job->call(job->argument) : side_stack_call(job->call, job->argument);
+}
+
+__attribute__((noinline, no_sanitize("address"))) static void *call_on_fiber(mutator *self, guarded_call job)
+{
+    return call_with_registers_saved(self, call_guarded, &job, NULL);
+}
+
+void *safe_call(mutator *self, void *(*call)(void *), void *argument)
+{
+    return self->fiber ? call_on_fiber(self, (guarded_call){call, argument, .in_place = false})
+                       : call_with_registers_saved(self, call, argument, NULL);
+}
+
+void *safe_call_in_place(mutator *self, void *(*call)(void *), void *argument)
+{
+    return self->fiber ? call_on_fiber(self, (guarded_call){call, argument, .in_place = true})
+                       : call_with_registers_saved(self, call, argument, NULL);
+}
+
+typedef struct suspended_call {
+    stack_view stack;
+    unsigned managed_calls;
+} suspended_call;
+
+static void enter_on_return(suspended_call *safe)
+{
+    mutator *self = (mutator *)lull_self_();
+    safe_require_known_stack(self, safe->stack.pointer);
+    self->managed_calls = safe->managed_calls; /* an exit from a fiber has lost count */
+    safe->stack.fake_stack = stack_current_fake();
+    if (safe->stack.guard)
+        _pthread_cleanup_push(safe->stack.guard, leave_on_exit, NULL);
+    safe_enter(self, &safe->stack);
 }
 
 void *running_call(mutator *self, void *(*call)(void *), void *argument)
 {
-    __attribute__((cleanup(enter_on_return), unused)) stack_view stack = self->stack;
+    __attribute__((cleanup(enter_on_return))) suspended_call safe = {self->stack, self->managed_calls};
+    if (safe.stack.guard) /* the list is the thread's, and the fiber may leave it */
+        drop_guard(safe.stack.guard);
     safe_leave(self);
     return call(argument);
 }
@@ -145,7 +247,7 @@ static void *do_nothing(void *argument)
 void safe_poll(mutator *self)
 {
     if (!mutator_is_safe(self))
-        safe_call(self, do_nothing, NULL);
+        call_with_registers_saved(self, do_nothing, NULL, NULL);
 }
 
 /* The alternate stack may be a local or thread-local array, and so lie within the thread's own. */
@@ -165,7 +267,7 @@ void safe_on_signal(int signal, siginfo_t *information, void *context)
     uint32_t state = atomic_fetch_and_explicit(&self->state, ~(uint32_t)MUTATOR_PENDING, memory_order_relaxed);
     /* The kernel has saved every register above this frame, unless a host's handler is running on its own stack. */
     if (!(state & MUTATOR_SAFE) && !__atomic_load_n(&self->fast.busy, __ATOMIC_RELAXED) &&
-        world_is_stopping(self->world) && !self->returning && mutator_runs_on(self, __builtin_frame_address(0)) &&
+        world_is_stopping(self->world) && !self->returning && view_from(self, __builtin_frame_address(0)).pointer &&
         !is_on_alternate_stack(context))
         call_with_registers_saved(self, do_nothing, NULL, context);
 }

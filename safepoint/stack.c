@@ -4,7 +4,6 @@
 
 /* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
 __attribute__((weak, visibility("default"))) void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address,
                                                                                 void **start, void **end);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -14,7 +13,7 @@ __attribute__((weak, visibility("default"))) void *__asan_addr_is_in_fake_stack(
 
 void *stack_current_fake(void)
 {
-    return __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
+    return fake_stacks_are_possible() ? __asan_get_current_fake_stack() : NULL;
 }
 
 static bool is_walked_by_headers(region_kind kind)
@@ -68,10 +67,20 @@ READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t
 
 READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
+    fake_frame frame = {0};
     for (const uintptr_t *word = stack->pointer; (uintptr_t)word < high; word++) {
-        void *start, *end;
-        if (__asan_addr_is_in_fake_stack(stack->fake_stack, (void *)*word, &start, &end))
-            scan_range(scan, start, (size_t)((char *)end - (char *)start));
+        /* gcc may keep only the address just past a frame. */
+        for (uintptr_t address = *word, tries = 2; tries; tries--, address--) {
+            /* The sanitizer knows the running stack's frames even while their shadow is being written. */
+            void *start, *end;
+            if (stack->fake_stack && __asan_addr_is_in_fake_stack(stack->fake_stack, (void *)address, &start, &end)) {
+                if ((uintptr_t)start != frame.start)
+                    scan_range(scan, start, (size_t)((char *)end - (char *)start));
+                frame = (fake_frame){(uintptr_t)start, (uintptr_t)end};
+            } else if (fake_frame_find(address, (uintptr_t)stack->pointer, high, &frame)) {
+                scan_range(scan, (const void *)frame.start, frame.end - frame.start);
+            }
+        }
     }
 }
 
@@ -224,7 +233,7 @@ READS_ANY_MEMORY static void scan_signal_frames(ambiguous_scan *scan, const stac
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
     scan_range(scan, stack->pointer, high - (uintptr_t)stack->pointer);
-    if (stack->fake_stack)
+    if (fake_stacks_are_possible())
         scan_fake_frames(scan, stack, high);
     if (stack->interrupted)
         scan_signal_frames(scan, stack, high);
@@ -233,6 +242,11 @@ void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 void scan_thread(ambiguous_scan *scan, const mutator *thread)
 {
     scan_stack(scan, &thread->stack, thread->running_high);
+    if (thread->stack.detour) {
+        stack_view detour = thread->stack;
+        detour.pointer = detour.detour;
+        scan_stack(scan, &detour, detour.detour_high);
+    }
     if (thread->fiber)
         scan_stack(scan, &thread->own_stack, thread->stack_high);
 }

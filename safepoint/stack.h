@@ -4,6 +4,7 @@
 
 #include "heap/direct_table.h"
 #include "heap/young_finder.h"
+#include "safepoint/fake_stack.h"
 #include "safepoint/mutator.h"
 
 typedef struct ambiguous_scan {

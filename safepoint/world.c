@@ -84,9 +84,16 @@ static bool stands_in_the_way(const world *world, uint64_t waited)
     return PEEK(world->leaders_processor) == sched_getcpu() || (waited > PATIENCE && !PEEK(world->all_stopped));
 }
 
+typedef struct awaited_stop {
+    world *world;
+    uint32_t number;
+} awaited_stop;
+
 /* A few waiters spin, because they can help at once and resume at once; the rest sleep. */
-void world_await_resume(world *world, uint32_t stop)
+static void *help_or_sleep(void *context)
 {
+    world *world = ((const awaited_stop *)context)->world;
+    uint32_t stop = ((const awaited_stop *)context)->number;
     if (COUNT_UP(world->spinners, 1) < world->max_spinners) {
         uint64_t began = os_now();
         for (unsigned turns = 0; PEEK(world->stops) == stop; turns++) {
@@ -105,6 +112,12 @@ void world_await_resume(world *world, uint32_t stop)
     COUNT_DOWN(world->spinners, 1);
     if (PEEK(world->stops) == stop)
         world_sleep_through(world, stop);
+    return NULL;
+}
+
+void world_await_resume(world *world, uint32_t stop)
+{
+    side_stack_call(help_or_sleep, &(awaited_stop){world, stop});
 }
 
 void world_await(world *world, unsigned *turns)

@@ -33,6 +33,7 @@ typedef struct world {
     pause_helper *help;
     void *help_context;
     registry threads;
+    struct fiber_table *fibers;
     bool has_ended_threads; /* in the registry */
     int signal;
     struct sigaction displaced;
@@ -76,8 +77,10 @@ HOT bool world_is_stopping(const world *world)
     return PEEK(world->stops) & 1;
 }
 
-/* Runs `call` with the thread safe, also if it ends by unwinding. */
+/* Runs `call` with the thread safe, also if it ends by unwinding. On a fiber, it runs on the side stack. */
 void *safe_call(mutator *self, void *(*call)(void *), void *argument);
+/* The same for the program's code, which stays on its stack and may switch fibers. */
+void *safe_call_in_place(mutator *self, void *(*call)(void *), void *argument);
 /* The reverse, from inside a safe call. */
 void *running_call(mutator *self, void *(*call)(void *), void *argument);
 /* Makes a thread that has just been registered a running one. */
@@ -88,13 +91,16 @@ void safe_enter_for_good(mutator *self);
 void safe_poll(mutator *self);
 void safe_on_signal(int signal, siginfo_t *information, void *context);
 
+/* For a running thread that is not busy, and is not on the stack that it announced. Fatal unless it is on the side
+ * stack, or may be exiting (INV-FIBER-EXIT). */
+void safe_find_stack(mutator *self, const void *frame);
 _Noreturn void safe_fail_on_unknown_stack(const mutator *self);
 void busy_keep_hold(mutator *self);
 
-HOT void safe_require_known_stack(const mutator *self, const void *frame)
+HOT void safe_require_known_stack(mutator *self, const void *frame)
 {
     if (UNLIKELY(!mutator_runs_on(self, frame)))
-        safe_fail_on_unknown_stack(self);
+        safe_find_stack(self, frame);
 }
 
 /* A busy thread cannot be stopped, so what it does is atomic with respect to pauses. It must not wait for anything

@@ -1,5 +1,7 @@
 #include "support/error.h"
 
+#include "support/side_stack.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,14 +12,27 @@
 
 static __thread char last_error[ERROR_BYTES];
 
+typedef struct message {
+    const char *prefix, *format;
+    va_list arguments;
+} message;
+
+static void *record(void *context)
+{
+    message *text = context;
+    int saved_errno = errno;
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
+    (void)vsnprintf(last_error, sizeof last_error, text->format, text->arguments);
+    errno = saved_errno;
+    return NULL;
+}
+
 bool error_set(const char *format, ...)
 {
-    int saved_errno = errno;
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(last_error, sizeof last_error, format, arguments);
-    va_end(arguments);
-    errno = saved_errno;
+    message text = {.format = format};
+    va_start(text.arguments, format);
+    side_stack_call(record, &text);
+    va_end(text.arguments);
     return false;
 }
 
@@ -26,12 +41,15 @@ const char *error_last(void)
     return last_error;
 }
 
-static void print_line(const char *prefix, const char *format, va_list arguments)
+/* Not inlined, which would put its buffer on the caller's stack. */
+__attribute__((noinline)) static void *print_line(void *context)
 {
+    message *text = context;
     int saved_errno = errno;
     char line[ERROR_BYTES + 64];
-    size_t length = (size_t)snprintf(line, sizeof line, "lull: %s: ", prefix);
-    (void)vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    size_t length = (size_t)snprintf(line, sizeof line, "lull: %s: ", text->prefix);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
+    (void)vsnprintf(line + length, sizeof line - length - 1, text->format, text->arguments);
     length = strlen(line);
     /* Users' names stay text: none can end the line or drive a terminal. */
     for (size_t i = 0; i < length; i++)
@@ -40,21 +58,22 @@ static void print_line(const char *prefix, const char *format, va_list arguments
     line[length++] = '\n';
     syscall(SYS_write, STDERR_FILENO, line, length); /* write() would be a cancellation point */
     errno = saved_errno;
+    return NULL;
 }
 
 void error_warn(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("warning", format, arguments);
-    va_end(arguments);
+    message text = {.prefix = "warning", .format = format};
+    va_start(text.arguments, format);
+    side_stack_call(print_line, &text);
+    va_end(text.arguments);
 }
 
 void error_fatal(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("fatal", format, arguments);
-    va_end(arguments);
+    message text = {.prefix = "fatal", .format = format};
+    va_start(text.arguments, format);
+    side_stack_call(print_line, &text);
+    va_end(text.arguments);
     abort();
 }

@@ -1,6 +1,7 @@
 /* Fibers on swapcontext. */
 #include "tests/harness/product.h"
 
+#include <lull/operations.h>
 #include <sys/mman.h>
 
 enum { STACK_BYTES = 64 * 1024, LENGTH = 3 };
@@ -317,6 +318,68 @@ REGISTERED_TEST(a_thread_may_end_on_a_fiber, G1, G1 + 1, true)
     lull_fiber_free(tasks[0].fiber);
 }
 
+static void (*while_writing)(task *);
+
+static ssize_t write_by_callback(void *self, const char *bytes, size_t count)
+{
+    (void)bytes;
+    LULL_MANAGED(while_writing, self);
+    return (ssize_t)count;
+}
+
+/* The stream's callback runs on the side stack. */
+static void write_metrics(task *self, void (*callback)(task *))
+{
+    while_writing = callback;
+    FILE *stream = fopencookie(self, "w", (cookie_io_functions_t){.write = write_by_callback});
+    self->damaged += lull_metrics_write(stream) != 0;
+    (void)fclose(stream);
+}
+
+static void hold_lists_through(task *self, void (*work)(task *))
+{
+    enum { COUNT = 100 };
+    cell *volatile lists[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        lists[i] = list_new(LENGTH);
+    work(self);
+    for (size_t i = 0; i < COUNT; i++)
+        self->damaged += !list_intact(lists[i], LENGTH);
+}
+
+static void take_a_turn_of_pauses(task *self)
+{
+    shake_heap();
+    self->turns++;
+}
+
+static void hold_lists_through_pauses(task *self)
+{
+    hold_lists_through(self, take_a_turn_of_pauses);
+}
+
+static void write_through_pauses(task *self)
+{
+    write_metrics(self, hold_lists_through_pauses);
+}
+
+static void hold_lists_and_write(task *self)
+{
+    hold_lists_through(self, write_through_pauses);
+}
+
+TEST_ONCE(a_stream_s_callback_on_a_fiber_keeps_its_objects_and_the_fiber_s)
+{
+    start_heap(G1, SMALL_HEAP "-XX:+StressGC");
+    start_tasks(1, hold_lists_and_write);
+    end_tasks(1, 1);
+}
+
+static void park_while_writing(task *self)
+{
+    write_metrics(self, park);
+}
+
 static void free_own_fiber(task *self)
 {
     lull_fiber_free(self->fiber);
@@ -328,9 +391,15 @@ static void detach(task *self)
     lull_thread_detach();
 }
 
+static void return_unannounced(task *self)
+{
+    setcontext(self->scheduler);
+}
+
 static void make_mistake(int which)
 {
-    void (*const bodies[])(task *) = {keep_lists, free_own_fiber, resume, detach};
+    void (*const bodies[])(task *) = {keep_lists, free_own_fiber,     resume,
+                                      detach,     return_unannounced, park_while_writing};
     start_heap(G1, SMALL_HEAP);
     start_tasks(1, bodies[which]);
     if (which == 0)
@@ -338,11 +407,14 @@ static void make_mistake(int which)
     resume(&tasks[0]);
 }
 
-TEST_EACH(mistakes_are_fatal_and_name_the_remedy, 4)
+TEST_EACH(mistakes_are_fatal_and_name_the_remedy, 6)
 {
     const char *const messages[] = {"a stack that lull does not know: register it with lull_fiber_new",
-                                    "free a fiber that is running", "switch to a fiber that is running",
-                                    "cannot detach on a fiber"};
+                                    "free a fiber that is running",
+                                    "switch to a fiber that is running",
+                                    "cannot detach on a fiber",
+                                    "a stack that lull does not know",
+                                    "cannot switch fibers inside a call"};
     expect_abort(make_mistake, _i, messages[_i]);
 }
 

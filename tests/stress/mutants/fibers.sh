@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Sourced by mutants.sh: exits on fibers, the stack reserve, and AddressSanitizer's fake stacks.
+
+caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_block_allocate_and_collect
+mutant exit-from-fiber-not-followed safepoint/fiber.c '!parked && !mutator_owns(self, frame)' '!parked'
+mutant cancelled-fiber-stays-blocked safepoint/safe.c 'leave_on_return(unused);' '(void)unused;'
+mutant exit-loses-count-of-managed-calls safepoint/safe.c 'self->managed_calls = safe->managed_calls;' ''
+mutant result-of-exit-on-fiber-not-held runtime/threads.c $'    }\n    hold_exit_value(NULL);' '    }'
+
+caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_begin_by_freeing_the_fiber
+mutant cleanup-taken-for-its-fiber runtime/threads.c 'return limit ? fiber : NULL;' 'return fiber;'
+
+caught_by_test tests/runtime/fiber_exit_test-gcc the_signal_stops_the_cleanup_and_finds_its_objects
+mutant cleanup-frames-not-scanned safepoint/stack.c 'scan_stack(scan, &detour, detour.detour_high);' ''
+
+caught_by_test tests/runtime/fiber_exit_test-gcc a_handler_may_be_on_the_stack_of_a_parked_fiber
+mutant handler-on-parked-fiber-not-followed safepoint/fiber.c 'found = fiber;' ';'
+
+caught_by_test tests/runtime/fibers_test-gcc mistakes_are_fatal_and_name_the_remedy
+mutant unannounced-return-taken-for-exit runtime/fibers.c 'self->fiber != fiber)' 'false)'
+
+caught_by_test tests/runtime/fibers_test-gcc a_stream_s_callback_on_a_fiber_keeps_its_objects_and_the_fiber_s
+mutant side-stack-not-scanned safepoint/safe.c '.pointer = departed, .detour = frame,' '.pointer = departed,'
+
+caught_by_test tests/runtime/fiber_reserve_test-gcc no_call_needs_more_than_the_reserve
+mutant pause-runs-on-the-fiber safepoint/safe.c 'job->in_place ?' 'true ?'
+
+caught_by_test tests/runtime/fiber_reserve_test-gcc waiting_for_a_pause_needs_no_more
+mutant helper-runs-on-the-fiber safepoint/world.c 'side_stack_call(help_or_sleep, ' 'help_or_sleep('
+
+caught_by_test tests/hosts/asan_fibers_test.sh
+mutant other-fake-stacks-not-scanned safepoint/stack.c 'scan_range(scan, (const void *)frame.start, frame.end - frame.start);' ''
+mutant fake-stack-ends-with-its-thread safepoint/fake_stack.c 'PEEK(own->holders) > 1' false
+mutant fake-stack-never-destroyed runtime/fibers.c 'fake_loans_end(&fiber->loans);' ''
+mutant fake-frame-is-no-root runtime/checked_roots.c 'is_in_own_fake_frame(self, address) ||' ''
