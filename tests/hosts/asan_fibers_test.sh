@@ -6,7 +6,9 @@ host=$scratch/host
 
 # builds COMPILER FLAG...
 builds() {
-    "$@" -g -fsanitize=address -pthread -Iinclude tests/hosts/asan_fibers_host.c -L"$BUILD/lib" \
+    local -a flags
+    read -ra flags < <(packaging/compiler-flags "$1")
+    "$@" "${flags[@]}" -g -fsanitize=address -pthread -Iinclude tests/hosts/asan_fibers_host.c -L"$BUILD/lib" \
         -Wl,-rpath,"$BUILD/lib" -llull -o "$host"
 }
 

@@ -186,14 +186,22 @@ TEST_EACH(the_cleanup_may_begin_by_freeing_the_fiber, CASES)
     end_case(start_case(_i, free_fiber_first, run_thread));
 }
 
-static void spin_through_pauses(void *unused)
+__attribute__((noinline)) static void hold_gifts_and_spin(void)
 {
-    (void)unused;
     cell *volatile held[HELD];
     take_gifts(held);
     for (spinning = 1; !collected;)
         continue;
     count_intact(held);
+}
+
+/* It goes deeper than the thread was when it switched. */
+__attribute__((no_sanitize("address"))) static void spin_through_pauses(void *unused)
+{
+    (void)unused;
+    char padding[3 * STACK_BYTES];
+    hold_gifts_and_spin();
+    lull_keep_alive(padding);
     lull_fiber_free(fiber);
 }
 
