@@ -52,6 +52,8 @@ static layout *layout_copy(const lull_type_ *type)
             fits_map = false;
     }
     if (type->tail_element && layout_of(type->tail_element->header)->run_count) {
+        if (type->tail_offset % WORD)
+            error_fatal("the tail of %s is not aligned: a packed struct cannot hold a LULL_REF", type->name);
         copy->tail = layout_of(type->tail_element->header);
         copy->tail_first = type->tail_offset / WORD;
     }
