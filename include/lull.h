@@ -20,6 +20,7 @@
 #include <time.h>
 #include <ucontext.h>
 
+#include "lull/calls.h"
 #include "lull/inline.h"
 #include "lull/macros.h"
 #include "lull/operations.h"
@@ -35,7 +36,8 @@ extern "C" {
 LULL_API int lull_init(const char *options);
 /* This thread's last failure, as a sentence. */
 LULL_API const char *lull_last_error(void);
-/* Optional. The call that matches the first lull_init frees everything; other threads must have detached. */
+/* Optional. The call that matches the first lull_init frees everything; other threads must have detached.
+ * What they call meanwhile works, or fails as it does before lull_init. */
 LULL_API void lull_shutdown(void);
 /* A complete collection, begun after the call. */
 LULL_API void lull_collect(void);
@@ -186,6 +188,8 @@ LULL_INLINE bool lull_array_cas(lull_array *array, size_t index, const void *exp
 
 /* Threads. The first allocation or handle call attaches a thread; exit or cancellation detaches it. */
 
+/* These nest: on an attached thread, a pair leaves it as it was, with its old name. Inside a blocking call, the thread
+ * may use objects between the two. `name` may be NULL. */
 LULL_API int lull_thread_attach(const char *name);
 LULL_API void lull_thread_detach(void);
 /* Pins `argument` until the thread runs, and its result until lull_thread_join returns it. */
@@ -197,7 +201,7 @@ LULL_API int lull_thread_join(pthread_t thread, void **result);
 LULL_API void *lull_call_blocking(void *(*call)(void *), void *argument);
 /* The way back in, for a callback from a blocking call. */
 LULL_API void *lull_call_managed(void *(*call)(void *), void *argument);
-/* LULL_BLOCKING(function, argument...): a blocking call with up to six integer or pointer arguments. */
+/* LULL_BLOCKING(function, argument...): a blocking call with up to six arguments, converted as in a plain call. */
 #define LULL_BLOCKING(...) LULL_BLOCKING_(__VA_ARGS__)
 /* LULL_MANAGED(function, argument...): the same for the way back in. */
 #define LULL_MANAGED(...) LULL_MANAGED_(__VA_ARGS__)

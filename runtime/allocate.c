@@ -3,6 +3,7 @@
 #include "collectors/cycle.h"
 #include "heap/large.h"
 #include "runtime/shortage.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 #include "support/schedule.h"
 
@@ -127,10 +128,14 @@ lull_array *lull_array_new(size_t length)
 uint64_t lull_identity_hash(const void *pointer)
 {
     uintptr_t object = (uintptr_t)pointer;
-    const collector *gc = runtime_collector();
+    if (!visit_finds_in_heap(pointer))
+        return hash_mix(object);
+    VISIT_ATTACHED(gc);
     if (!gc || !heap_contains(&gc->heap, object))
         return hash_mix(object);
-    mutator *self = runtime_enter_or_abort("take an identity hash");
+    if (!mutator_current())
+        error_fatal("could not take an identity hash: %s", error_last());
+    mutator *self = runtime_enter("take an identity hash");
     busy_begin(self);
     uint64_t header = header_of(object), hash;
     if (!header_words(header)) {

@@ -1,5 +1,5 @@
 /* Attaching and detaching threads. */
-#include "runtime/runtime.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 #include "support/metadata.h"
 
@@ -10,7 +10,7 @@ static void detach_at_exit(void *unused)
 {
     (void)unused;
     runtime_end_on_fiber();
-    lull_thread_detach();
+    runtime_detach();
 }
 
 bool runtime_threads_start(void)
@@ -50,6 +50,8 @@ bool runtime_attach(collector *gc, const char *name)
 {
     if (mutator_current())
         return true;
+    if (!gc)
+        return error_set("lull is not running: call lull_init first.");
     runtime_forget_ended_threads(gc);
     mutator *self = mutator_new(&gc->world, name);
     if (!self)
@@ -69,44 +71,53 @@ bool runtime_attach(collector *gc, const char *name)
     return true;
 }
 
+/* Leaves the thread running. Says whether lull was. */
+static bool try_to_attach(const char *name)
+{
+    KEEP_ERRNO;
+    collector *gc = runtime_hold();
+    bool good = runtime_attach(gc, name);
+    runtime_release();
+    if (good)
+        safe_leave(mutator_current());
+    return gc != NULL;
+}
+
 int lull_thread_attach(const char *name)
 {
     KEEP_ERRNO;
     mutator *self = mutator_current();
-    if (self) {
-        if (name && !mutator_is_safe(self)) {
-            busy_begin(self);
-            mutator_rename(self, name);
-            busy_end(self);
-        }
-        return 0;
-    }
-    collector *gc = runtime_hold();
-    bool good = gc ? runtime_attach(gc, name) : error_set("lull is not running: call lull_init first.");
-    runtime_release();
-    if (!good)
-        return -1;
-    safe_leave(mutator_current());
-    return 0;
+    if (self)
+        nesting_open(self, name, false);
+    else
+        try_to_attach(name);
+    return mutator_current() ? 0 : -1;
 }
 
 void lull_thread_detach(void)
 {
     KEEP_ERRNO;
     mutator *self = mutator_current();
+    if (self && !nesting_close(self, false))
+        runtime_detach();
+}
+
+void runtime_detach(void)
+{
+    KEEP_ERRNO;
+    mutator *self = mutator_current();
     if (!self)
         return;
-    if (self->managed_calls || mutator_is_safe(self))
-        error_fatal("thread \"%s\" cannot detach inside a blocking call", self->name);
-    if (self->fiber)
-        error_fatal("thread \"%s\" cannot detach on a fiber: switch to its own stack first", self->name);
+    nesting_end(self);
     collector *gc = runtime_collector();
     safe_enter_for_good(self);
     pthread_setspecific(detach_key, NULL);
+    head_count_enter(&visitors); /* it still uses the lock when it is no longer attached */
     world_lock(&gc->world);
     lull_thread_v1_ = &unattached_thread;
     mutator *retired = runtime_unregister(gc, self);
     world_unlock(&gc->world);
+    head_count_leave(&visitors);
     registry_reclaim(retired);
 }
 
@@ -125,4 +136,13 @@ mutator *runtime_enter_or_abort(const char *action)
     if (!self)
         error_fatal("could not %s: %s", action, error_last());
     return self;
+}
+
+mutator *runtime_enter_if_running(const char *action)
+{
+    if (mutator_current())
+        return runtime_enter(action);
+    if (try_to_attach(NULL) && !mutator_current())
+        error_fatal("could not %s: %s", action, error_last());
+    return mutator_current();
 }

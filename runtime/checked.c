@@ -5,6 +5,7 @@
 #include "heap/locate.h"
 #include "heap/types.h"
 #include "lull/checked.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 
 /* An address, and the object that it is in. */
@@ -179,7 +180,7 @@ void *lull_check_array_(const lull_array *array, const char *site)
 
 void *lull_check_value_(const void *value, const char *site)
 {
-    if (runtime_collector() && is_in_heap(value))
+    if (visit_finds_in_heap(value) && (mutator_current() || runtime_enter_if_running("check an object")))
         require_start(checked_enter(site), NULL, value, site);
     return (void *)value;
 }

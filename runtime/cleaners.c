@@ -3,6 +3,7 @@
  * A cleaner runs at most once, because it is taken out of the table, under the lock, by whoever runs it. No wake-up is
  * lost: the thread reads the count of announcements before it looks for work, and whatever ends an entry, or ends the
  * clearing that kept entries back, raises that count afterwards. */
+#include "runtime/visit.h"
 #include "runtime/weak_entries.h"
 #include "support/error.h"
 #include "support/schedule.h"
@@ -85,7 +86,7 @@ static void *run_cleaners(void *context)
         if (!take_a_turn(gc))
             runtime_call_unstoppable(await_announcement, &seen);
     }
-    lull_thread_detach();
+    runtime_detach();
     return NULL;
 }
 
@@ -185,10 +186,10 @@ int lull_on_collect(const void *object, void (*clean)(void *), void *native)
 
 void lull_clean_now(const void *object)
 {
-    collector *gc = runtime_collector();
-    if (!gc || !heap_contains(&gc->heap, (uintptr_t)object))
+    if (!visit_finds_in_heap(object) || !runtime_enter_if_running("run cleaners"))
         return;
-    if (!entries_accept(gc, runtime_enter_or_abort("run cleaners"), object, "lull_clean_now"))
+    collector *gc = runtime_collector();
+    if (!entries_accept(gc, mutator_current(), object, "lull_clean_now"))
         error_fatal("%s", error_last());
     for (uint32_t hash = hash_for(object);;) {
         mutator *self = runtime_enter_or_abort("run cleaners");

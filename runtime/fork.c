@@ -10,6 +10,7 @@
 #include "heap/types.h"
 #include "runtime/operations.h"
 #include "runtime/shortage.h"
+#include "runtime/visit.h"
 #include "runtime/weak_entries.h"
 #include "support/arena.h"
 #include "support/error.h"
@@ -112,10 +113,8 @@ static void adopt(collector *gc)
     collector_forget_threads(gc);
     POKE(gc->direct.bytes, gc->direct.added_bytes);
     runtime_forget_closers();
-    runtime_forget_listeners(gc);
     cleaners_after_fork(gc);
     buffers_forget();
-    shortage_after_fork();
 }
 
 static void after_fork_in_child(void)
@@ -124,6 +123,10 @@ static void after_fork_in_child(void)
     log_after_fork_in_child();
     registry_after_fork();
     has_first_thread = forking_thread == first_thread;
+    head_count_forget(&visitors);
+    head_count_forget(&guests);
+    runtime_forget_listeners(runtime_collector());
+    shortage_after_fork();
     if (runtime_collector())
         adopt(runtime_collector());
     release_locks();

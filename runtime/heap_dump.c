@@ -1,6 +1,7 @@
 /* The heap dump's file. It is written under a temporary name, and gets its own only when it is whole. */
 #include "collectors/inspection/dump.h"
 #include "runtime/operations.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 #include "support/path.h"
 
@@ -79,8 +80,6 @@ static bool write_file(const dumping *job)
 static void *dump_heap(void *job)
 {
     collector *gc = runtime_collector();
-    if (!gc)
-        return error_set("lull is not running: call lull_init before lull_heap_dump."), NULL;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     bool good = choose_path(gc, job, &gc->monitor.named_dumps) && write_file(job);
@@ -96,7 +95,10 @@ static void *dump_to(void *path)
 int lull_heap_dump(const char *path)
 {
     KEEP_ERRNO;
-    return runtime_call_unstoppable(dump_to, (void *)path) ? 0 : -1;
+    VISIT_ATTACHED(gc);
+    if (!gc)
+        return error_set("lull is not running: call lull_init before lull_heap_dump."), -1;
+    return mutator_current() && runtime_call_unstoppable(dump_to, (void *)path) ? 0 : -1;
 }
 
 /* The other threads that fail meanwhile wait, or one of them might end the process with the dump half-written. */

@@ -1,7 +1,7 @@
 /* Tells LeakSanitizer, if the program has it, where lull keeps pointers to the host's malloc memory. It scans no
  * mapping unasked, and would call all of that leaked. This waits for the exit, when it is known which parts of the
  * reservations are in use: reading the whole of them would take many seconds. */
-#include "runtime/runtime.h"
+#include "runtime/visit.h"
 
 #include <stdlib.h>
 
@@ -17,7 +17,7 @@ static bool may_hold_objects(const heap *heap, size_t index)
 
 static void register_roots(void)
 {
-    const collector *gc = runtime_collector();
+    VISIT(gc);
     if (!gc)
         return;
     __lsan_register_root_region(gc, sizeof *gc);

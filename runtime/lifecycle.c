@@ -5,6 +5,7 @@
 #include "runtime/operations.h"
 #include "runtime/runtime.h"
 #include "runtime/shortage.h"
+#include "runtime/visit.h"
 #include "runtime/weak_entries.h"
 #include "support/error.h"
 
@@ -31,15 +32,15 @@ void runtime_release(void)
     pthread_setcancelstate(cancel_state_before, NULL);
 }
 
-void *runtime_call_unstoppable(void *(*call)(void *), void *argument)
+bool runtime_is_closing(void)
 {
-    mutator *self = mutator_current();
-    return self && !mutator_is_safe(self) ? safe_call(self, call, argument) : side_stack_call(call, argument);
+    return closers && !starts;
 }
 
 static void stop(collector *gc)
 {
-    atomic_store_explicit(&runtime_instance, NULL, memory_order_relaxed); /* relaxed: publishes nothing */
+    atomic_store(&runtime_instance, NULL); /* seq_cst: INV-VISIT */
+    head_count_drain(&visitors);
     collector_free(gc);
     cleaners_forget();
     buffers_forget();
@@ -87,18 +88,22 @@ int lull_init(const char *options)
     bool was_attached = mutator_current() != NULL;
     if (!runtime_call_unstoppable(initialise, (void *)options))
         return -1;
+    mutator *self = mutator_current();
     if (!was_attached)
-        safe_leave(mutator_current());
+        safe_leave(self);
+    else if (!mutator_is_safe(self))
+        nesting_open(self, NULL, true);
     return 0;
 }
 
-/* Returns non-null if that was the last start. */
-static void *count_shutdown(void *unused)
+/* Returns non-null if that was the last start, and then takes the listeners. */
+static void *count_shutdown(void *listeners)
 {
-    (void)unused;
     collector *gc = runtime_hold();
     bool last = starts && --starts == 0;
     closers += last;
+    if (last)
+        *(event_ring **)listeners = runtime_take_listeners(gc);
     runtime_release();
     return last ? gc : NULL;
 }
@@ -108,6 +113,7 @@ static bool stop_if_unused(collector *gc)
 {
     if (starts)
         return false;
+    head_count_drain(&guests);
     runtime_forget_ended_threads(gc);
     /* The lock waits for a thread that is half-way out. */
     world_lock(&gc->world);
@@ -123,11 +129,15 @@ static bool stop_if_unused(collector *gc)
 void lull_shutdown(void)
 {
     KEEP_ERRNO;
-    collector *gc = runtime_call_unstoppable(count_shutdown, NULL);
-    if (!gc)
+    event_ring *listeners = NULL;
+    collector *gc = runtime_call_unstoppable(count_shutdown, &listeners);
+    if (!gc) {
+        if (mutator_current())
+            nesting_close(mutator_current(), true);
         return;
-    lull_thread_detach();
-    runtime_remove_listeners();
+    }
+    runtime_detach();
+    runtime_end_listeners(listeners);
     bool stopped_cleaners = cleaners_stop(gc);
     runtime_hold();
     had_cleaners |= stopped_cleaners;
@@ -152,10 +162,8 @@ const char *lull_last_error(void)
 void lull_collect(void)
 {
     KEEP_ERRNO;
-    if (!runtime_collector())
-        return;
-    mutator *self = runtime_enter("collect");
-    collector *gc = runtime_collector();
+    VISIT_ATTACHED(gc);
+    mutator *self = mutator_current() ? runtime_enter("collect") : NULL;
     if (self && PEEK(gc->lacks_threads))
         safe_call(self, runtime_start_threads_after_fork, gc);
     if (self && safe_call(self, collect_explicitly, gc) && PEEK(gc->direct.bytes)) {

@@ -1,101 +1,147 @@
-/* Listeners: a thread for each, which empties its ring of events. The world's lock guards the list of rings. */
+/* Listeners: a thread for each, which empties its ring of events.
+ *
+ * The list of rings changes under both the runtime's lock and the world's. Whoever takes a listener from it ends that
+ * listener, with neither lock, since the callback may need them. The program knows a listener by a number that is never
+ * used again, so one that a shutdown has removed is not mistaken for a later one. */
 #include "runtime/operations.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 
-struct lull_listener {
+typedef struct listener {
     event_ring ring; /* first, so that a ring is its listener */
     void (*listen)(const lull_event *event, void *context);
     void *context;
     pthread_t thread;
-};
+    lull_listener *number;
+} listener;
 
-static __thread lull_listener *own_listener;
+static uintptr_t last_number; /* under the runtime's lock */
+static head_count leaving;    /* taken from the list, and perhaps still in their callbacks */
+static __thread listener *own_listener;
 
 static void *deliver(void *context)
 {
-    lull_listener *listener = own_listener = context;
+    listener *self = own_listener = context;
     /* The callback may have attached this thread, and pauses must not wait for its sleep. */
-    for (lull_event event; event_ring_take(&listener->ring, &event, lull_thread_detach);)
-        listener->listen(&event, listener->context);
+    for (lull_event event; event_ring_take(&self->ring, &event, runtime_detach);)
+        self->listen(&event, self->context);
     return NULL;
 }
 
-static void *add(void *wanted)
+/* Returns its number, or null. */
+static void *add(void *context)
 {
-    collector *gc = runtime_collector();
-    lull_listener *listener = wanted;
-    if (!os_thread_start(&listener->thread, "lull-listener", deliver, listener))
-        return NULL;
-    world_lock(&gc->world);
-    listener->ring.next = gc->monitor.rings;
-    gc->monitor.rings = &listener->ring;
-    world_unlock(&gc->world);
-    return listener;
+    listener *fresh = context;
+    collector *gc = runtime_hold();
+    lull_listener *number = NULL;
+    if (!gc || runtime_is_closing()) {
+        error_set("lull is not running: call lull_init before lull_listener_add.");
+    } else if (os_thread_start(&fresh->thread, "lull-listener", deliver, fresh)) {
+        number = fresh->number = (lull_listener *)++last_number;
+        world_lock(&gc->world);
+        fresh->ring.next = gc->monitor.rings;
+        gc->monitor.rings = &fresh->ring;
+        world_unlock(&gc->world);
+    }
+    runtime_release();
+    return number;
 }
 
 lull_listener *lull_listener_add(void (*listen)(const lull_event *event, void *context), void *context)
 {
     KEEP_ERRNO;
-    if (!runtime_collector())
-        return error_set("lull is not running: call lull_init before lull_listener_add."), NULL;
     if (!listen)
         return error_set("lull_listener_add needs a function to call, not NULL."), NULL;
-    lull_listener *listener = os_reserve(sizeof *listener, "a listener");
-    if (!listener)
+    listener *fresh = os_reserve(sizeof *fresh, "a listener");
+    if (!fresh)
         return NULL;
-    listener->listen = listen;
-    listener->context = context;
-    if (runtime_call_unstoppable(add, listener))
-        return listener;
-    os_unreserve(listener, sizeof *listener);
-    return NULL;
+    fresh->listen = listen;
+    fresh->context = context;
+    lull_listener *number = runtime_call_unstoppable(add, fresh);
+    if (!number)
+        os_unreserve(fresh, sizeof *fresh);
+    return number;
 }
 
-/* Removes this listener or, given null, any one. Returns null if there is no such. */
-static void *remove_listener(void *wanted)
+/* Takes the listener with this number or, given null, all. The caller holds the runtime. */
+static event_ring *take(collector *gc, const lull_listener *number)
 {
-    collector *gc = runtime_collector();
+    event_ring *taken = NULL;
     world_lock(&gc->world);
-    event_ring **link = &gc->monitor.rings;
-    while (wanted && *link && *link != wanted)
-        link = &(*link)->next;
-    lull_listener *listener = (lull_listener *)*link;
-    if (listener)
-        *link = listener->ring.next;
+    for (event_ring **link = &gc->monitor.rings, *ring; (ring = *link);) {
+        if (number && ((listener *)ring)->number != number) {
+            link = &ring->next;
+            continue;
+        }
+        *link = ring->next;
+        ring->next = taken;
+        taken = ring;
+        head_count_enter(&leaving);
+    }
     world_unlock(&gc->world);
-    if (!listener)
-        return NULL;
-    event_ring_close(&listener->ring);
-    os_thread_join(listener->thread);
-    os_unreserve(listener, sizeof *listener);
-    return gc;
+    return taken;
+}
+
+static void end(event_ring *taken)
+{
+    for (event_ring *next; taken; taken = next) {
+        next = taken->next;
+        event_ring_close(taken);
+        os_thread_join(((listener *)taken)->thread);
+        os_unreserve(taken, sizeof(listener));
+        head_count_leave(&leaving);
+    }
+}
+
+/* Returns null if there is no such listener. */
+static void *remove_listener(void *number)
+{
+    collector *gc = runtime_hold();
+    event_ring *taken = gc ? take(gc, number) : NULL;
+    runtime_release();
+    if (taken) {
+        end(taken);
+        return number;
+    }
+    /* A shutdown may be ending it, and the caller may free its context next. A listener could be waiting for itself. */
+    if (!own_listener)
+        head_count_drain(&leaving);
+    return NULL;
 }
 
 int lull_listener_remove(lull_listener *listener)
 {
     KEEP_ERRNO;
-    if (listener && listener == own_listener)
+    if (own_listener && listener == own_listener->number)
         return error_set("A listener cannot remove itself: call lull_listener_remove on another thread."), -1;
-    if (listener && runtime_collector() && runtime_call_unstoppable(remove_listener, listener))
+    if (listener && runtime_call_unstoppable(remove_listener, listener))
         return 0;
     return error_set("lull_listener_remove was given no present listener: it was removed, or lull was shut down."), -1;
 }
 
-void runtime_remove_listeners(void)
+event_ring *runtime_take_listeners(collector *gc)
 {
     if (own_listener)
         error_fatal("a listener cannot call the last lull_shutdown: call it on another thread");
-    while (runtime_collector() && remove_listener(NULL))
-        continue;
+    return take(gc, NULL);
+}
+
+void runtime_end_listeners(event_ring *taken)
+{
+    end(taken);
+    head_count_drain(&leaving);
 }
 
 void runtime_forget_listeners(collector *gc)
 {
+    head_count_forget(&leaving);
+    if (!gc)
+        return;
     POKE(gc->monitor.named_dumps, 0);
     POKE(gc->monitor.out_of_memory_dump, 0);
     for (event_ring *ring; (ring = gc->monitor.rings);) {
         gc->monitor.rings = ring->next;
-        if ((lull_listener *)ring != own_listener)
-            os_unreserve(ring, sizeof(lull_listener));
+        if ((listener *)ring != own_listener)
+            os_unreserve(ring, sizeof(listener));
     }
 }

@@ -1,5 +1,7 @@
 /* Prometheus text. Everything is read without a lock, so two figures may be a pause apart. */
 #include "runtime/operations.h"
+#include "runtime/visit.h"
+#include "support/error.h"
 #include "support/log_writer.h"
 
 #include <inttypes.h>
@@ -142,7 +144,7 @@ static void write_processor_time(FILE *to, const collector *gc)
     sample(metric, "threads", "concurrent", processor_time(gc->cycle.threads, gc->cycle.thread_count));
 }
 
-static void write_nodes(FILE *to, unsigned count)
+static void write_nodes(FILE *to, const collector *gc)
 {
     static const struct {
         const char *name, *type;
@@ -162,8 +164,8 @@ static void write_nodes(FILE *to, unsigned count)
     };
     for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
         family metric = begin(to, figures[i].name, figures[i].type, WHOLE, figures[i].help);
-        for (unsigned node = 0; node < count; node++) {
-            lull_node_stats stats = lull_node_stats_get(node);
+        for (unsigned node = 0; node < gc->machine.nodes; node++) {
+            lull_node_stats stats = runtime_node_stats(gc, node);
             sample(metric, "node", decimal_of(stats.system_index, WHOLE).text,
                    *(const uint64_t *)((const char *)&stats + figures[i].offset));
         }
@@ -172,21 +174,43 @@ static void write_nodes(FILE *to, unsigned count)
 
 /* NOLINTEND(cert-err33-c) */
 
-static bool write_metrics(FILE *to, const void *argument)
+static bool compose(FILE *to, const lull_stats *own)
 {
-    const collector *gc = runtime_collector();
-    const lull_stats *stats = argument;
+    VISIT(gc);
+    if (!gc)
+        return error_set("lull is not running: call lull_init before lull_metrics_write.");
+    lull_stats stats = own ? *own : runtime_stats(gc);
     sample(begin(to, "info", "gauge", WHOLE, "The collector in use"), "collector", gc->plan.name, 1);
     write_delays(to, &gc->monitor);
-    write_spaces(to, stats);
-    write_figures(to, gc, stats);
+    write_spaces(to, &stats);
+    write_figures(to, gc, &stats);
     write_processor_time(to, gc);
-    write_nodes(to, (unsigned)stats->nodes);
+    write_nodes(to, gc);
     return true;
+}
+
+static void free_text(char *const *text)
+{
+    free(*text);
+}
+
+/* The text is made in memory, so that no shutdown waits for a slow stream. */
+static bool write_metrics(FILE *to, const void *own_stats)
+{
+    __attribute__((cleanup(free_text))) char *text = NULL;
+    size_t length = 0;
+    FILE *page = open_memstream(&text, &length);
+    bool composed = !page || compose(page, own_stats), whole = page && !ferror(page);
+    if ((page && fclose(page) != 0) || !whole || !text)
+        return error_set("lull_metrics_write found no memory for its text.");
+    if (composed)
+        fwrite(text, 1, length, to);
+    return composed;
 }
 
 int lull_metrics_write(FILE *to)
 {
+    /* An attached thread can count its latest allocations only before it is safe. */
     lull_stats stats = lull_stats_get();
-    return operation_write("lull_metrics_write", to, write_metrics, &stats);
+    return operation_write("lull_metrics_write", to, write_metrics, mutator_current() ? &stats : NULL);
 }

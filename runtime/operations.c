@@ -1,5 +1,6 @@
 #include "runtime/operations.h"
 
+#include "runtime/visit.h"
 #include "support/error.h"
 
 typedef struct writing {
@@ -42,15 +43,12 @@ static void *ask(void *context)
 
 void *operation_snapshot(const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes)
 {
-    /* Being attached keeps lull from shutting down meanwhile. */
-    bool was_attached = mutator_current() != NULL;
-    if (!was_attached && lull_thread_attach(NULL) != 0)
+    VISIT_ATTACHED(gc);
+    if (!gc || !mutator_current())
         return NULL;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     void *answer = runtime_call_unstoppable(ask, &(asking){purpose, job, question, answer_bytes});
     pthread_setcancelstate(cancel_state, NULL);
-    if (!was_attached)
-        lull_thread_detach();
     return answer;
 }

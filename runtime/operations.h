@@ -12,16 +12,21 @@ typedef bool operation(FILE *to, const void *argument);
  */
 int operation_write(const char *call, FILE *to, operation *work, const void *argument);
 
-/* snapshot_take, for a caller that is safe or not attached. */
+lull_stats runtime_stats(collector *gc);
+lull_node_stats runtime_node_stats(const collector *gc, unsigned node);
+
+/* snapshot_take, for any thread. */
 void *operation_snapshot(const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes);
 
 /* At the start, since running out of memory is too late to learn of a wrong path. It only warns. */
 void runtime_check_dump_path(const collector *gc);
 /* When an allocation has failed, before the process ends for that. Keeps the last error. */
 void runtime_dump_on_out_of_memory(void);
-/* For the last lull_shutdown, whose caller is not attached. */
-void runtime_remove_listeners(void);
-/* In the child of a fork, which has no listeners and has written no dump. */
+/* For the last lull_shutdown: it takes the listeners while it holds the runtime, and ends them when it neither holds it
+ * nor is attached. Afterwards no listener is running. */
+event_ring *runtime_take_listeners(collector *gc);
+void runtime_end_listeners(event_ring *taken);
+/* In the child of a fork, which has no listeners and has written no dump. `gc` may be null. */
 void runtime_forget_listeners(collector *gc);
 
 #endif

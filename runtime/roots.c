@@ -1,5 +1,5 @@
 /* Handles, pins and registered ranges. A handle is an old slot outside the heap, so writing one takes the barrier. */
-#include "runtime/runtime.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 #include "support/metadata.h"
 
@@ -57,9 +57,9 @@ void lull_handle_set(lull_handle *handle, const void *object)
 
 void lull_handle_free(lull_handle *handle)
 {
-    if (!handle)
+    mutator *self = handle ? runtime_enter_if_running("free a handle") : NULL;
+    if (!self)
         return;
-    mutator *self = runtime_enter_or_abort("free a handle");
     write_handle(self, handle, NULL);
     busy_begin(self);
     root_tables_free_handle(&runtime_collector()->roots, handle);
@@ -75,7 +75,9 @@ void runtime_add_range(mutator *self, root_range *range)
 
 void runtime_remove_range(uintptr_t key, uint64_t last_serial)
 {
-    mutator *self = runtime_enter_or_abort("remove roots");
+    mutator *self = runtime_enter_if_running("remove roots");
+    if (!self)
+        return;
     busy_begin(self);
     root_range *range = root_tables_remove_range(&runtime_collector()->roots, key, last_serial);
     busy_end(self);
@@ -101,6 +103,9 @@ int lull_roots_add(void *start, size_t bytes)
 
 void lull_roots_remove(void *start)
 {
-    if (runtime_collector())
+    VISIT_ATTACHED(gc);
+    if (gc && !mutator_current())
+        error_fatal("could not remove roots: %s", error_last());
+    if (gc)
         runtime_remove_range((uintptr_t)start, 0);
 }

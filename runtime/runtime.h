@@ -5,7 +5,7 @@
 #include "collectors/collector.h"
 #include "lull.h"
 
-/* Null unless lull is running. It cannot change while any thread is attached. */
+/* Null unless lull is running. It cannot change while any thread is attached; the others need runtime/visit.h. */
 extern collector *_Atomic runtime_instance;
 
 HOT collector *runtime_collector(void)
@@ -17,11 +17,15 @@ HOT collector *runtime_collector(void)
 /* Keeps lull from starting or stopping meanwhile. Returns the collector, or null. */
 collector *runtime_hold(void);
 void runtime_release(void);
+/* While the runtime is held: whether the last lull_shutdown has begun, and no lull_init has followed. */
+bool runtime_is_closing(void);
 /* In the child of a fork, which lacks the threads that were in lull_shutdown. */
 void runtime_forget_closers(void);
 
-/* Leaves a new thread safe. On failure sets the last error. The caller holds the runtime. */
+/* Leaves a new thread safe. On failure sets the last error. The caller holds the runtime; `gc` may be null. */
 bool runtime_attach(collector *gc, const char *name);
+/* Detaches the caller, however many brackets it has open. */
+void runtime_detach(void);
 /* With the world's lock. Returns what registry_remove does. */
 mutator *runtime_unregister(collector *gc, mutator *thread);
 /* Those that a stop has found gone. The caller is not attached. */
@@ -44,15 +48,20 @@ HOT mutator *runtime_enter(const char *action)
 
 /* The same, where there is no way to report a failure. */
 mutator *runtime_enter_or_abort(const char *action);
+/* The same for a call that has nothing to do once lull has stopped. It returns null then. */
+mutator *runtime_enter_if_running(const char *action);
+
+/* Opens a bracket on an attached thread, which is running afterwards. `name` may be null. */
+void nesting_open(mutator *self, const char *name, bool by_init);
+/* Closes the innermost bracket. False if there is no such. */
+bool nesting_close(mutator *self, bool only_by_init);
+/* Before detaching. Fatal inside a blocking call and on a fiber. */
+void nesting_end(mutator *self);
 
 /* Runs `call` so that no pause waits for it, whatever state the caller is in. */
 void *runtime_call_unstoppable(void *(*call)(void *), void *argument);
 /* The same for the program's code, which stays on the caller's stack. */
-HOT void *runtime_call_blocking(void *(*call)(void *), void *argument)
-{
-    mutator *self = mutator_current();
-    return self && !mutator_is_safe(self) ? safe_call_in_place(self, call, argument) : call(argument);
-}
+void *runtime_call_blocking(void *(*call)(void *), void *argument);
 
 /* After a barrier has handed over a buffer. The thread is running and not busy. */
 void runtime_after_full_buffer(collector *gc, mutator *self);

@@ -3,6 +3,7 @@
 #include "runtime/shortage.h"
 
 #include "runtime/operations.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 #include "support/schedule.h"
 
@@ -40,9 +41,10 @@ static bool take_turn(void)
 
 int lull_on_shortage(lull_shortage_handler *handler, void *context)
 {
-    if (!runtime_collector())
-        return error_set("lull is not running: call lull_init before lull_on_shortage."), -1;
     __attribute__((cleanup(end_turn), unused)) bool taken = take_turn();
+    VISIT(gc);
+    if (!gc)
+        return error_set("lull is not running: call lull_init before lull_on_shortage."), -1;
     shortage.handler = handler;
     shortage.context = context;
     return 0;
@@ -66,7 +68,7 @@ bool shortage_ask_for_help(lull_shortage kind, size_t bytes, unsigned *tries)
 
 double lull_pressure(lull_shortage kind)
 {
-    const collector *gc = runtime_collector();
+    VISIT(gc);
     if (!gc)
         return 0;
     if (kind == LULL_SHORTAGE_HEAP)

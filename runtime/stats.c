@@ -1,5 +1,6 @@
 /* Figures. Reading them stops nobody, so two may be a pause apart. */
-#include "runtime/runtime.h"
+#include "runtime/operations.h"
+#include "runtime/visit.h"
 #include "support/metadata.h"
 
 #include <string.h>
@@ -19,7 +20,7 @@ static size_t side_table_bytes(const collector *gc)
            PEEK(gc->roots.handle_end) * sizeof(lull_handle) + weak_table_bytes(&gc->weak);
 }
 
-static lull_stats gather(collector *gc)
+lull_stats runtime_stats(collector *gc)
 {
     const heap *heap = &gc->heap;
     const figures *figures = &gc->figures;
@@ -77,48 +78,51 @@ static lull_stats gather(collector *gc)
 
 void lull_stats_read(lull_stats *stats, size_t size)
 {
-    collector *gc = runtime_collector();
-    lull_stats all = gc ? gather(gc) : (lull_stats){0};
+    VISIT(gc);
+    lull_stats all = gc ? runtime_stats(gc) : (lull_stats){0};
     copy_out(stats, size, &all, sizeof all);
+}
+
+lull_node_stats runtime_node_stats(const collector *gc, unsigned node)
+{
+    const heap_node *figures = &gc->heap.nodes[node];
+    return (lull_node_stats){.system_index = gc->machine.system_index[node],
+                             .max_bytes = (figures->end - figures->first) << gc->heap.region_shift,
+                             .allocated_bytes = PEEK(figures->allocated_bytes),
+                             .copied_local_bytes = PEEK(figures->copied_local_bytes),
+                             .copied_remote_bytes = PEEK(figures->copied_remote_bytes),
+                             .stolen_local = PEEK(figures->stolen_local),
+                             .stolen_remote = PEEK(figures->stolen_remote)};
 }
 
 void lull_node_stats_read(unsigned node, lull_node_stats *stats, size_t size)
 {
-    const collector *gc = runtime_collector();
-    lull_node_stats all = {0};
-    if (gc && node < gc->machine.nodes) {
-        const heap_node *figures = &gc->heap.nodes[node];
-        all = (lull_node_stats){.system_index = gc->machine.system_index[node],
-                                .max_bytes = (figures->end - figures->first) << gc->heap.region_shift,
-                                .allocated_bytes = PEEK(figures->allocated_bytes),
-                                .copied_local_bytes = PEEK(figures->copied_local_bytes),
-                                .copied_remote_bytes = PEEK(figures->copied_remote_bytes),
-                                .stolen_local = PEEK(figures->stolen_local),
-                                .stolen_remote = PEEK(figures->stolen_remote)};
-    }
+    VISIT(gc);
+    lull_node_stats all = gc && node < gc->machine.nodes ? runtime_node_stats(gc, node) : (lull_node_stats){0};
     copy_out(stats, size, &all, sizeof all);
 }
 
-static const histogram *delays(lull_delay kind)
+static const histogram *delays(const collector *gc, lull_delay kind)
 {
     static const histogram none;
-    const collector *gc = runtime_collector();
     return !gc ? &none : kind == LULL_DELAY_STALL ? &gc->figures.stalls : &gc->figures.pauses;
 }
 
 uint64_t lull_delay_quantile_ns(lull_delay kind, double quantile)
 {
-    return histogram_quantile(delays(kind), quantile);
+    VISIT(gc);
+    return histogram_quantile(delays(gc, kind), quantile);
 }
 
 uint64_t lull_delays_within(lull_delay kind, uint64_t nanoseconds)
 {
-    return histogram_within(delays(kind), nanoseconds);
+    VISIT(gc);
+    return histogram_within(delays(gc, kind), nanoseconds);
 }
 
 lull_space lull_space_of(const void *object)
 {
-    const collector *gc = runtime_collector();
+    VISIT(gc);
     region_kind kind = gc ? heap_kind_of(&gc->heap, (uintptr_t)object) : REGION_FREE;
     switch (kind) {
     case REGION_FREE:
@@ -137,6 +141,6 @@ lull_space lull_space_of(const void *object)
 
 int lull_node_of(const void *object)
 {
-    const collector *gc = runtime_collector();
+    VISIT(gc);
     return gc && heap_contains(&gc->heap, (uintptr_t)object) ? heap_region_of(&gc->heap, (uintptr_t)object)->node : -1;
 }

@@ -1,5 +1,5 @@
 /* Creating and joining threads. An argument or a result may point anywhere, so each is held as an ambiguous root. */
-#include "runtime/runtime.h"
+#include "runtime/visit.h"
 #include "support/error.h"
 #include "support/metadata.h"
 
@@ -40,8 +40,8 @@ static bool is_joinable(void)
 
 static bool may_name_object(uintptr_t word)
 {
-    const collector *gc = runtime_collector();
-    return heap_contains(&gc->heap, word) || direct_table_may_hold(&gc->direct, word);
+    VISIT(gc);
+    return gc && (heap_contains(&gc->heap, word) || direct_table_may_hold(&gc->direct, word));
 }
 
 /* Holds those of the words that point into the heap or a buffer, until the thread is joined. */

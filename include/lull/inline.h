@@ -69,6 +69,9 @@ LULL_API bool lull_cas_slow_(void **slot, const void *expected, const void *desi
 LULL_API void *lull_exchange_slow_(void **slot, const void *value);
 LULL_API void lull_copy_(const lull_type_ *type, void *to, const void *from, size_t count);
 LULL_API void lull_safepoint_slow_(void);
+typedef void lull_function_(void);
+/* What to call at once in place of `function`, and through its type, to make that a blocking or a managed call. */
+LULL_API lull_function_ *lull_gate_(bool blocks, lull_function_ *function, bool returns_floating);
 LULL_API __attribute__((noreturn, cold)) void lull_index_failed_(size_t index, size_t length);
 
 /* A fiber can change threads in any call, and a compiler would keep a thread-local's address across it. A volatile
@@ -225,30 +228,6 @@ LULL_INLINE void **lull_array_slot_(const lull_array *array, size_t index)
     if (__builtin_expect(index >= array->lull_length_, 0))
         lull_index_failed_(index, array->lull_length_);
     return (void **)(uintptr_t)(array + 1) + index;
-}
-
-/* A call of LULL_BLOCKING or LULL_MANAGED. It stays in the caller's frame, and so pins what its arguments point into.
- * Both ABIs pass six integers or pointers in the same registers whatever their types, and return one likewise. */
-typedef struct lull_words_ {
-    void (*function)(void);
-    uintptr_t words[6];
-} lull_words_;
-
-/* The variadic type makes the call right for open and ioctl too. */
-static inline __attribute__((no_sanitize("undefined"), unused)) void *lull_call_with_words_(void *context)
-{
-    const lull_words_ *call = (const lull_words_ *)context;
-    const uintptr_t *words = call->words;
-    uintptr_t (*function)(uintptr_t, ...) = (uintptr_t(*)(uintptr_t, ...))call->function;
-    return (void *)function(words[0], words[1], words[2], words[3], words[4], words[5]);
-}
-
-LULL_INLINE uintptr_t lull_call_through_(void *(*way)(void *(*)(void *), void *), void (*function)(void),
-                                         uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
-                                         uintptr_t fifth, uintptr_t sixth)
-{
-    lull_words_ call = {function, {first, second, third, fourth, fifth, sixth}};
-    return (uintptr_t)way(lull_call_with_words_, &call);
 }
 
 #ifdef __cplusplus

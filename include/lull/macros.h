@@ -159,28 +159,4 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
     LULL_ASSERT_(LULL_SAME_(__typeof__(((T *)0)->tail[0]), E), "lull: the tail is not an array of this type"); \
     LULL_DESCRIBE_(T, &LULL_DESCRIPTOR_(E), offsetof(T, tail), __VA_ARGS__)
 
-#define LULL_BLOCKING_(...) LULL_THROUGH_(lull_call_blocking, __VA_ARGS__)
-#define LULL_MANAGED_(...) LULL_THROUGH_(lull_call_managed, __VA_ARGS__)
-#define LULL_THROUGH_(way, ...) LULL_JOIN_(LULL_THROUGH_, LULL_COUNT_(__VA_ARGS__), _)(way, __VA_ARGS__)
-#define LULL_THROUGH_0_(way, f) LULL_CALL_(way, f, (), 0, 0, 0, 0, 0, 0)
-#define LULL_THROUGH_1_(way, f, a) LULL_CALL_(way, f, (a), a, 0, 0, 0, 0, 0)
-#define LULL_THROUGH_2_(way, f, a, b) LULL_CALL_(way, f, (a, b), a, b, 0, 0, 0, 0)
-#define LULL_THROUGH_3_(way, f, a, b, c) LULL_CALL_(way, f, (a, b, c), a, b, c, 0, 0, 0)
-#define LULL_THROUGH_4_(way, f, a, b, c, d) LULL_CALL_(way, f, (a, b, c, d), a, b, c, d, 0, 0)
-#define LULL_THROUGH_5_(way, f, a, b, c, d, e) LULL_CALL_(way, f, (a, b, c, d, e), a, b, c, d, e, 0)
-#define LULL_THROUGH_6_(way, f, a, b, c, d, e, g) LULL_CALL_(way, f, (a, b, c, d, e, g), a, b, c, d, e, g)
-#define LULL_IS_FLOATING_(R) (LULL_SAME_(R, float) || LULL_SAME_(R, double) || LULL_SAME_(R, long double))
-#define LULL_WORD_(value)                                                                                   \
-    __extension__({                                                                                         \
-        LULL_ASSERT_(!LULL_IS_FLOATING_(__typeof__(value)), "lull: this call takes integers and pointers"); \
-        (uintptr_t)(value);                                                                                 \
-    })
-#define LULL_CALL_(way, f, arguments, a, b, c, d, e, g)                                                               \
-    __extension__({                                                                                                   \
-        LULL_ASSERT_(!LULL_IS_FLOATING_(__typeof__(f arguments)), "lull: this call returns an integer or a pointer"); \
-        (__typeof__(f arguments))(lull_call_through_(way, (void (*)(void))(f), LULL_WORD_(a), LULL_WORD_(b),          \
-                                                     LULL_WORD_(c), LULL_WORD_(d), LULL_WORD_(e), LULL_WORD_(g)) &    \
-                                  (LULL_SAME_(__typeof__(f arguments), bool) ? 0xFF : UINTPTR_MAX));                  \
-    })
-
 #endif

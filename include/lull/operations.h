@@ -1,7 +1,7 @@
 /* Watching a running lull: metrics, events, and finding out why memory grows. lull.h includes this.
  *
- * Any thread may make these calls, also in a blocking call, and no pause waits for their output. On failure they set
- * lull_last_error. */
+ * Any thread may make these calls, also in a blocking call, and no pause waits for their output. During another
+ * thread's lull_init or lull_shutdown they work or fail. On failure they set lull_last_error. */
 #ifndef LULL_OPERATIONS_H
 #define LULL_OPERATIONS_H
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <stdexcept>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -65,9 +66,49 @@ static void throw_through_a_blocking_and_a_managed_call()
     lull_thread_detach(); // aborts if the thread still seems to be in either call
 }
 
+static int overloaded(int number)
+{
+    return number + 1;
+}
+
+static double overloaded(double number)
+{
+    return number / 2;
+}
+
+static long convert(bool flag, double number, const char *absent) noexcept
+{
+    return absent ? -1 : flag + static_cast<long>(number * 10);
+}
+
+static std::string &append(std::string &text, const std::string &more, std::unique_ptr<char> last)
+{
+    return text += more + *last;
+}
+
+static bool allocate_in_a_managed_call()
+{
+    auto allocate = [](int count) { return count == 2 && necklace_intact(necklace_new()); };
+    return LULL_MANAGED(allocate, 2);
+}
+
+static void pass_arguments_as_a_plain_call_does()
+{
+    volatile int flags = 0x1000;
+    REQUIRE(LULL_BLOCKING(convert, flags, 2, NULL) == 21);
+    REQUIRE(LULL_BLOCKING(overloaded, 2) == 3 && LULL_BLOCKING(overloaded, 3.0F) == 1.5);
+    REQUIRE(LULL_BLOCKING(std::to_string, 42) == "42");
+    std::string text = "a";
+    REQUIRE(&LULL_BLOCKING(append, text, "b", std::make_unique<char>('c')) == &text && text == "abc");
+    char line[16];
+    REQUIRE(LULL_BLOCKING(snprintf, line, sizeof line, "%.1f %d", 1.5F, 'a') == 6 && !strcmp(line, "1.5 97"));
+    REQUIRE(LULL_BLOCKING(allocate_in_a_managed_call));
+}
+
 int main()
 {
     REQUIRE(started == 0);
+    pass_arguments_as_a_plain_call_does();
     std::vector<shop::handle> parcels;
     std::vector<std::thread> threads;
     for (int i = 0; i < THREADS; i++) {

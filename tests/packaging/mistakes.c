@@ -55,6 +55,8 @@ LULL_TYPE(aligned);
 
 long takes_integer(long number);
 long takes_double(double number);
+__attribute__((warn_unused_result)) long must_be_checked(void);
+long takes_pointer(const node *object);
 
 void use(node *a, node *b, const node *constant, other *wrong)
 {
@@ -89,8 +91,17 @@ void use(node *a, node *b, const node *constant, other *wrong)
     LULL_COPY(node, wrong, b, 1);
 #elif MISTAKE == 20 /* LULL_NEW names a type without LULL_TYPE */
     (void)LULL_NEW(div_t);
-#elif MISTAKE == 21 /* LULL_BLOCKING passes a floating-point number */
-    LULL_BLOCKING(takes_double, 1.5);
+#elif MISTAKE == 21 /* LULL_BLOCKING passes a pointer for a floating-point number */
+    LULL_BLOCKING(takes_double, a);
+#elif MISTAKE == 22 /* LULL_BLOCKING passes too few arguments */
+    LULL_BLOCKING(takes_integer);
+#elif MISTAKE == 23 /* LULL_BLOCKING in C returns a struct */
+    LULL_BLOCKING(ldiv, 1, 2);
+#elif MISTAKE == 24 /* LULL_BLOCKING in C returns a long double */
+    LULL_BLOCKING(strtold, "1", NULL);
+#elif MISTAKE == 25 /* LULL_MANAGED in C passes a large struct */
+    long takes_node(node whole);
+    LULL_MANAGED(takes_node, *a);
 #else
     a->plain = b;
     *wrong = *LULL_NEW(other);
@@ -102,5 +113,10 @@ void use(node *a, node *b, const node *constant, other *wrong)
     LULL_COPY(node, a, constant, 1);
     LULL_COPY(node, a, NULL, 1);
     LULL_BLOCKING(takes_integer, 1);
+    LULL_BLOCKING(takes_double, LULL_MANAGED(takes_pointer, 0));
+    LULL_BLOCKING(takes_pointer, NULL);
+    LULL_BLOCKING(printf, "text");
+    LULL_BLOCKING(must_be_checked);
+    LULL_BLOCKING(free, wrong);
 #endif
 }

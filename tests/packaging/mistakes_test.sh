@@ -20,9 +20,20 @@ refused_by_all() {
     done
 }
 
+# C++ has no need to refuse these.
+explained_in_c() {
+    for each in "${compilers[@]:0:2}"; do
+        fails_with '"lull: ' compile "$each" -w -DMISTAKE="$1" || return
+    done
+}
+
 for each in "${compilers[@]}"; do
     check "${each%% *} compiles the correct lines" compile "$each" -Wall -Wextra -Werror
 done
 while read -r number description; do
-    check "no compiler accepts that $description" refused_by_all "$number"
+    if [[ $description == *" in C "* ]]; then
+        check "lull explains why no compiler accepts that $description" explained_in_c "$number"
+    else
+        check "no compiler accepts that $description" refused_by_all "$number"
+    fi
 done < <(sed -nE 's|^#.*if MISTAKE == ([0-9]+) +/\* (.*) \*/|\1 \2|p' $source_file)

@@ -22,13 +22,15 @@ static void *attach_and_detach(void *argument)
         shake_heap();
         ck_assert(list_intact(list, 100));
         lull_thread_detach();
+        ck_assert_uint_eq(lull_stats_get().threads, 2);
+        lull_thread_detach();
         ck_assert_uint_eq(lull_stats_get().threads, 1);
         lull_thread_detach();
     }
     return argument;
 }
 
-TEST_UNDER_ALL(attaching_twice_is_harmless)
+TEST_UNDER_ALL(attaching_twice_takes_two_detaches_and_a_third_is_harmless)
 {
     start_heap(_i, SMALL_HEAP);
     run_plain_thread(attach_and_detach, NULL);
