@@ -25,6 +25,14 @@ prints() {
         output=$("$scratch/page") && echo "$output" && [[ $output == "$1" ]]
 }
 
+# The guide's functions, under another main.
+queue_works() {
+    local compiler=("${CC:-cc}" ${sanitizer:+"$sanitizer"})
+    compile "${compiler[@]}" -Dmain=first_example -Wno-return-type &&
+        "${compiler[@]}" -O2 -Iinclude tests/examples/guide_queue.c "$scratch/page.o" -L"$BUILD/lib" \
+            -Wl,-rpath,"$BUILD/lib" -llull -pthread -o "$scratch/queue" && "$scratch/queue"
+}
+
 # unknown_in LIST: prints the input's words that the list lacks, and fails if there is one.
 unknown_in() {
     ! sort -u | grep -vxFf "$scratch/$1"
@@ -71,6 +79,7 @@ for page in "${pages[@]}"; do
     [[ -s $scratch/page.c ]] || continue
     check "gcc compiles $page" compile gcc
     check "clang compiles $page" compile clang
+    [[ $page != docs/guide.md ]] || check "the queue of $page loses nothing and keeps nothing" queue_works
     # shellcheck disable=SC2016 # the backquotes are Markdown
     expected=$(sed -nE 's/.*It prints `([^`]*)`.*/\1/p' "$page")
     [[ $expected ]] || continue
