@@ -13,11 +13,19 @@ typedef struct listener {
     void *context;
     pthread_t thread;
     lull_listener *number;
+    _Atomic bool is_leaving;
 } listener;
 
 static uintptr_t last_number; /* under the runtime's lock */
 static head_count leaving;    /* taken from the list, and perhaps still in their callbacks */
 static __thread listener *own_listener;
+
+/* After its last callback; or after its thread has been joined, if a callback ended that. */
+static void finish_leaving(listener *gone)
+{
+    if (atomic_exchange_explicit(&gone->is_leaving, false, memory_order_relaxed)) /* relaxed: only decides who counts */
+        head_count_leave(&leaving);
+}
 
 static void *deliver(void *context)
 {
@@ -25,6 +33,8 @@ static void *deliver(void *context)
     /* The callback may have attached this thread, and pauses must not wait for its sleep. */
     for (lull_event event; event_ring_take(&self->ring, &event, runtime_detach);)
         self->listen(&event, self->context);
+    runtime_detach();
+    finish_leaving(self);
     return NULL;
 }
 
@@ -77,6 +87,7 @@ static event_ring *take(collector *gc, const lull_listener *number)
         ring->next = taken;
         taken = ring;
         head_count_enter(&leaving);
+        POKE(((listener *)ring)->is_leaving, true);
     }
     world_unlock(&gc->world);
     return taken;
@@ -84,12 +95,13 @@ static event_ring *take(collector *gc, const lull_listener *number)
 
 static void end(event_ring *taken)
 {
+    for (event_ring *ring = taken; ring; ring = ring->next)
+        event_ring_close(ring);
     for (event_ring *next; taken; taken = next) {
         next = taken->next;
-        event_ring_close(taken);
         os_thread_join(((listener *)taken)->thread);
+        finish_leaving((listener *)taken);
         os_unreserve(taken, sizeof(listener));
-        head_count_leave(&leaving);
     }
 }
 
@@ -135,6 +147,8 @@ void runtime_end_listeners(event_ring *taken)
 void runtime_forget_listeners(collector *gc)
 {
     head_count_forget(&leaving);
+    if (own_listener)
+        POKE(own_listener->is_leaving, false);
     if (!gc)
         return;
     POKE(gc->monitor.named_dumps, 0);

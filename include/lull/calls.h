@@ -82,7 +82,7 @@ template <typename Typed, typename Untyped> auto lull_callee_(lull_way_ *way, Ty
 #define LULL_CALL_(blocks, id, ...)                                                                                \
     __extension__({                                                                                                \
         LULL_STATEMENTS_(LULL_EVALUATE_, id, __VA_ARGS__)                                                          \
-        __auto_type id = &*LULL_FUNCTION_(__VA_ARGS__, ~);                                                         \
+        __auto_type id = LULL_FUNCTION_(__VA_ARGS__, ~);                                                           \
         LULL_GATED_(blocks, id, id(LULL_ARGUMENTS_(LULL_EVALUATED_, id, __VA_ARGS__)), LULL_JOIN_(id, result, _)); \
     })
 

@@ -11,7 +11,8 @@ static bool is_blocking(void)
 
 static bool is_named(const char *name)
 {
-    return strcmp(mutator_current()->name, name) == 0;
+    const mutator *self = mutator_current();
+    return self && strcmp(self->name, name) == 0;
 }
 
 static bool callback(void)
