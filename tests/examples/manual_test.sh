@@ -27,9 +27,10 @@ prints() {
 
 # The guide's functions, under another main.
 queue_works() {
-    local compiler=("${CC:-cc}" ${sanitizer:+"$sanitizer"})
+    local compiler=("${CC:-cc}" ${sanitizer:+"$sanitizer"}) flags
+    read -ra flags < <(packaging/compiler-flags "${compiler[0]}")
     compile "${compiler[@]}" -Dmain=first_example -Wno-return-type &&
-        "${compiler[@]}" -O2 -Iinclude tests/examples/guide_queue.c "$scratch/page.o" -L"$BUILD/lib" \
+        "${compiler[@]}" "${flags[@]}" -O2 -Iinclude tests/examples/guide_queue.c "$scratch/page.o" -L"$BUILD/lib" \
             -Wl,-rpath,"$BUILD/lib" -llull -pthread -o "$scratch/queue" && "$scratch/queue"
 }
 
