@@ -245,18 +245,58 @@ static void *resume_fiber_and_detach(void *unused)
     return unused;
 }
 
-/* It needs no signal, but ThreadSanitizer cannot follow a switch of stacks either. */
-REGISTERED_TEST(a_bracket_goes_with_its_fiber_to_another_thread, 0, 1, true)
+static void start_with_a_fiber(void (*body)(void))
 {
     static char stack[128 * KIB];
     start_heap(G1, SMALL_HEAP);
     fiber = lull_fiber_new(stack, sizeof stack);
     getcontext(&fiber_context);
     fiber_context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-    makecontext(&fiber_context, run_fiber, 0);
+    makecontext(&fiber_context, body, 0);
+}
+
+/* These need no signal, but ThreadSanitizer cannot follow a switch of stacks either. */
+REGISTERED_TEST(a_bracket_goes_with_its_fiber_to_another_thread, 0, 1, true)
+{
+    start_with_a_fiber(run_fiber);
     for (int turn = 0; turn < 3; turn++)
         join(spawn(resume_fiber_and_detach, NULL));
     ck_assert(fiber_was_right);
+}
+
+static void change_threads_and_be_cancelled(void)
+{
+    change_threads_in_a_bracket();
+    pthread_cancel(pthread_self());
+    pthread_testcancel();
+}
+
+static void block_until_cancelled(void)
+{
+    LULL_BLOCKING(change_threads_and_be_cancelled);
+}
+
+static void allocate_and_call_back(void *unused)
+{
+    (void)unused;
+    fiber_was_right = list_intact(list_new(10), 10) && callback();
+}
+
+static void *resume_fiber_with_a_cleanup(void *unused)
+{
+    pthread_cleanup_push(allocate_and_call_back, NULL);
+    lull_fiber_swapcontext(fiber, &scheduler, &fiber_context);
+    pthread_cleanup_pop(0);
+    return unused;
+}
+
+REGISTERED_TEST(a_cancellation_after_that_still_leaves_the_blocking_call, 0, 1, true)
+{
+    start_with_a_fiber(block_until_cancelled);
+    join(spawn(resume_fiber_and_detach, NULL));
+    ck_assert_ptr_eq(join(spawn(resume_fiber_with_a_cleanup, NULL)), PTHREAD_CANCELED);
+    ck_assert(fiber_was_right);
+    ck_assert_uint_eq(lull_stats_get().threads, 1);
 }
 
 Suite *test_suite(void)

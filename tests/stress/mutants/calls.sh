@@ -9,7 +9,7 @@ mutant shutdown-closes-any-bracket runtime/lifecycle.c 'nesting_close(mutator_cu
 caught_by_test tests/runtime/nesting_test-gcc a_name_lasts_until_its_detach
 mutant callback-keeps-the-name runtime/nesting.c 'pop_name(self);' '(void)pop_name;'
 caught_by_test tests/runtime/nesting_test-gcc a_bracket_in_a_blocking_call_comes_in_and_goes_back
-mutant bracket-does-not-resume-blocking runtime/nesting.c '!now.brackets && now.way_in == BY_ATTACH' false
+mutant bracket-does-not-resume-blocking runtime/nesting.c 'record && !count->brackets' false
 caught_by_test tests/runtime/nesting_test-gcc exit_listeners_cleaners_and_the_last_shutdown_detach_at_any_depth
 mutant last-shutdown-closes-one-bracket runtime/lifecycle.c 'runtime_detach();' 'lull_thread_detach();'
 mutant exit-closes-one-bracket runtime/attach.c $'runtime_detach();\n}\n\nbool' $'lull_thread_detach();\n}\n\nbool'
@@ -17,7 +17,7 @@ mutant exit-closes-one-bracket runtime/attach.c $'runtime_detach();\n}\n\nbool' 
 caught_by_test tests/runtime/conversions_test-gcc
 mutant gate-drops-stack-arguments runtime/gate.c 'call->stack[i] = stack[i];' 'call->stack[i] = 0;'
 mutant gate-drops-a-floating-result runtime/gate.c 'return returns_floating ?' 'return false && returns_floating ?'
-mutant gate-reads-past-the-stack runtime/gate.c '(mutator_current()->running_high - (uintptr_t)stack) / WORD' SIZE_MAX
+mutant gate-reads-past-the-stack runtime/gate.c 'end - (uintptr_t)stack' 'end'
 
 caught_by_test tests/runtime/visitors_test-gcc a_call_works_or_fails_during_a_shutdown
 mutant shutdown-ignores-visitors runtime/lifecycle.c 'head_count_drain(&visitors);' ''
