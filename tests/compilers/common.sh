@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the scripts here. It installs lull and enters the scratch folder.
-# GCC and CLANG name other compilers than the system's, with any flags that those need.
+# GCC, CLANG, LTO_CLANG and their C++ twins name other compilers than the system's, with any flags that those need.
 source tests/hosts/installed.sh
 export GCC=${GCC:-gcc} CLANG=${CLANG:-clang} PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig
-export here=$root/tests/compilers
+export LTO_CLANG=${LTO_CLANG:-$CLANG} here=$root/tests/compilers
 
 check "make install" install_lull "$scratch/prefix"
 cd "$scratch" || exit 1

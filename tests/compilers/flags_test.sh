@@ -43,6 +43,7 @@ is_bitcode() {
 }
 
 gxx=${GXX:-g++} clangxx=${CLANGXX:-clang++}
+lto_clangxx=${LTO_CLANGXX:-$clangxx}
 check "gcc is refused without its flags" advice_works "$GCC -O2" "$includes"
 check "gcc takes the flags twice" builds "$GCC -O2" "$(cflags "$GCC") $(cflags "$GCC")"
 check "gcc takes them in the link too" builds "$GCC -O2 -flto" "$(cflags "$GCC")" "$(cflags "$GCC")"
@@ -70,15 +71,15 @@ done
 check "clang takes the flags in the link too" builds "$CLANG -O2" "$usual" "$usual"
 check "clang++ takes the flags" run "$clangxx" -O2 -Wall -Wextra -Werror "$usual" -x c++ -c header.c
 for lto in -flto '-flto -fuse-ld=lld' '-flto=thin -fuse-ld=lld'; do
-    check "clang $lto is refused without the linker's flag" link_advice_works "$CLANG -O2 $lto" "$usual"
+    check "clang $lto is refused without the linker's flag" link_advice_works "$LTO_CLANG -O2 $lto" "$usual"
 done
 clang_cflags=$(pkg-config --variable=clang_cflags lull)
 check "clang_cflags serves without -flto" builds "$CLANG -O2" "$clang_cflags $usual"
-check "clang_cflags serves after -flto" builds "$CLANG -O2 -flto" "$clang_cflags $usual"
+check "clang_cflags serves after -flto" builds "$LTO_CLANG -O2 -flto" "$clang_cflags $usual"
 check "clang_cflags before -flto is noticed" fails_with "also link with" \
-    builds "$CLANG -O2" "$clang_cflags $usual -flto" -flto
+    builds "$LTO_CLANG -O2" "$clang_cflags $usual -flto" -flto
 
-check "CMake with clang, and -flto among its flags" through_cmake "$CLANG -flto" "$clangxx -flto"
-check "CMake with clang's interprocedural optimisation" through_cmake "$CLANG" "$clangxx" \
+check "CMake with clang, and -flto among its flags" through_cmake "$LTO_CLANG -flto" "$lto_clangxx -flto"
+check "CMake with clang's interprocedural optimisation" through_cmake "$LTO_CLANG" "$lto_clangxx" \
     -DCMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE=ON
 check "which stays on" is_bitcode cmake/CMakeFiles/loops.dir/some.c.o

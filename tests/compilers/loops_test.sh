@@ -14,7 +14,8 @@ if ! clang_is_refused; then
     for level in -O2 -O3; do
         check "clang $level keeps every object" keeps_objects all.c 992 "$CLANG $level" "$(cflags "$CLANG")"
     done
-    check "clang -O2 -flto keeps every object" keeps_objects all.c 992 "$CLANG -O2 -flto" "$(cflags "$CLANG")" "$lto_libs"
+    check "clang -O2 -flto keeps every object" \
+        keeps_objects all.c 992 "$LTO_CLANG -O2 -flto" "$(cflags "$LTO_CLANG")" "$lto_libs"
 fi
 
 # loses_objects COMPILER FLAGS
@@ -26,4 +27,4 @@ includes=$(pkg-config --cflags-only-I lull)
 check "gcc loses objects without the flags" loses_objects "$GCC -O2" "$includes"
 check "clang loses objects without the flags" loses_objects "$CLANG -O2" "$includes"
 check "clang -flto loses objects if only the compiler has its flag" \
-    loses_objects "$CLANG -O2 -flto" "$includes -mllvm -disable-lsr"
+    loses_objects "$LTO_CLANG -O2 -flto" "$includes -mllvm -disable-lsr"

@@ -65,7 +65,8 @@ for wanted in 0.99 99 "0.0...<$version"; do
     check "CMake refuses a request for $wanted" fails_with "version: $version" configure "$scratch/moved" "$wanted"
 done
 rm -r cmake
-check "CMake uses a tree that has moved, with clang" through_cmake "$scratch/moved" -DCMAKE_C_COMPILER=clang
+check "CMake uses a tree that has moved, with clang" through_cmake "$scratch/moved" -DCMAKE_C_COMPILER=clang \
+    -DCMAKE_C_FLAGS="$("$root/packaging/compiler-flags" --extra clang)"
 check "CMake gives clang its flags" grep -e '-mllvm -disable-lsr' cmake/compile_commands.json
 rm -r cmake moved
 

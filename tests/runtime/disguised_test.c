@@ -1,5 +1,5 @@
 /* Loops in which an optimiser would keep only an address outside the object, such as `a - first`. The suite is built
- * with the flags of lull.pc. Every loop pauses, and pauses poison whatever they vacate. */
+ * with lull's flags. Every loop pauses, and pauses poison whatever they vacate. */
 #include "tests/harness/product.h"
 
 enum { COUNT = 24, SUM = COUNT * (COUNT + 1) / 2, FAR = 1 << 24 };
