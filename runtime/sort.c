@@ -1,5 +1,5 @@
-/* qsort and qsort_r. libc merges through malloc's memory, where no scan finds a pointer, and its comparator may
- * allocate. So an array that may hold roots is sorted by address and then permuted.
+/* qsort and qsort_r. libc merges through malloc's memory, where no scan finds a pointer, and while it copies
+ * a run back some pointers are only there. So an array that may hold roots is sorted by address and then permuted.
  *
  * INV-SORT-IN-SIGHT: each word of such an array is at all times whole, and in the array or a register. */
 #include "runtime/libc.h"

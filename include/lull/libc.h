@@ -12,4 +12,13 @@
 #pragma redefine_extname qsort_r lull_qsort_r_
 #pragma redefine_extname strtok lull_strtok_
 
+/* g++ renames only what is declared after the pragma. */
+#if defined(__cplusplus) && !defined(__clang__)
+extern "C" {
+__typeof__(qsort) qsort;
+__typeof__(qsort_r) qsort_r;
+__typeof__(strtok) strtok;
+}
+#endif
+
 #endif

@@ -18,6 +18,9 @@ typedef struct row {
 LULL_TYPE(row);
 
 static long refusals;
+/* libc moves elements between comparisons. A sort by address moves none until the last is over. */
+static row **array;
+static long early_moves;
 
 #ifdef LACKING
 void *__wrap_malloc(size_t bytes), *__wrap_dlsym(void *library, const char *name);
@@ -40,6 +43,7 @@ static int by_key(const void *first, const void *second)
     static long comparisons;
     if (++comparisons % 500 == 0)
         lull_collect();
+    early_moves += (*(row *const *)first)->serial != (row *const *)first - array;
     long one = (*(row *const *)first)->key, other = (*(row *const *)second)->key;
     return (one > other) - (one < other);
 }
@@ -62,12 +66,14 @@ int sort_rows(void)
         rows[i] = LULL_NEW(row);
         *rows[i] = (row){i * i % KEYS, i};
     }
+    array = rows;
     SORT(rows, ROWS, sizeof *rows, by_key);
+    array = NULL;
     int right = 0;
     for (int i = 0; i < ROWS; i++)
         right += rows[i]->serial >= 0 && rows[i]->serial < ROWS &&
                  rows[i]->key == rows[i]->serial * rows[i]->serial % KEYS &&
                  (!i || rows[i - 1]->key * ROWS + rows[i - 1]->serial < rows[i]->key * ROWS + rows[i]->serial);
-    printf("%s%d rows%s\n", words, right, refusals ? ", refused" : "");
+    printf("%s%d rows%s%s\n", words, right, early_moves ? "" : " by address", refusals ? ", refused" : "");
     return 0;
 }

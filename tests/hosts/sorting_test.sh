@@ -37,15 +37,29 @@ sorts() {
 }
 
 foreign=(-DSORT=foreign_sort main.c "$sorting" -L. -lforeign)
-check "another library's qsort is lull's" sorts "" with_lull "$cc" "${foreign[@]}"
-check "also with liblull.a" sorts "" with_static_lull "$cc" "${foreign[@]}"
-check "a program may have a qsort of its own" sorts "" with_static_lull "$cc" -fno-builtin main.c "$sorting" own.c
+check "another library's qsort is lull's" sorts " by address" with_lull "$cc" "${foreign[@]}"
+check "also with liblull.a" sorts " by address" with_static_lull "$cc" "${foreign[@]}"
+check "a program may have a qsort of its own" sorts " by address" with_static_lull "$cc" -fno-builtin main.c "$sorting" own.c
 for lacking in malloc dlsym; do
     check "it sorts when $lacking fails" sorts ", refused" with_static_lull "$cc" -DLACKING main.c "$sorting" \
         -Wl,--wrap=$lacking
 done
 for compiler in gcc clang; do
     check "$compiler builds a library" with_lull $compiler -shared -fPIC "$sorting" -o libsorting.so
-    check "$compiler: libc may come first" sorts "" "$cc" main.c -L. -lsorting
+    check "$compiler: libc may come first" sorts " by address" "$cc" main.c -L. -lsorting
 done
-GLIBC_TUNABLES=glibc.rtld.optional_static_tls=8192 check "a plugin sorts" sorts "" "$cc" plugin_host.c
+GLIBC_TUNABLES=glibc.rtld.optional_static_tls=8192 check "a plugin sorts" sorts " by address" "$cc" plugin_host.c
+
+cat >calls.cpp <<'END'
+#include <cstdlib>
+#include <cstring>
+#include <lull/libc.h>
+void *calls[] = {(void *)std::qsort, (void *)qsort_r, (void *)std::strtok};
+END
+calls_lull() {
+    "$1" -Wall -Wextra -Werror -I prefix/include -c calls.cpp &&
+        diff <(nm --undefined-only --format=just-symbols calls.o | sort) <(printf 'lull_%s_\n' qsort qsort_r strtok | sort)
+}
+for compiler in g++ clang++; do
+    check "$compiler calls lull's versions" calls_lull $compiler
+done

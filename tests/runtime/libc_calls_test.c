@@ -44,31 +44,24 @@ TEST_UNDER_ALL(a_comparator_may_collect)
     stop_heap();
 }
 
-static int by_key_and_collect(const void *first, const void *second)
+static size_t early_moves;
+
+static int by_key_noting_moves(const void *first, const void *second, void *rows)
 {
-    static size_t comparisons;
-    if (++comparisons % 400 == 0)
-        lull_collect();
+    early_moves += ((const row *)first)->serial != (uint64_t)((const row *)first - (const row *)rows);
     return by_key(first, second);
 }
 
-TEST_ONCE(pointers_into_buffers_are_kept_too)
+/* libc moves elements between comparisons. A sort by address moves none until the last is over. */
+TEST_EACH(one_pointer_to_an_object_or_into_a_buffer_makes_it_sort_by_address, 3)
 {
     start_heap(SERIAL, SMALL_HEAP);
     row rows[ROWS];
     fill(rows, ROWS, false);
-    lull_array *watchers = lull_array_new(ROWS);
-    for (size_t i = 0; i < ROWS; i++) {
-        lull_buffer *buffer = lull_buffer_new(sizeof(cell));
-        rows[i].object = lull_buffer_data(buffer);
-        lull_array_set(watchers, i, lull_weak_new(buffer));
-    }
-    qsort(rows, ROWS, sizeof *rows, by_key_and_collect);
-    size_t alive = 0;
-    for (size_t i = 0; i < ROWS; i++)
-        alive += lull_weak_get(lull_array_get(watchers, i)) != NULL;
-    lull_keep_alive(rows);
-    ck_assert_uint_eq(alive, ROWS);
+    if (_i)
+        rows[ROWS - 1].object = _i == 1 ? cell_new(1, NULL) : lull_buffer_data(lull_buffer_new(sizeof(cell)));
+    qsort_r(rows, ROWS, sizeof *rows, by_key_noting_moves, rows);
+    ck_assert_int_eq(early_moves == 0, _i != 0);
     stop_heap();
 }
 

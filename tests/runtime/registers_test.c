@@ -94,23 +94,6 @@ static void *as_a_difference(uintptr_t hidden)
     return (void *)(base - distance);
 }
 
-static intptr_t displacement;
-
-/* As strcmp does: a pointer that has been rounded down, or has run past the end. */
-static void *at_a_distance(uintptr_t hidden)
-{
-    uintptr_t near = hidden - (uintptr_t)displacement;
-    __asm__ volatile("" : "+r"(near));
-    near = ~near;
-    HOLD("r", near, );
-    return (void *)(near - (uintptr_t) * (volatile intptr_t *)&displacement);
-}
-
-static void *as_a_sum_at_a_distance(uintptr_t hidden)
-{
-    return (char *)as_a_sum(hidden - (uintptr_t)displacement) - displacement;
-}
-
 static atomic_int in_handler;
 static bool wants_handler;
 
@@ -136,6 +119,7 @@ static void spin_in_a_handler(int number)
 static holder *volatile chosen;
 static lull_handle *pin;
 static uintptr_t hidden_object;
+static volatile intptr_t displacement; /* of what is held, as when strcmp rounds a pointer down */
 
 static lull_handle *watcher; /* of a weak reference */
 static enum { YOUNG, OLD, LARGE, DIRECT, HOMES } home;
@@ -154,13 +138,14 @@ static void *make_object(void *argument)
     }
     pin = lull_pin(owner);
     watcher = lull_handle_new(lull_weak_new(owner));
-    hidden_object = hide(object);
+    hidden_object = hide(object) - (uintptr_t)displacement;
     return argument;
 }
 
 static void *hold_object(void *argument)
 {
-    return stamped_intact(chosen(hidden_object), object_bytes(), SEED) ? argument : NULL;
+    const char *held = chosen(hidden_object);
+    return stamped_intact(held - displacement, object_bytes(), SEED) ? argument : NULL;
 }
 
 static void *free_pin(void *argument)
@@ -225,8 +210,8 @@ REGISTERED_TEST(a_register_or_a_sum_within_256_bytes_keeps_an_object, YOUNG, HOM
     home = _i;
     for (int side = 0; side < 2; side++) {
         displacement = side ? (intptr_t)object_bytes() + 256 : -256;
-        expect_kept(G1, at_a_distance);
-        expect_kept(SERIAL, as_a_sum_at_a_distance);
+        expect_kept(G1, in_a_scratch_register);
+        expect_kept(SERIAL, as_a_sum);
     }
 }
 

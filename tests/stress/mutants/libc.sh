@@ -22,6 +22,7 @@ mutant strtok-text-never-dies runtime/strtok.c 'position = "";' ';'
 caught_by_test tests/hosts/sorting_test.sh
 mutant qsort-not-exported runtime/sort.c 'EXPORT_AS_LIBC(qsort);' ''
 mutant qsort-not-renamed include/lull/libc.h '#pragma redefine_extname qsort lull_qsort_' ''
+mutant qsort-not-renamed-in-cxx include/lull/libc.h '__typeof__(qsort) qsort;' ''
 mutant sort-needs-memory runtime/sort.c '!sort_by_address(array, with_context)' 'sort_by_address(array, with_context) && false'
 
 caught_by_test tests/runtime/stepped_paths_test-gcc
