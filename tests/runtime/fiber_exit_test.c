@@ -28,21 +28,35 @@ int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *librar
 __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* The exit skips the frames on the thread's own stack, and AddressSanitizer would trip over their red zones. */
-static void clear_red_zones(void)
+static stack_t own_stack;
+static _Alignas(16) char outer_stack[STACK_BYTES];
+
+static void find_own_stack(void)
 {
     pthread_attr_t attributes;
-    void *stack;
-    size_t bytes;
     pthread_getattr_np(pthread_self(), &attributes);
-    pthread_attr_getstack(&attributes, &stack, &bytes);
+    pthread_attr_getstack(&attributes, &own_stack.ss_sp, &own_stack.ss_size);
     pthread_attr_destroy(&attributes);
-    if (__asan_unpoison_memory_region)
-        __asan_unpoison_memory_region(stack, bytes);
+}
+
+/* The exit skips frames on these stacks, and AddressSanitizer would trip over their red zones. */
+static void clear_red_zones(void)
+{
+    if (!__asan_unpoison_memory_region)
+        return;
+    __asan_unpoison_memory_region(own_stack.ss_sp, own_stack.ss_size);
+    __asan_unpoison_memory_region(outer_stack, sizeof outer_stack);
+}
+
+static void run_sequel(void *unused)
+{
+    clear_red_zones();
+    plan.clean_up(unused);
 }
 
 static void end_thread(void)
 {
+    find_own_stack();
     clear_red_zones();
     if (plan.ending == EXIT)
         pthread_exit(list_new(LENGTH));
@@ -75,7 +89,7 @@ __attribute__((noinline, no_sanitize("address"))) static void *schedule(void *st
 
 static void *under_handler(void *(*call)(void *), void *stack)
 {
-    pthread_cleanup_push(plan.clean_up, NULL);
+    pthread_cleanup_push(run_sequel, NULL);
     call(stack);
     pthread_cleanup_pop(0);
     return NULL;
@@ -101,7 +115,7 @@ __attribute__((no_sanitize("address"))) static void *run_thread(void *unused)
     char array[STACK_BYTES];
     void *stack = plan.place == MAPPED ? map_stack() : array;
     if (plan.sequel == THREAD_LOCAL)
-        __cxa_thread_atexit_impl(plan.clean_up, NULL, &plan);
+        __cxa_thread_atexit_impl(run_sequel, NULL, &plan);
     if (plan.sequel == OLD_KEY)
         pthread_setspecific(old_key, &plan);
     if (plan.sequel == HANDLER_IN_CALLBACK)
@@ -120,7 +134,7 @@ static pthread_t start_case(int index, void (*clean_up)(void *), void *(*run)(vo
     plan.place = (place)(index / ENDINGS % PLACES);
     plan.sequel = (sequel)(index / ENDINGS / PLACES);
     plan.clean_up = clean_up;
-    pthread_key_create(&old_key, clean_up);
+    pthread_key_create(&old_key, run_sequel);
     start_heap(G1, SMALL_HEAP "-XX:+StressGC");
     gifts = lull_handle_new(lull_array_new(HELD));
     for (size_t i = 0; i < HELD; i++)
@@ -218,14 +232,14 @@ static lull_fiber *outer;
 
 static void schedule_under_handler(void)
 {
-    pthread_cleanup_push(plan.clean_up, NULL);
+    pthread_cleanup_push(run_sequel, NULL);
     run_fiber(&fiber, end_thread, map_stack());
     pthread_cleanup_pop(0);
 }
 
 static void *run_outer_fiber(void *unused)
 {
-    run_fiber(&outer, schedule_under_handler, map_stack());
+    run_fiber(&outer, schedule_under_handler, outer_stack);
     return unused;
 }
 
