@@ -171,6 +171,8 @@ bool nesting_close(mutator *self, bool only_by_init)
 
 void nesting_end(mutator *self)
 {
+    if ((self->fiber || self->exited_on_fiber) && !mutator_is_safe(self))
+        runtime_follow_exit(self);
     if (nesting_of(self).scope != OUTERMOST || mutator_is_safe(self))
         error_fatal("thread \"%s\" cannot detach inside a blocking call", self->name);
     if (self->fiber)

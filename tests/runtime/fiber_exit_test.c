@@ -21,7 +21,7 @@ static struct {
 static lull_fiber *fiber;
 static pthread_key_t old_key;
 static lull_handle *gifts;
-static atomic_int blocked, spinning, collected, intact;
+static atomic_int blocked, spinning, collected, finished, intact;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library); /* C++'s thread_local */
@@ -198,6 +198,22 @@ static void free_fiber_first(void *unused)
 TEST_EACH(the_cleanup_may_begin_by_freeing_the_fiber, CASES)
 {
     end_case(start_case(_i, free_fiber_first, run_thread));
+}
+
+static void detach_first(void *unused)
+{
+    lull_thread_detach();
+    lull_thread_attach(NULL);
+    use_lull(unused);
+    finished = 1;
+}
+
+TEST_EACH(the_cleanup_may_begin_by_detaching, 3 * ENDINGS * PLACES)
+{
+    const int sequels[] = {HANDLER, THREAD_LOCAL, OLD_KEY}, each = ENDINGS * PLACES; /* none is in a blocking call */
+    pthread_t thread = start_case(sequels[_i / each] * each + _i % each, detach_first, run_thread);
+    await_count(&finished, 1);
+    end_case(thread);
 }
 
 __attribute__((noinline)) static void hold_gifts_and_spin(void)

@@ -10,6 +10,9 @@ mutant result-of-exit-on-fiber-not-held runtime/threads.c $'    }\n    hold_exit
 caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_begin_by_freeing_the_fiber
 mutant cleanup-taken-for-its-fiber runtime/threads.c 'return limit ? fiber : NULL;' 'return fiber;'
 
+caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_begin_by_detaching
+mutant cleanup-cannot-detach runtime/nesting.c 'runtime_follow_exit(self);' ';'
+
 caught_by_test tests/runtime/fiber_exit_test-gcc the_signal_stops_the_cleanup_and_finds_its_objects
 mutant cleanup-frames-not-scanned safepoint/stack.c 'scan_stack(scan, &detour, detour.detour_high);' ''
 
