@@ -213,27 +213,21 @@ void *safe_call_in_place(mutator *self, void *(*call)(void *), void *argument)
                        : call_with_registers_saved(self, call, argument, NULL);
 }
 
-typedef struct suspended_call {
-    stack_view stack;
-    unsigned managed_calls;
-} suspended_call;
-
-static void enter_on_return(suspended_call *safe)
+static void enter_on_return(stack_view *stack)
 {
     mutator *self = (mutator *)lull_self_();
-    safe_require_known_stack(self, safe->stack.pointer);
-    self->managed_calls = safe->managed_calls; /* an exit from a fiber has lost count */
-    safe->stack.fake_stack = stack_current_fake();
-    if (safe->stack.guard)
-        _pthread_cleanup_push(safe->stack.guard, leave_on_exit, NULL);
-    safe_enter(self, &safe->stack);
+    safe_require_known_stack(self, stack->pointer);
+    stack->fake_stack = stack_current_fake();
+    if (stack->guard)
+        _pthread_cleanup_push(stack->guard, leave_on_exit, NULL);
+    safe_enter(self, stack);
 }
 
 void *running_call(mutator *self, void *(*call)(void *), void *argument)
 {
-    __attribute__((cleanup(enter_on_return))) suspended_call safe = {self->stack, self->managed_calls};
-    if (safe.stack.guard) /* the list is the thread's, and the fiber may leave it */
-        drop_guard(safe.stack.guard);
+    __attribute__((cleanup(enter_on_return))) stack_view stack = self->stack;
+    if (stack.guard) /* the list is the thread's, and the fiber may leave it */
+        drop_guard(stack.guard);
     safe_leave(self);
     return call(argument);
 }
