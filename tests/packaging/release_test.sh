@@ -11,7 +11,8 @@ version=$(sed -nE '1s/.*\((.*)\).*/\1/p' "$root/packaging/debian/changelog")
 
 # The tree as it is now, committed or not.
 publish() {
-    mkdir origin && (cd "$root" && find . -type d \( -name .git -o -path './build*' -o -name __pycache__ \) -prune -o \
+    mkdir origin && (cd "$root" &&
+        find . -name .git -prune -o -type d \( -path './build*' -o -name __pycache__ \) -prune -o \
         -type f -exec cp --parents --preserve=mode -t "$scratch/origin" {} +) &&
         git -C origin init -q && git -C origin add -A &&
         git -C origin -c user.name=test -c user.email=test@test.invalid commit -qm release
