@@ -9,8 +9,11 @@ static void set_young_ages(collector *gc, uint64_t age)
     roots_retire_buffers(&gc->parts);
     for (size_t i = 0; i < PEEK(gc->young.region_count); i++) {
         size_t index = gc->young.regions[i];
-        FOR_EACH_YOUNG_OBJECT (object, heap_region_start(&gc->heap, index), heap_region_end(&gc->heap, index))
+        FOR_EACH_YOUNG_OBJECT (object, heap_region_start(&gc->heap, index), heap_region_end(&gc->heap, index)) {
+            if (!header_of(object)) /* the walk would never end */
+                ck_abort_msg("a young object has no header");
             header_set(object, (header_of(object) & ~((uint64_t)MAX_AGE << AGE_SHIFT)) | age << AGE_SHIFT);
+        }
     }
 }
 
@@ -29,16 +32,16 @@ static void *lead_pause(void *context)
     world_lock(&gc->world);
     self->stack = order->view;
     self->running_high = order->high;
+    while (!world_stop(&gc->world))
+        continue;
+    set_young_ages(gc, order->kind == KEEPING_YOUNG ? 0 : MAX_AGE);
+    world_resume(&gc->world);
     pause_outcome outcome;
     if (order->kind == COMPACTING) {
         gc->options.stress = true; /* moves all that can move */
         outcome = pause_full(gc, "Step", false, NULL);
         gc->options.stress = false;
     } else {
-        while (!world_stop(&gc->world))
-            continue;
-        set_young_ages(gc, order->kind == KEEPING_YOUNG ? 0 : MAX_AGE);
-        world_resume(&gc->world);
         outcome = pause_young(gc, YOUNG_EXPLICIT, order->kind == STARTING_CYCLE);
     }
     if (outcome != PAUSE_DONE)
