@@ -2,6 +2,7 @@
 cmake_minimum_required(VERSION 3.15)
 project(loops C CXX)
 find_package(lull REQUIRED)
+set(CMAKE_CXX_STANDARD 17)
 add_compile_options(-Werror)
 add_link_options(-Werror)
 

@@ -48,7 +48,7 @@ check "gcc is refused without its flags" advice_works "$GCC -O2" "$includes"
 check "gcc takes the flags twice" builds "$GCC -O2" "$(cflags "$GCC") $(cflags "$GCC")"
 check "gcc takes them in the link too" builds "$GCC -O2 -flto" "$(cflags "$GCC")" "$(cflags "$GCC")"
 check "gcc_cflags is enough" builds "$GCC -Os" "$includes $(pkg-config --variable=gcc_cflags lull)"
-check "g++ takes the flags" run "$gxx" -O2 -Wall -Wextra -Werror "$(cflags "$GCC")" -x c++ -c header.c
+check "g++ takes the flags" run "$gxx" -O2 -Wall -Wextra -Werror "$(cflags "$GCC")" -std=c++17 -x c++ -c header.c
 check "gcc -O0 needs no flags" builds "$GCC -O0" "$includes"
 check "clang -O0 needs no flags" builds "$CLANG -O0" "$includes"
 check "CMake with gcc" through_cmake "$GCC" "$gxx"
@@ -69,7 +69,7 @@ for level in -O1 -O3 -Os; do
     check "clang $level is refused without its flags" advice_works "$CLANG $level" "$includes"
 done
 check "clang takes the flags in the link too" builds "$CLANG -O2" "$usual" "$usual"
-check "clang++ takes the flags" run "$clangxx" -O2 -Wall -Wextra -Werror "$usual" -x c++ -c header.c
+check "clang++ takes the flags" run "$clangxx" -O2 -Wall -Wextra -Werror "$usual" -std=c++17 -x c++ -c header.c
 for lto in -flto '-flto -fuse-ld=lld' '-flto=thin -fuse-ld=lld'; do
     check "clang $lto is refused without the linker's flag" link_advice_works "$LTO_CLANG -O2 $lto" "$usual"
 done
