@@ -22,6 +22,7 @@
 
 #include "lull/calls.h"
 #include "lull/inline.h"
+#include "lull/libc.h"
 #include "lull/macros.h"
 #include "lull/operations.h"
 #include "lull/version.h"
@@ -250,7 +251,8 @@ LULL_INLINE void lull_keep_alive(const void *object)
 
 typedef struct lull_fiber lull_fiber;
 
-/* Registers a stack of at least 16 KiB, given by its lowest address. Any allocation may use 10 KiB of it. */
+/* Registers a stack of at least 16 KiB, given by its lowest address. Below the fiber's deepest frame, leave 4 KiB and
+ * getauxval(AT_MINSIGSTKSZ) bytes for lull. */
 LULL_API lull_fiber *lull_fiber_new(void *stack, size_t bytes);
 /* Forgets a fiber that is not running. Its stack is never read afterwards. */
 LULL_API void lull_fiber_free(lull_fiber *fiber);

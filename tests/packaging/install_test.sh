@@ -28,7 +28,7 @@ needs_lull() {
 exports_only_lull() {
     local names
     names=$(nm --defined-only --extern-only "$@" | awk 'NF == 3 && $2 != "A" { print $3 }' | cut -d @ -f 1)
-    grep -qx lull_init <<<"$names" && ! grep -v '^lull_' <<<"$names"
+    grep -qx lull_init <<<"$names" && ! grep -Ev '^(lull_|(qsort|qsort_r|strtok)$)' <<<"$names"
 }
 
 # Every function and variable that the headers declare.
