@@ -48,9 +48,11 @@ LIBRARY_FLAGS := -fPIC -fno-plt -fvisibility=hidden -fexceptions -ftls-model=ini
 DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm $(if $(filter yes,$(JEMALLOC)),-l:libc.so.6 -ljemalloc)
 
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard $(1))))
-LIBRARY_FOLDERS := runtime collectors collectors/* barriers safepoint heap support
+LIBRARY_FOLDERS := runtime runtime/* collectors/* collectors barriers safepoint heap support support/*
 UNUSED_ARENA := %/arena_$(if $(filter yes,$(JEMALLOC)),libc,jemalloc).o
 LIBRARY_OBJECTS := $(filter-out $(UNUSED_ARENA),$(call objects_of,$(LIBRARY_FOLDERS:=/*.c)))
+# The same with assertions, for the tests.
+ASSERTING_OBJECTS := $(LIBRARY_OBJECTS:$(BUILD)/objects/%=$(BUILD)/asserting/%)
 KV_OBJECTS := $(call objects_of,examples/lull-kv.c)
 DEMO_OBJECTS := $(call objects_of,examples/demo/*.c)
 STRESS_OBJECTS := $(call objects_of,stress/*.c stress/harnesses/*.c)
@@ -81,6 +83,9 @@ $(BUILD)/flags $(BUILD)/members $(BUILD)/rpath: always
 	@mkdir -p $(@D) && echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
 
 $(LIBRARY_OBJECTS): OBJECT_FLAGS = $(LIBRARY_FLAGS)
+$(BUILD)/objects/tests/%.o: OBJECT_FLAGS = -DLULL_ASSERTIONS
+$(BUILD)/asserting/%.o: %.c $(BUILD)/flags
+	$(call show,compile) $(CC) $(COMPILE_FLAGS) $(POINTER_FLAGS) $(LIBRARY_FLAGS) -DLULL_ASSERTIONS -MMD -MP -c $< -o $@
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	$(call show,compile) $(CC) $(COMPILE_FLAGS) $(POINTER_FLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
@@ -96,7 +101,7 @@ $(BUILD)/lull.o: $(LIBRARY_OBJECTS) $(BUILD)/members
 	$(call show,link) $(LD) -r --force-group-allocation $(LIBRARY_OBJECTS) -o $@ && $(OBJCOPY) --localize-hidden $@
 
 $(STATIC): $(BUILD)/lull.o
-$(INTERNAL): $(LIBRARY_OBJECTS) $(BUILD)/members
+$(INTERNAL): $(ASSERTING_OBJECTS) $(BUILD)/members
 $(STATIC) $(INTERNAL):
 	$(call show,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
@@ -118,4 +123,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(sort $(wildcard make/*.mk))
--include $(wildcard $(addprefix $(BUILD)/objects/,*/*.d */*/*.d */*/*/*.d))
+-include $(wildcard $(foreach tree,objects asserting,$(addprefix $(BUILD)/$(tree)/,*/*.d */*/*.d */*/*/*.d)))

@@ -12,7 +12,7 @@ census bitmap_census(bitmap map, uintptr_t start, uintptr_t end)
     for (uintptr_t span = start; span < end; span += BITMAP_SPAN) {
         uint64_t occupied = bitmap_occupied(map, span, end);
         result.bytes += (size_t)__builtin_popcountll(occupied) * WORD;
-        result.objects += (size_t)__builtin_popcountll(occupied & ~PEEK(*bitmap_word(map, span)));
+        result.objects += (size_t)__builtin_popcountll(occupied & ~load_relaxed(*bitmap_word(map, span)));
         result.holes += (size_t)__builtin_popcountll(~occupied & (occupied << 1 | carry));
         carry = occupied >> 63;
         empty_run = occupied ? 0 : empty_run + 1;
@@ -27,7 +27,7 @@ size_t bitmap_count_bytes(bitmap map, uintptr_t start, uintptr_t end)
     size_t words = 0;
     uint64_t carry = 0;
     for (const _Atomic uint64_t *word = bitmap_word(map, end); word-- > bitmap_word(map, start);) {
-        uint64_t bits = PEEK(*word);
+        uint64_t bits = load_relaxed(*word);
         words += (size_t)__builtin_popcountll(bits | bits >> 1 | carry);
         carry = bits << 63;
     }
@@ -40,7 +40,7 @@ uintptr_t bitmap_object_containing(bitmap map, uintptr_t address)
     if (!bitmap_test(map, address))
         return bitmap_test(map, address + WORD) ? address + WORD : 0;
     for (;; address = (address & ~(uintptr_t)(BITMAP_SPAN - 1)) - WORD) {
-        uint64_t clear = ~PEEK(*bitmap_word(map, address)) << (63 - bitmap_index(address));
+        uint64_t clear = ~load_relaxed(*bitmap_word(map, address)) << (63 - bitmap_index(address));
         if (clear)
             return address - (unsigned)__builtin_clzll(clear) * WORD + WORD;
     }

@@ -2,8 +2,7 @@
  *
  * So one bitmap tells where objects start (a set bit after a clear one), which object holds an address, where the
  * holes are and how many bytes are in use, without touching the heap. Access is relaxed unless it says otherwise. */
-#ifndef LULL_HEAP_BITMAP_H
-#define LULL_HEAP_BITMAP_H
+#pragma once
 
 #include "heap/object.h"
 #include "support/schedule.h"
@@ -31,7 +30,7 @@ HOT unsigned bitmap_index(uintptr_t address)
 
 HOT bool bitmap_test(bitmap map, uintptr_t address)
 {
-    return PEEK(*bitmap_word(map, address)) >> bitmap_index(address) & 1;
+    return load_relaxed(*bitmap_word(map, address)) >> bitmap_index(address) & 1;
 }
 
 /* Returns what the word held. release: a scan that finds these bits also finds the object and the earlier bits. */
@@ -39,7 +38,7 @@ HOT uint64_t bitmap_or(_Atomic uint64_t *word, uint64_t bits, bool shared)
 {
     if (shared)
         return atomic_fetch_or_explicit(word, bits, memory_order_release);
-    uint64_t before = PEEK(*word);
+    uint64_t before = load_relaxed(*word);
     SCHEDULE_POINT(SETTING_BITS);
     atomic_store_explicit(word, before | bits, memory_order_release);
     return before;
@@ -91,7 +90,7 @@ HOT uintptr_t bitmap_next_object(bitmap map, uintptr_t object, uintptr_t to)
 HOT uint64_t bitmap_occupied(bitmap map, uintptr_t address, uintptr_t end)
 {
     const _Atomic uint64_t *word = bitmap_word(map, address);
-    uint64_t bits = PEEK(word[0]), next = address + BITMAP_SPAN < end ? PEEK(word[1]) : 0;
+    uint64_t bits = load_relaxed(word[0]), next = address + BITMAP_SPAN < end ? load_relaxed(word[1]) : 0;
     return bits | bits >> 1 | next << 63;
 }
 
@@ -130,5 +129,3 @@ HOT void bitmap_visit_holes(bitmap map, uintptr_t start, uintptr_t end, hole_vis
     if (!carry)
         visit(context, hole, end - hole);
 }
-
-#endif

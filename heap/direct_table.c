@@ -10,8 +10,8 @@ static bool outranks(const direct_block *first, const direct_block *second)
 
 void direct_table_add(direct_table *table, direct_block *block)
 {
-    POKE(table->low, table->root ? MIN(PEEK(table->low), block->start) : block->start);
-    POKE(table->high, MAX(PEEK(table->high), block->start + block->bytes + 1));
+    store_relaxed(table->low, table->root ? MIN(load_relaxed(table->low), block->start) : block->start);
+    store_relaxed(table->high, MAX(load_relaxed(table->high), block->start + block->bytes + 1));
     table->added_bytes += block->bytes;
 
     direct_block **place = &table->root;
@@ -44,9 +44,9 @@ void direct_table_remove(direct_table *table, direct_block *block)
     *place = sides[0] ? sides[0] : sides[1];
 
     if (!table->root)
-        POKE(table->high, 0);
+        store_relaxed(table->high, 0);
     table->added_bytes -= block->bytes;
-    COUNT_DOWN(table->bytes, block->bytes);
+    sub_relaxed(table->bytes, block->bytes);
     block->children[0] = table->unwanted;
     table->unwanted = block;
 }

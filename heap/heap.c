@@ -1,8 +1,5 @@
 #include "heap/heap.h"
 
-#include "heap/large.h"
-#include "heap/young.h"
-
 #include <string.h>
 
 static unsigned char barrier_table[LULL_GRANULE_MASK_ + 1];
@@ -28,7 +25,7 @@ static void carve_tables(heap *heap)
     heap->kinds = carve(heap, regions);
     heap->old_since = carve(heap, regions * sizeof *heap->old_since);
     heap->regions = carve(heap, regions * sizeof *heap->regions);
-    heap->anchors = carve(heap, pages * sizeof *heap->anchors);
+    heap->block_offsets = carve(heap, pages * sizeof *heap->block_offsets);
     heap->runs = carve(heap, pages * sizeof *heap->runs);
     heap->large_pages = carve(heap, pages / 8);
     heap->free.words = carve(heap, regions / 8 + WORD);
@@ -45,7 +42,7 @@ static void divide_among_nodes(heap *heap)
         heap_node *node = &heap->nodes[index];
         node->first = heap->region_count * index / nodes;
         node->end = heap->region_count * (index + 1) / nodes;
-        POKE(node->frontier, node->first);
+        store_relaxed(node->frontier, node->first);
         topology_bind_memory(heap->machine, index, (void *)heap_region_start(heap, node->first),
                              (node->end - node->first) << heap->region_shift);
         for (size_t member = node->first; member < node->end; member++) {
@@ -54,7 +51,7 @@ static void divide_among_nodes(heap *heap)
             region_set_add(heap->free, member);
         }
     }
-    POKE(heap->free_regions, heap->region_count);
+    store_relaxed(heap->free_regions, heap->region_count);
     heap->overflow.first = heap->region_count;
     heap->overflow.end = 2 * heap->region_count;
 }
@@ -86,7 +83,7 @@ bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t reg
 
 void heap_destroy(heap *heap)
 {
-    for (size_t index = 0; index < PEEK(heap->region_end); index++)
+    for (size_t index = 0; index < load_relaxed(heap->region_end); index++)
         heap_set_kind(heap, index, REGION_FREE);
     os_unreserve(heap->tables, heap->table_bytes);
     os_unreserve((void *)heap->start, heap->reserved_bytes + PAGE);
@@ -118,7 +115,7 @@ void heap_touch(heap *heap, size_t bytes)
 void heap_touch_ahead(heap *heap, size_t bytes)
 {
     for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
-        if (PEEK(node->frontier) > node->first)
+        if (load_relaxed(node->frontier) > node->first)
             touch_node(heap, node, (bytes >> heap->region_shift) + 1);
 }
 
@@ -150,7 +147,7 @@ size_t region_set_find(region_set set, size_t from, size_t to)
 /* relaxed: a high-water mark publishes nothing else. */
 static void raise_to(_Atomic size_t *mark, size_t value)
 {
-    size_t seen = PEEK(*mark);
+    size_t seen = load_relaxed(*mark);
     while (seen < value &&
            !atomic_compare_exchange_weak_explicit(mark, &seen, value, memory_order_relaxed, memory_order_relaxed))
         continue;
@@ -165,13 +162,13 @@ region_kind heap_kind_if_old(const heap *heap, size_t index, uint64_t epoch)
 
 void heap_set_kind(heap *heap, size_t index, region_kind kind)
 {
-    bool old = kind >= REGION_FROM_OLD;
+    bool old = kind_has(kind, IS_TENURED);
     raise_to(&heap->region_end, index + 1);
     /* release: whoever acquires the new kind cannot read the `old_since` of the region's previous life. */
     atomic_store_explicit(&heap->kinds[index], (uint8_t)kind, memory_order_release);
-    if (old == (PEEK(heap->old_since[index]) != 0))
+    if (old == (load_relaxed(heap->old_since[index]) != 0))
         return;
-    POKE(heap->old_since[index], old ? heap->epoch : 0);
+    store_relaxed(heap->old_since[index], old ? heap->epoch : 0);
     /* relaxed: nobody can store into the region before an object in it is published. */
     for (uintptr_t granule = heap_region_start(heap, index) >> LULL_GRANULE_SHIFT_;
          granule < heap_region_end(heap, index) >> LULL_GRANULE_SHIFT_; granule++)
@@ -182,7 +179,7 @@ bool heap_claim_region(heap *heap, size_t index, region_kind kind)
 {
     if (!region_set_remove(heap->free, index))
         return false;
-    COUNT_DOWN(heap->free_regions, 1);
+    sub_relaxed(heap->free_regions, 1);
     if (!region_set_has(heap->backed, index))
         region_set_add(heap->backed, index);
     heap_set_kind(heap, index, kind);
@@ -228,7 +225,7 @@ static void free_overflow_region(heap *heap, size_t index)
 void heap_free_region(heap *heap, size_t index)
 {
     heap->regions[index].salt++;
-    POKE(heap->regions[index].available, false);
+    store_relaxed(heap->regions[index].available, false);
     if (index >= heap->region_count) {
         free_overflow_region(heap, index);
         return;
@@ -237,32 +234,28 @@ void heap_free_region(heap *heap, size_t index)
     if (heap_kind(heap, index) != REGION_LENT && heap_kind(heap, index) != REGION_LARGE)
         heap_poison(heap, heap_region_start(heap, index), heap->region_bytes);
     heap_set_kind(heap, index, REGION_FREE);
-    COUNT_UP(heap->free_regions, 1);
+    add_relaxed(heap->free_regions, 1);
     region_set_add(heap->free, index);
 }
 
-void heap_poison(const heap *heap, uintptr_t start, size_t bytes)
+void heap_poison(void *context, uintptr_t start, size_t bytes)
 {
-    if (heap->poisons)
+    if (((const heap *)context)->poisons)
         memset((void *)start, POISON_BYTE, bytes);
-}
-
-static void poison_hole(void *context, uintptr_t start, size_t bytes)
-{
-    heap_poison(context, start, bytes);
 }
 
 void heap_poison_holes(heap *heap, size_t index)
 {
     if (heap->poisons)
-        bitmap_visit_holes(heap->live, heap_region_start(heap, index), heap_region_end(heap, index), poison_hole, heap);
+        bitmap_visit_holes(heap->live, heap_region_start(heap, index), heap_region_end(heap, index), heap_poison, heap);
 }
 
 void heap_count_ambiguous_pin(heap *heap, uintptr_t object)
 {
+    ASSERT_IN(WORLD_STOPPED);
     region *held = heap_region_of(heap, object);
-    if (heap_kind_of(heap, object) != REGION_LARGE && !held->ambiguous_pins++ && !PEEK(held->pins))
-        COUNT_UP(heap->pinned_regions, 1);
+    if (heap_kind_of(heap, object) != REGION_LARGE && !held->ambiguous_pins++ && !load_relaxed(held->pins))
+        add_relaxed(heap->pinned_regions, 1);
 }
 
 void heap_forget_ambiguous_pins(heap *heap, size_t index)
@@ -271,18 +264,8 @@ void heap_forget_ambiguous_pins(heap *heap, size_t index)
     if (!held->ambiguous_pins)
         return;
     held->ambiguous_pins = 0;
-    if (!PEEK(held->pins))
-        COUNT_DOWN(heap->pinned_regions, 1);
-}
-
-uintptr_t heap_object_containing(const heap *heap, uintptr_t address)
-{
-    region_kind kind = heap_kind_of(heap, address);
-    if (kind == REGION_LARGE)
-        return large_object_containing(heap, address);
-    if (kind_has_bitmap(kind))
-        return bitmap_object_containing(heap->live, address);
-    return kind >= REGION_EDEN ? young_object_containing(heap, address) : 0;
+    if (!load_relaxed(held->pins))
+        sub_relaxed(heap->pinned_regions, 1);
 }
 
 uint64_t heap_address_hash(const heap *heap, uintptr_t object, uint64_t header)

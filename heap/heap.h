@@ -11,63 +11,33 @@
  * INV-CLEAN-BITMAPS: outside a pause, both bitmaps are clear for free, young and large regions.
  * INV-VALID-FIELDS: every reference in an allocated object, reachable or not, names an allocated object. An old object
  * is allocated if it is in `live`; a large one if it was marked in `live_epoch` or later. */
-#ifndef LULL_HEAP_HEAP_H
-#define LULL_HEAP_HEAP_H
+#pragma once
 
 #include "heap/bitmap.h"
+#include "heap/region_kind.h"
 #include "support/os.h"
 #include "support/topology.h"
 
 #define PAGE ((size_t)4096)
 #define NO_REGION SIZE_MAX
-
-/* The order matters to the predicates below. */
-typedef enum region_kind {
-    REGION_FREE,
-    REGION_LENT, /* its memory backs a region of the second half */
-    REGION_EDEN,
-    REGION_SURVIVOR,
-    REGION_FROM_YOUNG,     /* being evacuated; what stays is young */
-    REGION_FROM_PROMOTING, /* being evacuated; what stays becomes old */
-    REGION_FROM_OLD,       /* being evacuated in a mixed pause */
-    REGION_CANDIDATE,      /* old, with a set of the slots that point into it */
-    REGION_OLD,
-    REGION_FIXED,
-    REGION_PERMANENT,
-    REGION_LARGE,
-} region_kind;
-
-HOT bool kind_is_young(region_kind kind)
-{
-    return kind >= REGION_EDEN && kind <= REGION_FROM_YOUNG;
-}
-
-HOT bool kind_is_evacuating(region_kind kind)
-{
-    return kind >= REGION_FROM_YOUNG && kind <= REGION_FROM_OLD;
-}
-
-/* Whether the `live` bitmap describes it. */
-HOT bool kind_has_bitmap(region_kind kind)
-{
-    return kind >= REGION_FROM_OLD && kind <= REGION_PERMANENT;
-}
+#define NO_LENDER ((uint32_t)NO_REGION)
 
 typedef struct region {
     uint32_t salt;        /* changes whenever it is freed; part of identity hashes */
     uint16_t evacuations; /* changes whenever its old objects move, which outdates remembered slots in it */
     uint8_t node;
-    uint8_t rank;            /* while candidates are chosen */
-    _Atomic bool has_stays;  /* in a pause */
-    _Atomic bool available;  /* swept, and nobody allocates in it */
-    _Atomic uint16_t claim;  /* in a scavenge: see collectors/parts/claims.h */
-    _Atomic uint32_t pins;   /* lull_pin handles into it */
-    uint32_t ambiguous_pins; /* objects that stacks and ranges have held for long, as of its last scan */
+    uint8_t rank;              /* while candidates are chosen */
+    _Atomic bool has_retained; /* in a pause */
+    _Atomic bool available;    /* swept, and nobody allocates in it */
+    _Atomic uint16_t claim;    /* in a scavenge: see collectors/parts/claims.h */
+    _Atomic uint32_t pins;     /* lull_pin handles into it */
+    uint32_t ambiguous_pins;   /* objects that stacks and ranges have held for long, as of its last scan */
     uint32_t live_bytes, objects, usable_bytes, longest_hole; /* as of when it became available */
-    uint32_t incoming_capacity;                               /* a candidate's remembered set */
-    _Atomic size_t incoming_count;
-    uintptr_t *incoming;
+    uint32_t remembered_capacity;                             /* a candidate's remembered set */
+    _Atomic size_t remembered_count;
+    uintptr_t *remembered_set;
     uint32_t destinations[4]; /* in a compaction */
+    uint32_t lender;          /* of a large region in the second half, or NO_LENDER */
 } region;
 
 typedef struct region_set {
@@ -95,9 +65,9 @@ typedef struct heap {
     _Atomic uint8_t *kinds;
     _Atomic uint64_t *old_since; /* the epoch in which a region became old or large; else 0 */
     region *regions;
-    uint32_t *anchors;      /* for each young page, how far back a header is */
-    _Atomic uint32_t *runs; /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
-    uint64_t *large_pages;  /* a bit for each page in such a run */
+    uint32_t *block_offsets; /* for each young page, how far back a header is */
+    _Atomic uint32_t *runs;  /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
+    uint64_t *large_pages;   /* a bit for each page in such a run */
     region_set free, old_with_holes, fixed_with_holes;
     region_set backed, touched; /* hints: those that may have memory behind them, and those that have all of it */
     bitmap bitmaps[2];          /* `live` and `marks`, in an order that never changes */
@@ -136,7 +106,8 @@ void heap_free_region(heap *heap, size_t index);
 void heap_set_kind(heap *heap, size_t index, region_kind kind);
 /* For concurrent walks: the region's kind if it has been old since before `epoch` began, and otherwise free. */
 region_kind heap_kind_if_old(const heap *heap, size_t index, uint64_t epoch);
-void heap_poison(const heap *heap, uintptr_t start, size_t bytes);
+/* A hole_visitor on the heap. */
+void heap_poison(void *context, uintptr_t start, size_t bytes);
 /* Poisons what lies between the objects of an old region that nobody allocates in. */
 void heap_poison_holes(heap *heap, size_t index);
 
@@ -144,8 +115,6 @@ void heap_poison_holes(heap *heap, size_t index);
 void heap_count_ambiguous_pin(heap *heap, uintptr_t object);
 void heap_forget_ambiguous_pins(heap *heap, size_t index);
 
-/* The allocated object whose header or own words include the address, or 0. In a pause, before anything moves. */
-uintptr_t heap_object_containing(const heap *heap, uintptr_t address);
 /* The hash of a small object that has been asked for one and has not moved since. */
 uint64_t heap_address_hash(const heap *heap, uintptr_t object, uint64_t header);
 
@@ -157,7 +126,7 @@ size_t region_set_find(region_set set, size_t from, size_t to);
 
 static inline bool region_set_has(region_set set, size_t index)
 {
-    return PEEK(set.words[index / 64]) >> index % 64 & 1;
+    return load_relaxed(set.words[index / 64]) >> index % 64 & 1;
 }
 
 HOT bool heap_contains(const heap *heap, uintptr_t address)
@@ -187,7 +156,7 @@ HOT uintptr_t heap_region_end(const heap *heap, size_t index)
 
 HOT region_kind heap_kind(const heap *heap, size_t index)
 {
-    return (region_kind)PEEK(heap->kinds[index]);
+    return (region_kind)load_relaxed(heap->kinds[index]);
 }
 
 /* A word outside the heap counts as free. */
@@ -196,11 +165,16 @@ HOT region_kind heap_kind_of(const heap *heap, uintptr_t address)
     return heap_contains(heap, address) ? heap_kind(heap, heap_index_of(heap, address)) : REGION_FREE;
 }
 
+HOT bool heap_has(const heap *heap, uintptr_t address, unsigned properties)
+{
+    return kind_has(heap_kind_of(heap, address), properties);
+}
+
 /* Whether the region has been old since before `epoch` began. One load, so the answer holds even while a young pause
  * frees the region and uses it again. */
 HOT bool heap_was_old(const heap *heap, size_t index, uint64_t epoch)
 {
-    return PEEK(heap->old_since[index]) - 1 < epoch - 1;
+    return load_relaxed(heap->old_since[index]) - 1 < epoch - 1;
 }
 
 /* Whether the current marking has to decide about this reference. */
@@ -213,7 +187,7 @@ HOT bool heap_in_snapshot(const heap *heap, uintptr_t reference)
 HOT bool heap_is_marked(const heap *heap, uintptr_t object)
 {
     if (heap_kind_of(heap, object) == REGION_LARGE)
-        return PEEK(prefix_of(object)->marked) >= heap->mark_epoch;
+        return load_relaxed(prefix_of(object)->marked) >= heap->mark_epoch;
     return bitmap_test(heap->marks, object);
 }
 
@@ -228,25 +202,23 @@ HOT void heap_add_old(heap *heap, uintptr_t object, size_t bytes)
 /* A region with a pin never comes free. If each long-lived pin made its region old, a few thousand would leave no
  * whole region for eden or large objects. So once a quarter of the regions have pins, those with only a few stay eden,
  * where the gaps are used again and later pins join the earlier ones. */
-static inline bool heap_is_pitted(const heap *heap)
+static inline bool heap_is_pin_fragmented(const heap *heap)
 {
-    return PEEK(heap->pinned_regions) >= MAX(heap->region_count / 4, 1);
+    return load_relaxed(heap->pinned_regions) >= MAX(heap->region_count / 4, 1);
 }
 
 static inline bool heap_keeps_young(const heap *heap, size_t index)
 {
-    uint32_t pins = PEEK(heap->regions[index].pins) + heap->regions[index].ambiguous_pins;
-    return pins && pins < heap->region_bytes / KIB && heap_is_pitted(heap);
+    uint32_t pins = load_relaxed(heap->regions[index].pins) + heap->regions[index].ambiguous_pins;
+    return pins && pins < heap->region_bytes / KIB && heap_is_pin_fragmented(heap);
 }
 
 static inline size_t heap_free_bytes(const heap *heap)
 {
-    return PEEK(heap->free_regions) << heap->region_shift;
+    return load_relaxed(heap->free_regions) << heap->region_shift;
 }
 
 static inline size_t heap_tenured_bytes(const heap *heap)
 {
-    return PEEK(heap->old_bytes) + PEEK(heap->large_bytes);
+    return load_relaxed(heap->old_bytes) + load_relaxed(heap->large_bytes);
 }
-
-#endif

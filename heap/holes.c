@@ -1,7 +1,5 @@
 #include "heap/holes.h"
 
-#include "support/schedule.h"
-
 #include <string.h>
 
 /* A request that fits no hole looks at this many regions, and opens this many, before it takes a free one. */
@@ -35,7 +33,7 @@ void holes_offer_counted(heap *heap, size_t index, census found)
     offered->objects = (uint32_t)found.objects;
     offered->longest_hole = (uint32_t)found.longest_hole;
     offered->usable_bytes = kind == REGION_OLD ? (uint32_t)usable : 0;
-    COUNT_UP(heap->usable_hole_bytes, offered->usable_bytes);
+    add_relaxed(heap->usable_hole_bytes, offered->usable_bytes);
     /* release: pairs with holes_withdraw, which reads the figures. */
     atomic_store_explicit(&offered->available, true, memory_order_release);
     if (usable >= BITMAP_SPAN)
@@ -49,16 +47,17 @@ bool holes_withdraw(heap *heap, size_t index)
     if (!atomic_exchange_explicit(&taken->available, false, memory_order_acquire))
         return false;
     region_set_remove(set_for(heap, heap_kind(heap, index)), index);
-    COUNT_DOWN(heap->usable_hole_bytes, taken->usable_bytes);
+    sub_relaxed(heap->usable_hole_bytes, taken->usable_bytes);
     return true;
 }
 
 void holes_withdraw_all(heap *heap)
 {
+    ASSERT_IN(WORLD_STOPPED);
     /* `available` stays set, but nothing leads to a region until the sweep offers it again. */
     memset((void *)heap->old_with_holes.words, 0, heap->overflow.end / 8 + 1);
     memset((void *)heap->fixed_with_holes.words, 0, heap->overflow.end / 8 + 1);
-    POKE(heap->usable_hole_bytes, 0);
+    store_relaxed(heap->usable_hole_bytes, 0);
 }
 
 void holes_reset(hole_allocator *allocator)
@@ -135,12 +134,12 @@ static bool open_region(hole_allocator *allocator, heap *heap, size_t bytes, hea
                         size_t patience)
 {
     region_set set = set_for(heap, kind);
-    size_t origin = MAX(PEEK(node->next_with_holes), node->first);
+    size_t origin = MAX(load_relaxed(node->next_with_holes), node->first);
     const size_t ranges[2][2] = {{origin, node->end}, {node->first, origin}};
     for (unsigned part = 0; part < 2; part++) {
         size_t index = ranges[part][0];
         for (; patience && (index = region_set_find(set, index, ranges[part][1])) != NO_REGION; index++, patience--) {
-            POKE(node->next_with_holes, index + 1);
+            store_relaxed(node->next_with_holes, index + 1);
             /* acquire: pairs with holes_offer, for the length. */
             if (atomic_load_explicit(&heap->regions[index].available, memory_order_acquire) &&
                 heap->regions[index].longest_hole >= bytes && holes_withdraw(heap, index)) {

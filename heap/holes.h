@@ -2,8 +2,7 @@
  *
  * An allocator has one user at a time. It owns each region that it has taken until the next marking ends, and keeps
  * the region's holes in lists that run through the holes themselves. */
-#ifndef LULL_HEAP_HOLES_H
-#define LULL_HEAP_HOLES_H
+#pragma once
 
 #include "heap/heap.h"
 
@@ -78,5 +77,3 @@ HOT uintptr_t holes_place(hole_allocator *allocator, heap *heap, uint64_t header
     allocator->cursor = header_align(header, allocator->cursor) + bytes;
     return allocator->cursor - bytes + WORD;
 }
-
-#endif

@@ -76,7 +76,7 @@ static bool take_region(heap *heap, size_t index)
     size_t lender = heap_take_region(heap, 0, REGION_LENT);
     if (lender != NO_REGION)
         os_discard((void *)heap_region_start(heap, lender), heap->region_bytes);
-    heap->regions[index].destinations[0] = (uint32_t)lender;
+    heap->regions[index].lender = (uint32_t)lender;
     heap_set_kind(heap, index, REGION_LARGE);
     return true;
 }
@@ -101,8 +101,8 @@ static void free_empty_regions(heap *heap, size_t first, size_t count)
         }
         os_discard((void *)heap_region_start(heap, index), heap->region_bytes);
         heap_set_kind(heap, index, REGION_FREE);
-        if (heap->regions[index].destinations[0] != (uint32_t)NO_REGION)
-            heap_free_region(heap, heap->regions[index].destinations[0]);
+        if (heap->regions[index].lender != NO_LENDER)
+            heap_free_region(heap, heap->regions[index].lender);
     }
 }
 
@@ -149,6 +149,7 @@ static size_t take_run(heap *heap, size_t count, unsigned node, large_reach reac
 
 uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach reach)
 {
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     size_t count = large_run_bytes(bytes) / PAGE;
     uintptr_t object = 0;
     pthread_mutex_lock(&heap->large_lock);
@@ -161,7 +162,7 @@ uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach re
                                             .header = LULL_BYTES_HEADER_};
         set_page_bits(heap, first, count, true);
         publish_run(heap, first, count, true);
-        COUNT_UP(heap->large_bytes, count * PAGE);
+        add_relaxed(heap->large_bytes, count * PAGE);
     }
     pthread_mutex_unlock(&heap->large_lock);
     return object;
@@ -169,7 +170,7 @@ uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach re
 
 static bool is_allocated(const heap *heap, uintptr_t object)
 {
-    return PEEK(prefix_of(object)->marked) >= heap->live_epoch;
+    return load_relaxed(prefix_of(object)->marked) >= heap->live_epoch;
 }
 
 uintptr_t large_object_of(const heap *heap, uintptr_t address)
@@ -197,6 +198,7 @@ uintptr_t large_next_object(const heap *heap, uintptr_t from, uintptr_t to)
 
 size_t large_sweep_region(heap *heap, size_t index)
 {
+    ASSERT_IN(IN_SLICE | WORLD_STOPPED);
     size_t live = 0;
     pthread_mutex_lock(&heap->large_lock);
     FOR_EACH_LARGE_OBJECT (object, heap, heap_region_start(heap, index), heap_region_end(heap, index)) {
@@ -208,7 +210,7 @@ size_t large_sweep_region(heap *heap, size_t index)
         publish_run(heap, first, count, false);
         set_page_bits(heap, first, count, false);
         heap_poison(heap, object, prefix_of(object)->bytes);
-        COUNT_DOWN(heap->large_bytes, count * PAGE);
+        sub_relaxed(heap->large_bytes, count * PAGE);
         free_empty_regions(heap, first, count);
     }
     pthread_mutex_unlock(&heap->large_lock);
@@ -236,7 +238,7 @@ static void open_second_half(heap *heap)
         if (heap_kind(heap, index) == REGION_LARGE) {
             is_above_an_object = true;
         } else if (is_above_an_object && heap_kind(heap, index) == REGION_FREE) {
-            heap->regions[index].destinations[0] = (uint32_t)NO_REGION;
+            heap->regions[index].lender = NO_LENDER;
             heap_set_kind(heap, index, REGION_LARGE);
         }
     }
@@ -247,15 +249,15 @@ static void pass_on_lenders(heap *heap)
 {
     size_t end = 2 * heap->region_count, taker = heap->region_count;
     for (size_t giver = heap->region_count; giver < end; giver++) {
-        uint32_t *lender = &heap->regions[giver].destinations[0];
-        if (heap_kind(heap, giver) != REGION_LARGE || is_used(heap, giver) || *lender == (uint32_t)NO_REGION)
+        uint32_t *lender = &heap->regions[giver].lender;
+        if (heap_kind(heap, giver) != REGION_LARGE || is_used(heap, giver) || *lender == NO_LENDER)
             continue;
-        while (taker < end && !(is_used(heap, taker) && heap->regions[taker].destinations[0] == (uint32_t)NO_REGION))
+        while (taker < end && !(is_used(heap, taker) && heap->regions[taker].lender == NO_LENDER))
             taker++;
         if (taker == end)
             return;
-        heap->regions[taker].destinations[0] = *lender;
-        *lender = (uint32_t)NO_REGION;
+        heap->regions[taker].lender = *lender;
+        *lender = NO_LENDER;
     }
 }
 
@@ -266,7 +268,7 @@ void large_plan_moves(heap *heap)
     for (uintptr_t object = previous_object(heap, ceiling); object;
          object = previous_object(heap, page_of(heap, object))) {
         size_t first = page_of(heap, object), count = pages_of(object);
-        if (prefix_of(object)->fixed || header_of(object) & HEADER_STAYS)
+        if (prefix_of(object)->fixed || header_of(object) & HEADER_RETAINED)
             continue;
         if (first < half)
             ceiling = MIN(ceiling, half);

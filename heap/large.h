@@ -1,9 +1,8 @@
 /* Large objects, each on a run of pages. They are taken from the top of the heap, and small regions from the bottom.
  *
- * The large lock guards the page bits. Busy threads and sweepers hold it; no pause takes it unless both have gone.
- * Others find a run through `runs`, which is published after the run's prefix. */
-#ifndef LULL_HEAP_LARGE_H
-#define LULL_HEAP_LARGE_H
+ * The large lock guards the page bits. Sweepers and no-safepoint sections hold it; no pause takes it unless both have
+ * gone. Others find a run through `runs`, which is published after the run's prefix. */
+#pragma once
 
 #include "heap/heap.h"
 #include "heap/types.h"
@@ -51,5 +50,3 @@ HOT void large_visit_slots(const heap *heap, uintptr_t start, uintptr_t end, slo
             object_visit_between(object, header, page, page + PAGE, visit, context);
     }
 }
-
-#endif

@@ -1,6 +1,17 @@
 #include "heap/locate.h"
 
-#include "heap/types.h"
+#include "heap/large.h"
+#include "heap/young_finder.h"
+
+uintptr_t heap_object_containing(const heap *heap, uintptr_t address)
+{
+    region_kind kind = heap_kind_of(heap, address);
+    if (kind == REGION_LARGE)
+        return large_object_containing(heap, address);
+    if (kind_has(kind, HAS_BITMAP))
+        return bitmap_object_containing(heap->live, address);
+    return kind_has(kind, IS_PARSABLE) ? young_find(&(young_finder){0}, heap, address) : 0;
+}
 
 /* The word may be plain data that another thread is writing. */
 __attribute__((no_sanitize("address", "thread"), noinline)) uint64_t locate_header_of(uintptr_t object)
@@ -12,7 +23,7 @@ __attribute__((no_sanitize("address", "thread"), noinline)) uint64_t locate_head
 static uintptr_t plausible_end(const heap *heap, uintptr_t object)
 {
     const uint64_t fixed_by_type =
-        UINT64_MAX << MAP_SHIFT | HEADER_COMPLEX | HEADER_FORWARDED | HEADER_FILLER | HEADER_STAYS;
+        UINT64_MAX << MAP_SHIFT | HEADER_COMPLEX | HEADER_FORWARDED | HEADER_FILLER | HEADER_RETAINED;
     size_t index = heap_index_of(heap, object);
     if (object == heap_region_start(heap, index))
         return 0;
@@ -26,14 +37,16 @@ static uintptr_t plausible_end(const heap *heap, uintptr_t object)
 
 bool locate_is_object(const heap *heap, uintptr_t address)
 {
-    if (kind_is_young(heap_kind_of(heap, address)))
+    ASSERT_IN(NO_SAFEPOINT);
+    if (heap_has(heap, address, IS_YOUNG))
         return address % WORD == 0 && plausible_end(heap, address);
     return address && heap_object_containing(heap, address) == address;
 }
 
 uintptr_t locate_object_around(const heap *heap, uintptr_t address, uintptr_t limit)
 {
-    if (!kind_is_young(heap_kind_of(heap, address))) {
+    ASSERT_IN(NO_SAFEPOINT);
+    if (!heap_has(heap, address, IS_YOUNG)) {
         uintptr_t object = heap_object_containing(heap, address);
         return object <= address && object < limit ? object : 0;
     }

@@ -4,8 +4,7 @@
  *
  * The map has a bit for each of the first 20 words, so scanning most objects needs nothing but the object. A size of
  * zero means a large object, whose size is in its prefix. */
-#ifndef LULL_HEAP_OBJECT_H
-#define LULL_HEAP_OBJECT_H
+#pragma once
 
 #include "lull/inline.h"
 #include "support/basics.h"
@@ -15,7 +14,7 @@
 enum {
     HEADER_FORWARDED = 1,                /* the rest is the copy's address, or zero while it is being made */
     HEADER_FILLER = 2,                   /* not an object; all bits from the size up are its length in words */
-    HEADER_STAYS = 4,                    /* in a pause: pinned, or there was no room for a copy */
+    HEADER_RETAINED = 4,                 /* in a pause: it is pinned, or there was no room for a copy */
     HEADER_ALIGNED = LULL_ALIGNED_FLAG_, /* to 16 bytes */
     HEADER_HASHED = 16,                  /* its identity hash has been asked for */
     HEADER_HASH_STORED = 32,             /* it has moved since, and the hash is in one more word at its end */
@@ -56,12 +55,12 @@ HOT _Atomic uint64_t *header_word(uintptr_t object)
 
 HOT uint64_t header_of(uintptr_t object)
 {
-    return PEEK(*header_word(object));
+    return load_relaxed(*header_word(object));
 }
 
 HOT void header_set(uintptr_t object, uint64_t header)
 {
-    POKE(*header_word(object), header);
+    store_relaxed(*header_word(object), header);
 }
 
 /* As allocated, with the header. */
@@ -97,11 +96,6 @@ HOT bool header_has_references(uint64_t header)
     return header >> MAP_SHIFT || header & HEADER_COMPLEX;
 }
 
-HOT uint64_t filler_header(size_t bytes)
-{
-    return bytes / WORD << SIZE_SHIFT | HEADER_FILLER;
-}
-
 /* The distance to the next header in a young region. */
 HOT size_t header_stride(uint64_t header)
 {
@@ -135,5 +129,3 @@ HOT void slot_store(uintptr_t *slot, uintptr_t reference) /* NOLINT(readability-
 {
     __atomic_store_n(slot, reference, __ATOMIC_RELEASE);
 }
-
-#endif

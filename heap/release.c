@@ -1,7 +1,6 @@
 #include "heap/release.h"
 
 #include "heap/holes.h"
-#include "support/schedule.h"
 
 #define HUGE_PAGE (2 * MIB)
 
@@ -37,6 +36,7 @@ static void release_row(heap *heap, size_t first, size_t end)
 
 size_t release_free_regions(heap *heap, size_t first, size_t to)
 {
+    ASSERT_IN(IN_SLICE);
     size_t end = MIN(round_up(first + 1, MAX(HUGE_PAGE >> heap->region_shift, 1)), to);
     for (size_t index = first; index < end; index++) {
         size_t row = index;
@@ -57,6 +57,7 @@ static void release_hole(void *context, uintptr_t start, size_t bytes)
 
 size_t release_region_holes(heap *heap, size_t index)
 {
+    ASSERT_IN(IN_SLICE);
     region_kind kind = heap_kind(heap, index);
     if ((kind != REGION_OLD && kind != REGION_FIXED) || !holes_withdraw(heap, index))
         return 0;

@@ -1,7 +1,6 @@
 /* Giving unused memory back to the kernel. Any thread may, while young pauses run, but not during a full one. The
  * mappings never change. */
-#ifndef LULL_HEAP_RELEASE_H
-#define LULL_HEAP_RELEASE_H
+#pragma once
 
 #include "heap/heap.h"
 
@@ -14,5 +13,3 @@ size_t release_free_regions(heap *heap, size_t first, size_t to);
 /* Releases the whole pages between the objects of an old region, unless an allocator has it. It must be swept.
  * Returns the bytes of its holes. */
 size_t release_region_holes(heap *heap, size_t index);
-
-#endif

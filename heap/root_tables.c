@@ -9,7 +9,7 @@ bool root_tables_init(root_tables *tables, size_t heap_bytes)
     pthread_mutex_init(&tables->lock, NULL);
     CDS_INIT_LIST_HEAD(&tables->ranges);
     tables->first_listed = END_OF_LIST;
-    POKE(tables->handle_end, 1);
+    store_relaxed(tables->handle_end, 1);
     /* One for each of the smallest objects that the heap could hold. */
     tables->handle_capacity = MIN(MAX(heap_bytes / (2 * WORD), (size_t)1 << 23), (size_t)1 << 30);
     tables->handles = os_reserve(tables->handle_capacity * sizeof(lull_handle), "handles");
@@ -28,13 +28,14 @@ void root_tables_destroy(root_tables *tables)
 
 lull_handle *root_tables_new_handle(root_tables *tables, bool pins)
 {
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     lull_handle *handle = NULL;
     pthread_mutex_lock(&tables->lock);
     if (tables->first_free) {
         handle = &tables->handles[tables->first_free];
         tables->first_free = handle->next_free;
-    } else if (PEEK(tables->handle_end) < tables->handle_capacity) {
-        handle = &tables->handles[COUNT_UP(tables->handle_end, 1)];
+    } else if (load_relaxed(tables->handle_end) < tables->handle_capacity) {
+        handle = &tables->handles[add_relaxed(tables->handle_end, 1)];
     }
     if (handle)
         handle->next_free = pins;
@@ -44,6 +45,7 @@ lull_handle *root_tables_new_handle(root_tables *tables, bool pins)
 
 void root_tables_free_handle(root_tables *tables, lull_handle *handle)
 {
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     pthread_mutex_lock(&tables->lock);
     handle->next_free = tables->first_free;
     tables->first_free = (uint32_t)(handle - tables->handles);
@@ -58,13 +60,14 @@ static bool pins_decide(const heap *heap, uintptr_t object)
 
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to)
 {
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     if (!handle_pins(handle))
         return;
-    if (heap_contains(heap, to) && COUNT_UP(heap_region_of(heap, to)->pins, 1) == 0 && pins_decide(heap, to))
-        COUNT_UP(heap->pinned_regions, 1);
-    if (heap_contains(heap, from) && COUNT_DOWN(heap_region_of(heap, from)->pins, 1) == 1 && pins_decide(heap, from))
-        COUNT_DOWN(heap->pinned_regions, 1);
-    if (!kind_is_young(heap_kind_of(heap, to)))
+    if (heap_contains(heap, to) && add_relaxed(heap_region_of(heap, to)->pins, 1) == 0 && pins_decide(heap, to))
+        add_relaxed(heap->pinned_regions, 1);
+    if (heap_contains(heap, from) && sub_relaxed(heap_region_of(heap, from)->pins, 1) == 1 && pins_decide(heap, from))
+        sub_relaxed(heap->pinned_regions, 1);
+    if (!heap_has(heap, to, IS_YOUNG))
         return;
     pthread_mutex_lock(&tables->lock);
     if (!handle->next_listed) {
@@ -76,6 +79,7 @@ void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uin
 
 void root_tables_add_range(root_tables *tables, root_range *range)
 {
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     pthread_mutex_lock(&tables->lock);
     cds_list_add_tail(&range->link, &tables->ranges);
     pthread_mutex_unlock(&tables->lock);
@@ -93,6 +97,7 @@ void root_tables_pass_key_on(root_tables *tables, uintptr_t key, uint64_t serial
 
 root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_t last_serial)
 {
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     root_range *range, *found = NULL;
     pthread_mutex_lock(&tables->lock);
     cds_list_for_each_entry (range, &tables->ranges, link) {
@@ -110,11 +115,12 @@ root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_
 
 void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_visitor *visit, void *context)
 {
+    ASSERT_IN(WORLD_STOPPED);
     for (uint32_t *link = &tables->first_listed; *link != END_OF_LIST;) {
         lull_handle *handle = &tables->handles[*link];
         /* Visiting an earlier pin may have marked the region for promotion. */
         region_kind kind = heap_kind_of(heap, handle->object);
-        if (handle_pins(handle) && (kind_is_young(kind) || kind == REGION_FROM_PROMOTING)) {
+        if (handle_pins(handle) && (kind_has(kind, IS_YOUNG) || kind == REGION_FROM_PROMOTING)) {
             visit(context, handle->object);
             link = &handle->next_listed;
         } else {

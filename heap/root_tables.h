@@ -1,9 +1,8 @@
 /* The roots that the program registers: handles, pins and ranges.
  *
- * The lock is held only by busy threads, which cannot be stopped, so a pause reads the lists without it. Markers scan
+ * The lock is held only in no-safepoint sections, so a pause reads the lists without it. Markers scan
  * the handles concurrently: the table never moves or shrinks, and a free handle holds NULL. */
-#ifndef LULL_HEAP_ROOT_TABLES_H
-#define LULL_HEAP_ROOT_TABLES_H
+#pragma once
 
 #include "heap/heap.h"
 
@@ -62,5 +61,3 @@ static inline bool handle_pins(const lull_handle *handle)
 {
     return handle->next_free == 1;
 }
-
-#endif

@@ -1,6 +1,5 @@
 #include "heap/types.h"
 
-#include "support/error.h"
 #include "support/metadata.h"
 
 #include <pthread.h>

@@ -2,8 +2,7 @@
  *
  * A layout is a private copy that never changes or goes away, so it outlives a plugin that declared it, and whoever
  * has seen an object may read its layout without a lock. */
-#ifndef LULL_HEAP_TYPES_H
-#define LULL_HEAP_TYPES_H
+#pragma once
 
 #include "heap/object.h"
 
@@ -82,5 +81,3 @@ HOT void object_visit(uintptr_t object, uint64_t header, slot_visitor *visit, vo
     for (uint64_t map = header >> MAP_SHIFT; map; map &= map - 1)
         visit(context, (uintptr_t *)object + __builtin_ctzll(map));
 }
-
-#endif

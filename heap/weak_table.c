@@ -1,9 +1,5 @@
 #include "heap/weak_table.h"
 
-#include "support/schedule.h"
-
-#include <limits.h>
-
 #define NOT_LINKED UINT32_MAX
 
 enum { ENTRIES_PER_CLAIM = 256 };
@@ -18,7 +14,7 @@ bool weak_table_init(weak_table *table, chunk_pool *pool, size_t heap_bytes)
     pthread_mutex_init(&table->lock, NULL);
     table->pool = pool;
     table->buckets = 1;
-    POKE(table->end, 1);
+    store_relaxed(table->end, 1);
     /* With this many, the table is as large as the heap. */
     table->capacity = MIN(MAX(heap_bytes / sizeof(weak_entry), (size_t)1 << 22), (size_t)1 << 30);
     table->entries = os_reserve(reserved_bytes(table), "weak references");
@@ -36,7 +32,7 @@ void weak_table_destroy(weak_table *table)
 
 size_t weak_table_bytes(const weak_table *table)
 {
-    return PEEK(table->end) * (sizeof(weak_entry) + sizeof(weak_link));
+    return load_relaxed(table->end) * (sizeof(weak_entry) + sizeof(weak_link));
 }
 
 static uint32_t index_of(const weak_table *table, const weak_entry *entry)
@@ -80,20 +76,21 @@ static void split_bucket(weak_table *table)
 
 weak_entry *weak_table_add(weak_table *table, weak_kind kind, uint32_t hash)
 {
+    ASSERT_IN(WEAK_TABLE_LOCKED);
     uint32_t index = table->first_unused;
     if (index)
         table->first_unused = table->entries[index].next;
-    else if (PEEK(table->end) < table->capacity)
-        index = (uint32_t)COUNT_UP(table->end, 1);
+    else if (load_relaxed(table->end) < table->capacity)
+        index = (uint32_t)add_relaxed(table->end, 1);
     else
         return NULL;
     weak_entry *entry = &table->entries[index];
-    POKE(entry->kind, kind);
-    POKE(entry->state, PEEK(entry->state) & WEAK_LISTED);
+    store_relaxed(entry->kind, kind);
+    store_relaxed(entry->state, load_relaxed(entry->state) & WEAK_LISTED);
     entry->generation = table->generation;
-    COUNT_UP(table->in_use, 1);
+    add_relaxed(table->in_use, 1);
     if (kind == WEAK_MAPPING)
-        COUNT_UP(table->mappings, 1);
+        add_relaxed(table->mappings, 1);
     if (kind >= WEAK_MAPPING) {
         table->links[index].hash = hash;
         link_entry(table, index);
@@ -105,10 +102,11 @@ weak_entry *weak_table_add(weak_table *table, weak_kind kind, uint32_t hash)
 
 weak_entry *weak_table_find(const weak_table *table, weak_kind kind, uint32_t hash, uintptr_t subject, uintptr_t owner)
 {
+    ASSERT_IN(WEAK_TABLE_LOCKED);
     for (uint32_t index = *bucket_for(table, hash); index; index = table->links[index].next) {
         weak_entry *entry = &table->entries[index];
-        if (table->links[index].hash == hash && PEEK(entry->kind) == kind && slot_load(&entry->subject) == subject &&
-            (kind != WEAK_MAPPING || slot_load(&entry->owner) == owner))
+        if (table->links[index].hash == hash && load_relaxed(entry->kind) == kind &&
+            slot_load(&entry->subject) == subject && (kind != WEAK_MAPPING || slot_load(&entry->owner) == owner))
             return entry;
     }
     return NULL;
@@ -116,8 +114,9 @@ weak_entry *weak_table_find(const weak_table *table, weak_kind kind, uint32_t ha
 
 void weak_table_unlink(weak_table *table, weak_entry *entry)
 {
+    ASSERT_IN(WEAK_TABLE_LOCKED);
     weak_link *link = &table->links[index_of(table, entry)];
-    if (PEEK(entry->kind) < WEAK_MAPPING || link->previous == NOT_LINKED)
+    if (load_relaxed(entry->kind) < WEAK_MAPPING || link->previous == NOT_LINKED)
         return;
     *(link->previous ? &table->links[link->previous].next : bucket_for(table, link->hash)) = link->next;
     table->links[link->next].previous = link->previous;
@@ -128,10 +127,10 @@ void weak_table_unlink(weak_table *table, weak_entry *entry)
 void weak_table_remove(weak_table *table, weak_entry *entry)
 {
     weak_table_unlink(table, entry);
-    if (PEEK(entry->kind) == WEAK_MAPPING)
-        COUNT_DOWN(table->mappings, 1);
-    COUNT_DOWN(table->in_use, 1);
-    POKE(entry->kind, WEAK_UNUSED);
+    if (load_relaxed(entry->kind) == WEAK_MAPPING)
+        sub_relaxed(table->mappings, 1);
+    sub_relaxed(table->in_use, 1);
+    store_relaxed(entry->kind, WEAK_UNUSED);
     slot_store(&entry->subject, 0);
     slot_store(&entry->owner, 0);
     slot_store(&entry->value, 0);
@@ -141,10 +140,11 @@ void weak_table_remove(weak_table *table, weak_entry *entry)
 
 weak_entry *weak_table_take_ended(weak_table *table)
 {
+    ASSERT_IN(WEAK_TABLE_LOCKED);
     if (weak_table_is_clearing(table))
         return NULL;
     /* acquire: pairs with end_entry, for the links. */
-    if (!table->first_taken && PEEK(table->first_ended))
+    if (!table->first_taken && load_relaxed(table->first_ended))
         table->first_taken = atomic_exchange_explicit(&table->first_ended, 0, memory_order_acquire);
     if (!table->first_taken)
         return NULL;
@@ -158,9 +158,7 @@ bool weak_table_list_young(weak_table *table, weak_entry *entry)
     /* relaxed: a clearer may set the other bit, and neither publishes anything. */
     if (atomic_fetch_or_explicit(&entry->state, WEAK_LISTED, memory_order_relaxed) & WEAK_LISTED)
         return false;
-    chunk *full = chunk_append(table->pool, &table->young_part, (uintptr_t)entry);
-    if (full)
-        chunk_push(table->pool, &table->young, full);
+    chunk_add(table->pool, &table->young_part, &table->young, (uintptr_t)entry);
     return true;
 }
 
@@ -169,50 +167,42 @@ static void end_entry(weak_table *table, weak_entry *entry)
     /* relaxed: this only decides who pushes it. */
     if (atomic_fetch_or_explicit(&entry->state, WEAK_ENDED, memory_order_relaxed) & WEAK_ENDED)
         return;
-    entry->next = PEEK(table->first_ended);
+    entry->next = load_relaxed(table->first_ended);
     SCHEDULE_POINT(ENDING_WEAK_ENTRY);
     /* release: pairs with weak_table_take_ended. */
     while (!atomic_compare_exchange_weak_explicit(&table->first_ended, &entry->next, index_of(table, entry),
                                                   memory_order_release, memory_order_relaxed))
         continue;
-    POKE(table->has_news, true);
+    store_relaxed(table->has_news, true);
 }
 
 void weak_table_clear_slot(weak_table *table, weak_entry *entry, uintptr_t *slot)
 {
-    /* acq_rel: pairs with a reader's check that the slot has not changed, in runtime/weak_entries.c. */
+    /* acq_rel: pairs with a reader's check that the slot has not changed, in runtime/references/entries.c. */
     (void)__atomic_exchange_n(slot, 0, __ATOMIC_ACQ_REL);
-    if (slot == &entry->owner || (slot == &entry->subject && PEEK(entry->kind) != WEAK_REFERENCE))
+    if (slot == &entry->owner || (slot == &entry->subject && load_relaxed(entry->kind) != WEAK_REFERENCE))
         end_entry(table, entry);
-}
-
-void weak_table_wake(weak_table *table)
-{
-    /* seq_cst: a listener that this misses reads the count afterwards, and so sees the ended entries. */
-    atomic_fetch_add(&table->announcements, 1);
-    if (atomic_load(&table->has_listener))
-        os_wake(&table->announcements, INT_MAX);
 }
 
 void weak_table_announce(weak_table *table)
 {
     /* relaxed: a clearer that races with this wakes the listener itself. */
-    if (PEEK(table->has_news) && atomic_exchange_explicit(&table->has_news, false, memory_order_relaxed))
-        weak_table_wake(table);
+    if (load_relaxed(table->has_news) && exchange_relaxed(table->has_news, false))
+        event_count_signal(&table->announcements, INT_MAX);
 }
 
 void weak_walk_begin(weak_table *table)
 {
-    POKE(table->walk_done, 1);
-    POKE(table->walk_next, 1);
-    POKE(table->walk_end, PEEK(table->in_use) ? PEEK(table->end) : 1);
+    store_relaxed(table->walk_done, 1);
+    store_relaxed(table->walk_next, 1);
+    store_relaxed(table->walk_end, load_relaxed(table->in_use) ? load_relaxed(table->end) : 1);
 }
 
 bool weak_walk_claim(weak_table *table, weak_entry **first, weak_entry **end)
 {
     if (weak_walk_is_over(table))
         return false;
-    size_t index = COUNT_UP(table->walk_next, ENTRIES_PER_CLAIM), limit = PEEK(table->walk_end);
+    size_t index = add_relaxed(table->walk_next, ENTRIES_PER_CLAIM), limit = load_relaxed(table->walk_end);
     if (index >= limit)
         return false;
     *first = table->entries + index;

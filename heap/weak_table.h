@@ -4,14 +4,14 @@
  * INV-WEAK-SLOTS: a slot names an allocated object, except that while `clearing` it may name one that the last marking
  * found dead. No dead object's memory is used again until clearing has ended.
  *
- * The lock is held only by busy threads, so a pause needs none. Collectors change slots, and end entries by pushing
- * them on a lock-free stack; only the lock's holder takes them off, and never while clearing. So an entry that names a
- * dead object is not used again under a clearer's hands. The table never moves or shrinks. */
-#ifndef LULL_HEAP_WEAK_TABLE_H
-#define LULL_HEAP_WEAK_TABLE_H
+ * The lock is held only in no-safepoint sections, so a pause needs none. Collectors change slots, and end entries by
+ * pushing them on a lock-free stack; only the lock's holder takes them off, and never while clearing. So an entry that
+ * names a dead object is not used again under a clearer's hands. The table never moves or shrinks. */
+#pragma once
 
 #include "heap/heap.h"
 #include "support/chunks.h"
+#include "support/event_count.h"
 
 typedef enum weak_kind {
     WEAK_UNUSED,
@@ -52,16 +52,16 @@ typedef struct weak_table {
     size_t capacity, buckets, indexed;
     _Atomic size_t end, in_use, mappings;
     uint32_t first_unused, first_taken;
+    uint32_t first_queued, last_queued; /* the cleaners that wait to be run */
     uint16_t generation;
     chunk_stack young; /* the entries whose subject or owner may be young */
     chunk *young_part;
 
     _Alignas(CACHE_LINE) _Atomic uint32_t first_ended;
     _Atomic bool has_news; /* an entry has ended since the last announcement */
-    _Atomic bool has_listener;
-    _Atomic uint32_t announcements;
+    event_count announcements;
 
-    /* One walk at a time: marking, clearing, or a search for slots. */
+    /* One walk at a time: marking or clearing. */
     _Alignas(CACHE_LINE) _Atomic size_t walk_next, walk_done;
     _Atomic size_t walk_end;
     _Atomic bool clearing;
@@ -92,7 +92,6 @@ bool weak_table_list_young(weak_table *table, weak_entry *entry);
 void weak_table_clear_slot(weak_table *table, weak_entry *entry, uintptr_t *slot);
 /* Outside a pause: wakes whoever waits for ended entries, if there are new ones. */
 void weak_table_announce(weak_table *table);
-void weak_table_wake(weak_table *table);
 
 void weak_walk_begin(weak_table *table);
 /* Claims the next few entries, as [*first, *end). */
@@ -100,7 +99,7 @@ bool weak_walk_claim(weak_table *table, weak_entry **first, weak_entry **end);
 
 static inline bool weak_walk_is_over(const weak_table *table)
 {
-    return PEEK(table->walk_next) >= PEEK(table->walk_end);
+    return load_relaxed(table->walk_next) >= load_relaxed(table->walk_end);
 }
 
 /* acquire: whoever sees the end of clearing sees every cleared slot. */
@@ -115,8 +114,6 @@ HOT bool weak_is_dead(const heap *heap, uintptr_t reference)
     if (!heap_in_snapshot(heap, reference))
         return false;
     if (heap_kind_of(heap, reference) == REGION_LARGE)
-        return PEEK(prefix_of(reference)->marked) < heap->live_epoch;
+        return load_relaxed(prefix_of(reference)->marked) < heap->live_epoch;
     return !bitmap_test(heap->live, reference);
 }
-
-#endif

@@ -1,7 +1,6 @@
 #include "heap/young.h"
 
 #include "support/metadata.h"
-#include "support/schedule.h"
 
 #include <string.h>
 
@@ -34,47 +33,37 @@ bool young_init(young *young, heap *heap)
     return young->regions != NULL;
 }
 
-void young_destroy(young *young)
-{
-    metadata_free(young->regions);
-}
-
-static void enlist(young *young, size_t index)
-{
-    young->regions[COUNT_UP(young->region_count, 1)] = (uint32_t)index;
-}
-
 size_t young_take_region(young *young, unsigned node, region_kind kind)
 {
     size_t index = heap_take_region(young->heap, node, kind);
     if (index != NO_REGION)
-        enlist(young, index);
+        young->regions[add_relaxed(young->region_count, 1)] = (uint32_t)index;
     return index;
 }
 
-static void anchor_pages(heap *heap, uintptr_t from, uintptr_t to, uintptr_t header)
+static void record_block_offsets(heap *heap, uintptr_t from, uintptr_t to, uintptr_t header)
 {
     for (uintptr_t page = round_up(from, PAGE); page < to; page += PAGE)
-        heap->anchors[(page - heap->start) / PAGE] = (uint32_t)(page - header);
+        heap->block_offsets[(page - heap->start) / PAGE] = (uint32_t)(page - header);
 }
 
 void young_fill(heap *heap, uintptr_t start, uintptr_t end)
 {
     if (start == end)
         return;
-    header_set(start + WORD, filler_header(end - start));
-    anchor_pages(heap, start, end, start);
+    header_set(start + WORD, (end - start) / WORD << SIZE_SHIFT | HEADER_FILLER);
+    record_block_offsets(heap, start, end, start);
 }
 
-void young_extend(heap *heap, buffer *buffer, uintptr_t cursor, uintptr_t needed_end, bool zero)
+void young_extend(heap *heap, tlab *tlab, uintptr_t cursor, uintptr_t needed_end, bool zero)
 {
-    uintptr_t from = buffer->ready, to = MIN(round_up(needed_end, YOUNG_STEP), buffer->end);
+    uintptr_t from = tlab->ready, to = MIN(round_up(needed_end, YOUNG_STEP), tlab->end);
     if (to <= from)
         return;
-    anchor_pages(heap, from, to, cursor);
+    record_block_offsets(heap, from, to, cursor);
     if (zero)
         memset((void *)from, 0, to - from);
-    buffer->ready = to;
+    tlab->ready = to;
 }
 
 /* With the node's lock. Empty if there is no room. */
@@ -82,7 +71,7 @@ static span next_span(young *young, eden_node *eden, unsigned node)
 {
     if (eden->gaps) {
         span gap = {eden->gaps, header_stride(header_of(eden->gaps + WORD))};
-        COUNT_DOWN(young->gap_bytes, gap.bytes);
+        sub_relaxed(young->gap_bytes, gap.bytes);
         eden->gaps = *(uintptr_t *)(gap.start + WORD);
         return gap;
     }
@@ -97,89 +86,92 @@ static bool renew_span(young *young, eden_node *eden, unsigned node, size_t need
 {
     heap *heap = young->heap;
     pthread_mutex_lock(&eden->lock);
-    bool suffices = unpack_span(heap, PEEK(eden->span)).bytes >= needed;
+    bool suffices = unpack_span(heap, load_relaxed(eden->span)).bytes >= needed;
     span fresh = suffices ? (span){0} : next_span(young, eden, node);
     if (fresh.bytes) {
-        SCHEDULE_POINT(CUTTING_BUFFER);
-        /* release: pairs with cut_buffer, for the region's kind and all that its last owner wrote. */
+        SCHEDULE_POINT(CUTTING_TLAB);
+        /* release: pairs with cut_tlab, for the region's kind and all that its last owner wrote. */
         span rest =
             unpack_span(heap, atomic_exchange_explicit(&eden->span, pack_span(heap, fresh), memory_order_release));
         young_fill(heap, rest.start, rest.start + rest.bytes);
-        COUNT_UP(young->eden_bytes, is_first ? rest.bytes : 0);
+        add_relaxed(young->eden_bytes, is_first ? rest.bytes : 0);
     }
     pthread_mutex_unlock(&eden->lock);
     return suffices || fresh.bytes;
 }
 
-/* Returns the buffer's start, or 0 if the span is too short. */
-static uintptr_t cut_buffer(const heap *heap, eden_node *eden, size_t needed, size_t wanted, buffer *into)
+/* Returns the TLAB's start, or 0 if the span is too short. */
+static uintptr_t cut_tlab(const heap *heap, eden_node *eden, size_t needed, size_t wanted, tlab *into)
 {
-    uint64_t word = PEEK(eden->span);
+    uint64_t word = load_relaxed(eden->span);
     for (span rest; (rest = unpack_span(heap, word)).bytes >= needed;) {
         size_t bytes = rest.bytes < wanted + SMALLEST_GAP ? rest.bytes : wanted;
         uint64_t shorter = pack_span(heap, (span){rest.start + bytes, rest.bytes - bytes});
-        SCHEDULE_POINT(CUTTING_BUFFER);
+        SCHEDULE_POINT(CUTTING_TLAB);
         /* acquire: pairs with renew_span. */
         if (atomic_compare_exchange_weak_explicit(&eden->span, &word, shorter, memory_order_acquire,
                                                   memory_order_relaxed)) {
-            *into = (buffer){rest.start, rest.start + bytes};
+            *into = (tlab){rest.start, rest.start + bytes};
             return rest.start;
         }
     }
     return 0;
 }
 
-static uintptr_t take_from_node(young *young, unsigned node, size_t needed, size_t wanted, buffer *into)
+static uintptr_t take_from_node(young *young, unsigned node, size_t needed, size_t wanted, tlab *into)
 {
     /* A thread that allocates much takes whole regions. */
     heap *heap = young->heap;
-    bool whole = wanted >= heap->region_bytes && !PEEK(young->gap_bytes);
+    bool whole = wanted >= heap->region_bytes && !load_relaxed(young->gap_bytes);
     size_t index = whole ? young_take_region(young, node, REGION_EDEN) : NO_REGION;
     if (index != NO_REGION) {
-        *into = (buffer){heap_region_start(heap, index), heap_region_end(heap, index)};
+        *into = (tlab){heap_region_start(heap, index), heap_region_end(heap, index)};
         return into->ready;
     }
     eden_node *eden = &young->nodes[node];
     for (bool is_first = true;; is_first = false) {
-        uintptr_t start = cut_buffer(heap, eden, needed, wanted, into);
+        uintptr_t start = cut_tlab(heap, eden, needed, wanted, into);
         if (start || !renew_span(young, eden, node, needed, is_first))
             return start;
     }
 }
 
-uintptr_t young_take_eden(young *young, unsigned node, size_t needed, size_t wanted, buffer *into)
+uintptr_t young_take_eden(young *young, unsigned node, size_t needed, size_t wanted, tlab *into)
 {
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     const topology *machine = young->heap->machine;
     for (unsigned rank = 0; rank < machine->nodes; rank++) {
         uintptr_t start = take_from_node(young, machine->nearest[node][rank], needed, MAX(needed, wanted), into);
         if (start) {
-            COUNT_UP(young->eden_bytes, into->end - start);
-            COUNT_UP(young->heap->nodes[heap_region_of(young->heap, start)->node].allocated_bytes, into->end - start);
+            add_relaxed(young->eden_bytes, into->end - start);
+            add_relaxed(young->heap->nodes[heap_region_of(young->heap, start)->node].allocated_bytes,
+                        into->end - start);
             return start;
         }
     }
     return 0;
 }
 
-void young_make_walkable(young *young)
+void young_make_parsable(young *young)
 {
     for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++) {
-        span rest = unpack_span(young->heap, PEEK(eden->span));
+        span rest = unpack_span(young->heap, load_relaxed(eden->span));
         young_fill(young->heap, rest.start, rest.start + rest.bytes);
     }
 }
 
 void young_forget(young *young)
 {
+    ASSERT_IN(WORLD_STOPPED);
     for (eden_node *eden = young->nodes; eden < young->nodes + young->heap->machine->nodes; eden++) {
-        POKE(eden->span, 0);
+        store_relaxed(eden->span, 0);
         eden->gaps = 0;
     }
-    POKE(young->region_count, 0);
-    POKE(young->eden_bytes, 0);
-    POKE(young->kept_bytes, 0);
-    POKE(young->survivor_bytes, 0);
-    POKE(young->gap_bytes, 0);
+    store_relaxed(young->region_count, 0);
+    store_relaxed(young->eden_bytes, 0);
+    store_relaxed(young->kept_bytes, 0);
+    store_relaxed(young->survivor_bytes, 0);
+    store_relaxed(young->gap_bytes, 0);
 }
 
 static void keep_gap(young *young, uintptr_t start, uintptr_t end)
@@ -191,11 +183,12 @@ static void keep_gap(young *young, uintptr_t start, uintptr_t end)
     eden_node *eden = &young->nodes[heap_region_of(young->heap, start)->node];
     *(uintptr_t *)(start + WORD) = eden->gaps;
     eden->gaps = start;
-    COUNT_UP(young->gap_bytes, end - start);
+    add_relaxed(young->gap_bytes, end - start);
 }
 
 void young_keep_region(young *young, size_t index)
 {
+    ASSERT_IN(WORLD_STOPPED);
     heap *heap = young->heap;
     uintptr_t position = heap_region_start(heap, index), end = heap_region_end(heap, index);
     size_t kept = 0;
@@ -203,23 +196,11 @@ void young_keep_region(young *young, size_t index)
         size_t bytes = header_bytes(header_of(object));
         keep_gap(young, position, object - WORD);
         position = object - WORD + bytes;
-        anchor_pages(heap, object - WORD, position, object - WORD);
+        record_block_offsets(heap, object - WORD, position, object - WORD);
         kept += bytes;
     }
     keep_gap(young, position, end);
-    COUNT_UP(young->kept_bytes, kept);
+    add_relaxed(young->kept_bytes, kept);
     heap_set_kind(heap, index, REGION_EDEN);
-    enlist(young, index);
-}
-
-uintptr_t young_object_containing(const heap *heap, uintptr_t address)
-{
-    uintptr_t position = (address & ~(PAGE - 1)) - heap->anchors[(address - heap->start) / PAGE];
-    for (;;) {
-        uint64_t header = header_of(position + WORD);
-        uintptr_t next = position + header_stride(header);
-        if (address < next)
-            return header & HEADER_FILLER ? 0 : position + WORD;
-        position = next;
-    }
+    young->regions[add_relaxed(young->region_count, 1)] = (uint32_t)index;
 }

@@ -25,7 +25,7 @@ uintptr_t young_find_header(young_finder *finder, const heap *heap, uintptr_t ad
 {
     uintptr_t page = address & ~(PAGE - 1);
     if (page != finder->page)
-        *finder = (young_finder){.page = page, .next = page - heap->anchors[(page - heap->start) / PAGE]};
+        *finder = (young_finder){.page = page, .next = page - heap->block_offsets[(page - heap->start) / PAGE]};
     walk_past(finder, address);
     return last_header(finder, address);
 }

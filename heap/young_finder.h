@@ -1,7 +1,7 @@
-/* young_object_containing for many addresses. Neighbouring stack words tend to name neighbouring objects, so it keeps
- * what it has walked of the last page. It starts zeroed, and lasts while no young object is made or moved. */
-#ifndef LULL_HEAP_YOUNG_FINDER_H
-#define LULL_HEAP_YOUNG_FINDER_H
+/* Finding the young object whose header or own words include an address. Neighbouring stack words tend to name
+ * neighbouring objects, so a finder keeps what it has parsed of the last page. It starts zeroed, and lasts while no
+ * young object is made or moved. */
+#pragma once
 
 #include "heap/young.h"
 
@@ -14,5 +14,3 @@ typedef struct young_finder {
 uintptr_t young_find(young_finder *finder, const heap *heap, uintptr_t address);
 /* Where the object or filler that includes the address has its header. */
 uintptr_t young_find_header(young_finder *finder, const heap *heap, uintptr_t address);
-
-#endif

@@ -295,10 +295,10 @@ typedef struct lull_buffer lull_buffer;
 
 LULL_API lull_buffer *lull_buffer_new(size_t bytes);
 /* A local pointer into the data keeps the buffer alive. A freed buffer has NULL and 0. */
-LULL_API void *lull_buffer_data(const lull_buffer *buffer);
-LULL_API size_t lull_buffer_size(const lull_buffer *buffer);
+LULL_API void *lull_buffer_data(const lull_buffer *tlab);
+LULL_API size_t lull_buffer_size(const lull_buffer *tlab);
 /* Frees the bytes now. Freeing twice is harmless. */
-LULL_API void lull_buffer_free(lull_buffer *buffer);
+LULL_API void lull_buffer_free(lull_buffer *tlab);
 
 /* Running out */
 

@@ -1,9 +1,9 @@
 # `make lint FILES="heap/heap.c heap/heap.h"` checks only the named files.
 # A C file that has passed is checked again only when it, a header of it or these rules change.
-.PHONY: lint lint-format lint-includes lint-shell lint-python lint-c
+.PHONY: lint lint-format lint-includes lint-links lint-shell lint-python lint-c
 
 LINTED_FOLDERS := $(wildcard include $(LIBRARY_FOLDERS) tests stress examples tools)
-PLAIN_SCRIPTS := .ci/run $(wildcard ci/*) packaging/compiler-flags packaging/install packaging/symbols
+PLAIN_SCRIPTS := .ci/run $(filter-out ci/layers,$(wildcard ci/*)) packaging/compiler-flags packaging/install packaging/symbols
 FILES = $(PLAIN_SCRIPTS) $(shell find $(LINTED_FOLDERS) $(wildcard models) \
     -name '*.[ch]' -not -path 'models/*' -o -name '*.cpp' -o -name '*.sh' -o -name '*.py')
 CHOSEN := $(sort $(FILES))
@@ -16,13 +16,16 @@ PYTHON_FILES := $(filter %.py,$(CHOSEN))
 ANALYSER_NODES ?= 20000
 
 lint:
-	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-format lint-includes lint-shell lint-python lint-c
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-format lint-includes lint-links lint-shell lint-python lint-c
 
 lint-format:
 	@$(if $(C_FILES),echo "  clang-format" && clang-format --dry-run --Werror $(C_FILES))
 
 lint-includes:
 	@$(if $(C_FILES),echo "  include rule" && ci/check-includes $(C_FILES))
+
+lint-links: $(LIBRARY_OBJECTS)
+	@echo "  link rule" && ci/check-links $(BUILD)/objects $(LIBRARY_OBJECTS:$(BUILD)/objects/%=%)
 
 lint-shell:
 	@$(if $(SCRIPTS),echo "  shellcheck" && shellcheck --external-sources $(SCRIPTS))
@@ -35,7 +38,7 @@ LINT_STAMPS := $(patsubst %,$(BUILD)/lint/$(ANALYSER_NODES)/%.passed,$(filter %.
 lint-c: $(LINT_STAMPS)
 	@:
 
-LINT_FLAGS = $(LANGUAGE_FLAGS) -fexceptions -Werror
+LINT_FLAGS = $(LANGUAGE_FLAGS) -DLULL_ASSERTIONS -fexceptions -Werror
 %.cpp.passed: LINT_FLAGS = $(filter-out -std=%,$(LANGUAGE_FLAGS)) -std=c++17 -Werror
 
 # Some of gcc's warnings come from its optimiser. clang-tidy gives clang's.

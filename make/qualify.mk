@@ -18,7 +18,7 @@ soak: $(BUILD)/bin/lull-stress
 FORCED := $(BUILD)/forced
 forced-build:
 	@$(MAKE) $(PARALLEL) BUILD=$(FORCED) LIBRARY_FOLDERS="$(LIBRARY_FOLDERS) tests/stress/schedules" \
-	    CPPFLAGS="$(CPPFLAGS) -include tests/stress/schedules/point.h" \
+	    CPPFLAGS="$(CPPFLAGS) -DLULL_ASSERTIONS -include tests/stress/schedules/point.h" \
 	    LDFLAGS="$(LDFLAGS) -Wl,--wrap=collector_new,--wrap=collector_free" $(FORCED)/bin/lull-stress
 
 schedules: forced-build

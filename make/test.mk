@@ -51,10 +51,10 @@ TEST_PROGRAMS := $(foreach test,$(BY_BOTH:.c=),$(BUILD)/$(test)-gcc $(BUILD)/$(t
 HARNESS_OBJECTS := $(filter-out %_test.o,$(call objects_of,tests/harness/*.c))
 
 $(BUILD)/objects/%-gcc.o: %.c $(BUILD)/flags
-	$(call show,compile) gcc $(COMPILE_FLAGS) -O2 $(gcc_CFLAGS) -MMD -MP -c $< -o $@
+	$(call show,compile) gcc $(COMPILE_FLAGS) -O2 $(gcc_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/objects/%-clang.o: %.c $(BUILD)/flags
-	$(call show,compile) clang $(COMPILE_FLAGS) -O2 $(clang_CFLAGS) -MMD -MP -c $< -o $@
+	$(call show,compile) clang $(COMPILE_FLAGS) -O2 $(clang_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(HARNESS_OBJECTS) $(INTERNAL)
 	$(call show,link) $(CC) $(LINK_FLAGS) $^ $$(pkg-config --libs check) $(DEPENDENCIES) -o $@

@@ -1,7 +1,7 @@
-/* The end of concurrent marking: INV-MARKING-ENDS of collectors/cycle.h and INV-SNAPSHOT of barriers/barrier.h.
+/* The end of concurrent marking: INV-MARKING-ENDS of collectors/phases/cycle.h and INV-SNAPSHOT of barriers/write_barrier.h.
  *
- * It stands for enter_gate, cycle_work and try_to_advance in collectors/slices.c, pause_remark in collectors/cycle.c,
- * mark_for_a_while and mark_item in collectors/parts/mark.c, lull_store_slow_ in runtime/store.c, and barrier_record
+ * It stands for enter_gate, cycle_work and try_to_advance in collectors/control/concurrent.c, pause_remark in collectors/phases/cycle.c,
+ * mark_for_a_while and mark_item in collectors/parts/mark.c, lull_store_slow_ in runtime/objects/store.c, and barrier_record
  * and barrier_flush in barriers/.
  *
  * Marking starts on a list of three old objects, with the first one grey. Mutators overwrite any slot with anything.

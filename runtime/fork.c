@@ -1,35 +1,34 @@
 /* fork.
  *
- * The child needs lull's state whole, so no thread may be changing it: the forking thread takes the runtime and the
- * world's lock, closes the gate, and holds the other threads (INV-HELD in safepoint/world.h). It cannot stop them,
- * because fork goes on to take the locks of malloc and stdio, which a thread stopped by the signal may have.
+ * The child needs lull's state whole, so no thread may be changing it: the forking thread takes the instance's and the
+ * world's lock, closes the gate, and has the other threads rendezvous (INV-RENDEZVOUS in safepoint/world.h). It cannot
+ * stop them, because fork goes on to take the locks of malloc and stdio, which a thread stopped by the signal may have.
  *
  * Handlers prepare in the reverse order of their registration. These are registered before main, so the program's own
- * have their locks, and the allocator's have not, by the time that threads are held. */
-#include "collectors/cycle.h"
+ * have their locks, and the allocator's have not, by the time of the rendezvous. */
+#include "collectors/control/startup.h"
 #include "heap/types.h"
-#include "runtime/operations.h"
-#include "runtime/shortage.h"
-#include "runtime/visit.h"
-#include "runtime/weak_entries.h"
+#include "runtime/core/visit.h"
+#include "runtime/diagnostics/listener.h"
+#include "runtime/objects/out_of_memory.h"
+#include "runtime/references/buffers.h"
+#include "runtime/references/cleaners.h"
 #include "support/arena.h"
-#include "support/error.h"
+#include "support/log/log.h"
 #include "support/metadata.h"
-#include "support/schedule.h"
 
 #include <unistd.h>
 
-/* Under the runtime's lock. The first thread is the one whose stack stays; a child has it only if it forked. */
+/* Under the instance's lock. The first thread is the one whose stack stays; a child has it only if it forked. */
 static bool has_first_thread = true;
 static pid_t first_thread, forking_thread;
 
-static void *take_locks(void *unused)
+static void *take_locks(UNUSED void *unused)
 {
-    (void)unused;
-    collector *gc = runtime_hold();
+    collector *gc = instance_lock();
     if (gc) {
         world_lock(&gc->world);
-        cycle_close_gate(gc);
+        gate_close(&gc->gate);
     }
     return gc;
 }
@@ -39,7 +38,7 @@ static void before_fork(void)
     KEEP_ERRNO;
     collector *gc = runtime_call_unstoppable(take_locks, NULL);
     if (gc)
-        world_hold(&gc->world);
+        world_begin_rendezvous(&gc->world);
     first_thread = has_first_thread ? getpid() : 0;
     forking_thread = gettid();
     types_lock_for_fork();
@@ -52,11 +51,11 @@ static void release_locks(void)
     collector *gc = runtime_collector();
     types_unlock_after_fork();
     if (gc) {
-        world_release(&gc->world);
-        cycle_open_gate(gc);
+        world_end_rendezvous(&gc->world);
+        gate_open(&gc->gate);
         world_unlock(&gc->world);
     }
-    runtime_release();
+    instance_unlock();
 }
 
 static void after_fork_in_parent(void)
@@ -88,9 +87,9 @@ static void forget_roots_on_stack(collector *gc, const mutator *thread)
 
 static void forget_thread(collector *gc, mutator *thread)
 {
-    /* It may have been anywhere but in a busy section, just like one that the signal has stopped. */
+    /* It may have been anywhere but in a no-safepoint section, just like one that the signal has stopped. */
     static const ucontext_t anywhere;
-    POKE(thread->state, MUTATOR_SAFE);
+    store_relaxed(thread->state, MUTATOR_SAFE);
     thread->stack.interrupted = &anywhere;
     fiber_abandon(thread);
     if (thread->id != first_thread)
@@ -107,14 +106,14 @@ static void adopt(collector *gc)
             forget_thread(gc, thread);
     if (self) {
         self->id = gettid();
-        POKE(self->state, PEEK(self->state) & MUTATOR_SAFE); /* a child inherits no pending signal */
-        mutator_set_limit(self, self->open_limit = 0);       /* so that its next allocation starts lull's threads */
+        store_relaxed(self->state, load_relaxed(self->state) & MUTATOR_SAFE); /* a child inherits no pending signal */
+        mutator_set_limit(self, self->open_limit = 0); /* so that its next allocation starts lull's threads */
     }
     collector_forget_threads(gc);
-    POKE(gc->direct.bytes, gc->direct.added_bytes);
-    runtime_forget_closers();
+    store_relaxed(gc->direct.bytes, gc->direct.added_bytes);
+    instance_closers = 0;
     cleaners_after_fork(gc);
-    buffers_forget();
+    buffers_after_fork();
 }
 
 static void after_fork_in_child(void)
@@ -130,18 +129,6 @@ static void after_fork_in_child(void)
     if (runtime_collector())
         adopt(runtime_collector());
     release_locks();
-}
-
-void *runtime_start_threads_after_fork(void *context)
-{
-    collector *gc = context;
-    world_lock(&gc->world);
-    /* Whoever leads a pause or needs a cycle can do all the work alone. */
-    if (PEEK(gc->lacks_threads) && !collector_start_threads(gc))
-        error_warn("the child of a fork goes on with fewer collector threads: %s", error_last());
-    POKE(gc->lacks_threads, false);
-    world_unlock(&gc->world);
-    return NULL;
 }
 
 __attribute__((constructor(101))) static void watch_for_forks(void)

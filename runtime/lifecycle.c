@@ -1,68 +1,43 @@
 /* Starting, stopping and steering lull. */
-#include "collectors/budget.h"
-#include "collectors/demand.h"
-#include "heap/types.h"
-#include "runtime/operations.h"
-#include "runtime/runtime.h"
-#include "runtime/shortage.h"
-#include "runtime/visit.h"
-#include "runtime/weak_entries.h"
-#include "support/error.h"
+#include "collectors/control/requests.h"
+#include "collectors/control/startup.h"
+#include "collectors/phases/limits.h"
+#include "runtime/core/visit.h"
+#include "runtime/diagnostics/heap_dump.h"
+#include "runtime/diagnostics/leak_checker.h"
+#include "runtime/diagnostics/listener.h"
+#include "runtime/objects/out_of_memory.h"
+#include "runtime/references/cleaners.h"
+#include "runtime/references/entries.h"
+#include "support/log/log.h"
+#include "support/options/options.h"
 
-collector *_Atomic runtime_instance;
-
-/* Taken only by threads that no pause waits for. */
-static pthread_mutex_t lifecycle_lock = PTHREAD_MUTEX_INITIALIZER;
-static __thread int cancel_state_before;
-static unsigned starts;
-/* Threads in a last lull_shutdown, which waits for other threads without the lock. The last to leave frees. */
-static unsigned closers;
-static bool had_cleaners;
-
-collector *runtime_hold(void)
-{
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before);
-    pthread_mutex_lock(&lifecycle_lock);
-    return runtime_collector();
-}
-
-void runtime_release(void)
-{
-    pthread_mutex_unlock(&lifecycle_lock);
-    pthread_setcancelstate(cancel_state_before, NULL);
-}
-
-bool runtime_is_closing(void)
-{
-    return closers && !starts;
-}
+static bool had_cleaners; /* the last lull_shutdown has stopped their thread */
 
 static void stop(collector *gc)
 {
     atomic_store(&runtime_instance, NULL); /* seq_cst: INV-VISIT */
     head_count_drain(&visitors);
     collector_free(gc);
-    cleaners_forget();
-    buffers_forget();
     shortage_forget();
-    runtime_threads_stop();
+    attach_stop();
 }
 
 static collector *start(const char *text, const char *environment)
 {
-    if (!runtime_threads_start())
+    if (!attach_start())
         return NULL;
     runtime_inform_leak_checker();
     collector *gc = collector_new(text, environment);
     if (!gc)
-        runtime_threads_stop();
+        attach_stop();
     atomic_store_explicit(&runtime_instance, gc, memory_order_release); /* pairs with runtime_collector */
     return gc;
 }
 
 static void *initialise(void *text)
 {
-    collector *gc = runtime_hold();
+    collector *gc = instance_lock();
     const char *environment = secure_getenv("LULL_OPTIONS");
     bool first = !gc, good;
     if (first) {
@@ -77,8 +52,8 @@ static void *initialise(void *text)
         stop(gc);
     if (good && first)
         runtime_check_dump_path(gc);
-    starts += good;
-    runtime_release();
+    instance_starts += good;
+    instance_unlock();
     return good ? gc : NULL;
 }
 
@@ -99,25 +74,25 @@ int lull_init(const char *options)
 /* Returns non-null if that was the last start, and then takes the listeners. */
 static void *count_shutdown(void *listeners)
 {
-    collector *gc = runtime_hold();
-    bool last = starts && --starts == 0;
-    closers += last;
+    collector *gc = instance_lock();
+    bool last = instance_starts && --instance_starts == 0;
+    instance_closers += last;
     if (last)
         *(event_ring **)listeners = runtime_take_listeners(gc);
-    runtime_release();
+    instance_unlock();
     return last ? gc : NULL;
 }
 
 /* With the lock. False if lull goes on. */
 static bool stop_if_unused(collector *gc)
 {
-    if (starts)
+    if (instance_starts)
         return false;
     head_count_drain(&guests);
     runtime_forget_ended_threads(gc);
     /* The lock waits for a thread that is half-way out. */
     world_lock(&gc->world);
-    size_t others = PEEK(gc->world.threads.count);
+    size_t others = load_relaxed(gc->world.threads.count);
     world_unlock(&gc->world);
     if (others)
         error_warn("lull_shutdown leaves lull running, because %zu other threads are still attached", others);
@@ -139,19 +114,14 @@ void lull_shutdown(void)
     runtime_detach();
     runtime_end_listeners(listeners);
     bool stopped_cleaners = cleaners_stop(gc);
-    runtime_hold();
+    instance_lock();
     had_cleaners |= stopped_cleaners;
-    if (--closers == 0) {
-        if (!stop_if_unused(gc) && had_cleaners && !cleaners_start_held(gc))
+    if (--instance_closers == 0) {
+        if (!stop_if_unused(gc) && had_cleaners && !cleaners_start_locked(gc))
             error_warn("%s", error_last());
         had_cleaners = false;
     }
-    runtime_release();
-}
-
-void runtime_forget_closers(void)
-{
-    closers = 0;
+    instance_unlock();
 }
 
 const char *lull_last_error(void)
@@ -164,17 +134,17 @@ void lull_collect(void)
     KEEP_ERRNO;
     VISIT_ATTACHED(gc);
     mutator *self = mutator_current() ? runtime_enter("collect") : NULL;
-    if (self && PEEK(gc->lacks_threads))
-        safe_call(self, runtime_start_threads_after_fork, gc);
-    if (self && safe_call(self, collect_explicitly, gc) && PEEK(gc->direct.bytes)) {
+    if (self && load_relaxed(gc->lacks_threads))
+        safe_call(self, collector_restart_threads, gc);
+    if (self && safe_call(self, request_explicit_collection, gc) && load_relaxed(gc->direct.bytes)) {
         entries_reap_all(gc, self);
-        buffers_free_unwanted(gc, self);
+        entries_free_buffers(gc, self);
     }
 }
 
 static void *change_option(void *text)
 {
-    collector *gc = runtime_hold();
+    collector *gc = instance_lock();
     bool good = false;
     if (!gc) {
         error_set("lull is not running: call lull_init before lull_set_option.");
@@ -188,11 +158,11 @@ static void *change_option(void *text)
             gc->options.max_pause_millis = changed.max_pause_millis;
             gc->options.pause_interval_millis = changed.pause_interval_millis;
             gc->options.log = changed.log;
-            budget_renew(gc, false);
+            limits_renew(gc);
             world_unlock(&gc->world);
         }
     }
-    runtime_release();
+    instance_unlock();
     return good ? gc : NULL;
 }
 
@@ -200,9 +170,4 @@ int lull_set_option(const char *option)
 {
     KEEP_ERRNO;
     return runtime_call_unstoppable(change_option, (void *)option) ? 0 : -1;
-}
-
-void lull_type_register_(lull_type_ *type)
-{
-    types_register(type);
 }

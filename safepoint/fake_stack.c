@@ -1,6 +1,5 @@
 #include "safepoint/fake_stack.h"
 
-#include "support/error.h"
 #include "support/metadata.h"
 #include "support/os.h"
 
@@ -135,7 +134,7 @@ UNINSTRUMENTED static void outlive_thread(void *context)
 {
     lender *own = context;
     own_lender = NULL;
-    own->is_taken = PEEK(own->holders) > 1 && own->fake_stack == __asan_get_current_fake_stack();
+    own->is_taken = load_relaxed(own->holders) > 1 && own->fake_stack == __asan_get_current_fake_stack();
     if (own->is_taken)
         replace_fake_stack(NULL, &own->fake_stack);
     let_go(own);
@@ -164,7 +163,7 @@ void fake_stack_offer(void)
     pthread_once(&once, create_key);
     own_lender = allocate_or_abort(sizeof *own_lender);
     own_lender->fake_stack = fake_stack;
-    POKE(own_lender->holders, 1);
+    store_relaxed(own_lender->holders, 1);
     pthread_setspecific(lender_key, own_lender);
 }
 
@@ -202,7 +201,7 @@ void fake_loans_renew(fake_loan **loans, const uintptr_t *pointer, uintptr_t hig
         return;
     *loans = allocate_or_abort(sizeof **loans);
     (*loans)->from = own_lender;
-    COUNT_UP(own_lender->holders, 1);
+    add_relaxed(own_lender->holders, 1);
 }
 
 void fake_loans_end(fake_loan **loans)

@@ -6,8 +6,7 @@
  *
  * The sanitizer unmaps a thread's fake stack when the thread ends. One that still has frames of parked fibers is taken
  * from the thread first, and destroyed when the last of those has gone. */
-#ifndef LULL_SAFEPOINT_FAKE_STACK_H
-#define LULL_SAFEPOINT_FAKE_STACK_H
+#pragma once
 
 #include "support/basics.h"
 
@@ -37,5 +36,3 @@ void fake_stack_offer(void);
 /* Before the running fiber parks with these words: holds the fake stacks that they point into, and no others. */
 void fake_loans_renew(fake_loan **loans, const uintptr_t *pointer, uintptr_t high);
 void fake_loans_end(fake_loan **loans);
-
-#endif

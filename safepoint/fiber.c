@@ -26,6 +26,7 @@ void fiber_table_destroy(fiber_table *table)
 
 void fiber_table_add(fiber_table *table, lull_fiber *fiber)
 {
+    ASSERT_IN(NO_SAFEPOINT);
     pthread_mutex_lock(&table->lock);
     cds_list_add(&fiber->link, &table->all);
     pthread_mutex_unlock(&table->lock);
@@ -37,7 +38,8 @@ bool fiber_table_holds(fiber_table *table, uintptr_t address, bool if_running)
     const lull_fiber *fiber;
     pthread_mutex_lock(&table->lock);
     cds_list_for_each_entry (fiber, &table->all, link)
-        found |= address >= fiber->low && address < fiber->high && (!if_running || PEEK(fiber->state) == FIBER_RUNNING);
+        found |= address >= fiber->low && address < fiber->high &&
+                 (!if_running || load_relaxed(fiber->state) == FIBER_RUNNING);
     pthread_mutex_unlock(&table->lock);
     return found;
 }
@@ -52,13 +54,14 @@ static uint32_t take_pins_and_unlock(fiber_table *table, lull_fiber *fiber)
 
 static void list_locked(fiber_table *table, lull_fiber *fiber)
 {
-    if (!PEEK(fiber->listed))
+    if (!load_relaxed(fiber->listed))
         cds_list_add(&fiber->listed_link, &table->listed);
-    POKE(fiber->listed, true);
+    store_relaxed(fiber->listed, true);
 }
 
 uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber)
 {
+    ASSERT_IN(NO_SAFEPOINT);
     pthread_mutex_lock(&table->lock);
     list_locked(table, fiber);
     return take_pins_and_unlock(table, fiber);
@@ -66,8 +69,9 @@ uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber)
 
 uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber)
 {
+    ASSERT_IN(NO_SAFEPOINT);
     pthread_mutex_lock(&table->lock);
-    if (PEEK(fiber->listed))
+    if (load_relaxed(fiber->listed))
         cds_list_del(&fiber->listed_link);
     cds_list_del(&fiber->link);
     return take_pins_and_unlock(table, fiber);
@@ -77,13 +81,13 @@ void fiber_enter(mutator *thread, lull_fiber *to, stack_view left)
 {
     if (thread->fiber) {
         thread->fiber->stack = left;
-        POKE(thread->fiber->state, FIBER_PARKED);
+        store_relaxed(thread->fiber->state, FIBER_PARKED);
     } else {
         thread->own_stack = left;
     }
     thread->fiber = to;
     if (to)
-        POKE(to->state, FIBER_RUNNING);
+        store_relaxed(to->state, FIBER_RUNNING);
     thread->running_low = to ? to->low : thread->stack_low;
     thread->running_high = to ? to->high : thread->stack_high;
     if (thread == mutator_current())
@@ -94,7 +98,7 @@ void fiber_enter(mutator *thread, lull_fiber *to, stack_view left)
 static void leave_for_good(mutator *thread, lull_fiber *to)
 {
     fiber_enter(thread, to, (stack_view){.pointer = (const uintptr_t *)thread->fiber->high});
-    thread->managed_calls = 0;
+    thread->nesting = 0;
     thread->returning = false;
     thread->exited_on_fiber = true;
 }
@@ -111,7 +115,7 @@ static lull_fiber *list_parked_at(fiber_table *table, uintptr_t address)
     lull_fiber *fiber, *found = NULL;
     pthread_mutex_lock(&table->lock);
     cds_list_for_each_entry (fiber, &table->all, link)
-        if (address >= fiber->low && address < fiber->high && PEEK(fiber->state) != FIBER_RUNNING &&
+        if (address >= fiber->low && address < fiber->high && load_relaxed(fiber->state) != FIBER_RUNNING &&
             (uintptr_t)fiber->stack.pointer < fiber->high && (!found || fiber->high < found->high))
             found = fiber;
     if (found)
@@ -132,8 +136,7 @@ bool fiber_follow_exit(fiber_table *table, mutator *self, const void *frame)
 void fiber_stir(lull_fiber *fiber)
 {
     /* relaxed: only pauses act on the state. If this fails, another thread has resumed the fiber. */
-    fiber_state seen = PEEK(fiber->state);
+    fiber_state seen = load_relaxed(fiber->state);
     if (seen > FIBER_PARKED)
-        atomic_compare_exchange_strong_explicit(&fiber->state, &seen, FIBER_PARKED, memory_order_relaxed,
-                                                memory_order_relaxed);
+        cas_relaxed(fiber->state, &seen, FIBER_PARKED);
 }

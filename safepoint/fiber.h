@@ -13,9 +13,8 @@
  * call that needs to know where the thread is follows it there. The signal cannot tell this from a switch that has yet
  * to leave the thread's own stack, so it has both that stack and the fiber's scanned.
  *
- * Fibers change only while their thread is busy, and the lock is held only then, so a pause needs none. */
-#ifndef LULL_SAFEPOINT_FIBER_H
-#define LULL_SAFEPOINT_FIBER_H
+ * Fibers change only in no-safepoint sections, and the lock is held only then, so a pause needs none. */
+#pragma once
 
 #include "safepoint/fake_stack.h"
 #include "safepoint/mutator.h"
@@ -59,10 +58,8 @@ uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber);
 void fiber_enter(mutator *thread, lull_fiber *to, stack_view left);
 /* For a thread that has left its fiber for good without saying so: it is ending, or a fork has left it behind. */
 void fiber_abandon(mutator *thread);
-/* For the calling thread, which is busy and has jumped from its fiber to `frame`: puts it on the parked stack that has
- * the frame. False if there is none. */
+/* For the calling thread, in a no-safepoint section, which has jumped from its fiber to `frame`: puts it on the parked
+ * stack that has the frame. False if there is none. */
 bool fiber_follow_exit(fiber_table *table, mutator *self, const void *frame);
 /* Makes a listed fiber count as newly parked, unless it runs. */
 void fiber_stir(lull_fiber *fiber);
-
-#endif

@@ -1,6 +1,5 @@
 #include "safepoint/mutator.h"
 
-#include "support/error.h"
 #include "support/metadata.h"
 #include "support/sanitizer.h"
 
@@ -45,7 +44,7 @@ mutator *mutator_new(struct world *world, const char *name)
     thread->stack_high = thread->running_high = (uintptr_t)stack + stack_bytes;
     thread->stack_low = thread->running_low = (uintptr_t)stack;
     thread->stack.pointer = (const uintptr_t *)thread->stack_high;
-    POKE(thread->state, MUTATOR_SAFE);
+    store_relaxed(thread->state, MUTATOR_SAFE);
     if (name)
         mutator_rename(thread, name);
     else
@@ -58,37 +57,37 @@ void mutator_count_allocation(mutator *thread)
     size_t bytes = thread->fast.cursor - thread->counted;
     thread->counted = thread->fast.cursor;
     thread->bytes_since_pause += bytes;
-    POKE(thread->allocated_bytes, PEEK(thread->allocated_bytes) + bytes);
+    store_relaxed(thread->allocated_bytes, load_relaxed(thread->allocated_bytes) + bytes);
 }
 
 /* INV-SPLIT-BUMP: an inline allocation that the signal interrupts can go on after the pause.
- * Its memory is the only part below the cursor that starts with a zero. If that lies inside the buffer, the thread may
+ * Its memory is the only part below the cursor that starts with a zero. If that lies inside the TLAB, the thread may
  * have passed its check, so it becomes plain bytes, and the thread will write the real header over theirs. Otherwise,
  * or if the check is still to come, the thread finds no limit and starts again. */
 static void settle_cursor(mutator *thread)
 {
-    uintptr_t position = thread->counted, cursor = thread->buffer.end ? thread->fast.cursor : 0;
-    while (position < MIN(cursor, thread->buffer.ready) && header_of(position + WORD))
+    uintptr_t position = thread->counted, cursor = thread->tlab.end ? thread->fast.cursor : 0;
+    while (position < MIN(cursor, thread->tlab.ready) && header_of(position + WORD))
         position += header_stride(header_of(position + WORD));
-    if (position < cursor && cursor <= thread->buffer.ready)
+    if (position < cursor && cursor <= thread->tlab.ready)
         header_set(position + WORD, LULL_BYTES_HEADER_ | (cursor - position) / WORD << SIZE_SHIFT);
     else
         thread->fast.cursor = position;
 }
 
-size_t mutator_retire_buffer(mutator *thread, heap *heap)
+size_t mutator_retire_tlab(mutator *thread, heap *heap)
 {
     if (thread->stack.interrupted)
         settle_cursor(thread);
-    return mutator_retire_own_buffer(thread, heap);
+    return mutator_retire_own_tlab(thread, heap);
 }
 
-size_t mutator_retire_own_buffer(mutator *thread, heap *heap)
+size_t mutator_retire_own_tlab(mutator *thread, heap *heap)
 {
-    size_t unused = thread->buffer.end - thread->fast.cursor;
+    size_t unused = thread->tlab.end - thread->fast.cursor;
     mutator_count_allocation(thread);
-    young_fill(heap, thread->fast.cursor, thread->buffer.end);
-    thread->buffer = (buffer){0};
+    young_fill(heap, thread->fast.cursor, thread->tlab.end);
+    thread->tlab = (tlab){0};
     thread->fast.cursor = thread->counted = thread->open_limit = 0;
     mutator_set_limit(thread, 0);
     return unused;
@@ -101,16 +100,18 @@ void registry_init(registry *threads)
 
 void registry_add(registry *threads, mutator *thread)
 {
+    ASSERT_IN(WORLD_LOCKED);
     sanitizer_release(thread);
     cds_list_add_rcu(&thread->link, &threads->mutators);
-    COUNT_UP(threads->count, 1);
+    add_relaxed(threads->count, 1);
 }
 
 mutator *registry_remove(registry *threads, mutator *thread)
 {
+    ASSERT_IN(WORLD_LOCKED);
     cds_list_del_rcu(&thread->link);
-    COUNT_DOWN(threads->count, 1);
-    COUNT_UP(threads->departed_bytes, PEEK(thread->allocated_bytes));
+    sub_relaxed(threads->count, 1);
+    add_relaxed(threads->departed_bytes, load_relaxed(thread->allocated_bytes));
     thread->next_retired = threads->retired;
     threads->retired = thread;
     if (++threads->retired_count < RECORDS_PER_GRACE_PERIOD)
@@ -129,41 +130,16 @@ void registry_after_fork(void)
     pthread_mutex_init(&readers_lock, NULL);
 }
 
-static void begin_reading(void)
-{
-    if (is_forked)
-        pthread_mutex_lock(&readers_lock);
-    else
-        urcu_bp_read_lock();
-}
-
-static void end_reading(void)
-{
-    if (is_forked)
-        pthread_mutex_unlock(&readers_lock);
-    else
-        urcu_bp_read_unlock();
-}
-
-static void await_readers(void)
-{
-    if (is_forked) {
-        begin_reading();
-        end_reading();
-    } else {
-        urcu_bp_synchronize_rcu();
-    }
-}
-
 void registry_reclaim(mutator *retired)
 {
     KEEP_ERRNO;
     if (!retired)
         return;
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); /* the wait sleeps in poll() */
-    await_readers();
-    pthread_setcancelstate(cancel_state, NULL);
+    NO_CANCELLATION; /* the wait sleeps in poll() */
+    if (!is_forked)
+        urcu_bp_synchronize_rcu();
+    else if (pthread_mutex_lock(&readers_lock) == 0)
+        pthread_mutex_unlock(&readers_lock);
     while (retired) {
         mutator *next = retired->next_retired;
         sanitizer_acquire(retired);
@@ -183,16 +159,16 @@ static void *sum_allocated_bytes(void *context)
 {
     KEEP_ERRNO;
     registry *threads = context;
-    uint64_t bytes = PEEK(threads->departed_bytes);
-    begin_reading();
+    uint64_t bytes = load_relaxed(threads->departed_bytes);
+    is_forked ? (void)pthread_mutex_lock(&readers_lock) : urcu_bp_read_lock();
     for (struct cds_list_head *link = next_link(&threads->mutators); link != &threads->mutators;
          link = next_link(link)) {
         mutator *thread = cds_list_entry(link, mutator, link);
         sanitizer_acquire(thread);
-        bytes += PEEK(thread->allocated_bytes);
+        bytes += load_relaxed(thread->allocated_bytes);
         sanitizer_release(thread);
     }
-    end_reading();
+    is_forked ? (void)pthread_mutex_unlock(&readers_lock) : urcu_bp_read_unlock();
     return (void *)bytes;
 }
 

@@ -3,8 +3,7 @@
  * The list changes only under the world's lock, so a pause walks it plainly. Anybody else walks it in an RCU read
  * section, and a record is freed only a grace period after it has left the list. A fork can catch liburcu
  * in any state, and its hooks are the program's to install, so a child uses a lock instead. */
-#ifndef LULL_SAFEPOINT_MUTATOR_H
-#define LULL_SAFEPOINT_MUTATOR_H
+#pragma once
 
 #include "heap/young.h"
 #include "support/chunks.h"
@@ -36,11 +35,12 @@ typedef struct mutator {
     struct world *world;
 
     /* Its own while it runs, and the collector's while it is stopped. */
-    buffer buffer;
+    tlab tlab;
     uintptr_t open_limit; /* the inline path's limit, when nothing has emptied it */
     uintptr_t counted;    /* the cursor when `allocated_bytes` was last brought up to date */
-    size_t buffer_bytes, bytes_since_pause;
-    chunk *overwritten, *remembered;
+    size_t tlab_bytes, bytes_since_pause;
+    chunk *satb_buffer, *remembered;
+    bool has_filled_buffer; /* and handed it over, so the collector may need this thread's help */
     _Atomic uint64_t allocated_bytes;
 
     stack_view stack;
@@ -52,8 +52,8 @@ typedef struct mutator {
     side_stack side;
     bool exited_on_fiber;
     bool returning; /* to a stack whose bounds include the one that it leaves, so they do not show where it is */
-    _Atomic uint32_t passed_hold; /* the last hold that it has promised to keep */
-    unsigned managed_calls;       /* how many lull_call_managed it is inside */
+    _Atomic uint32_t joined_rendezvous; /* the last hold that it has promised to keep */
+    unsigned nesting;                   /* its brackets and calls, as runtime/core/nesting.c encodes them */
 
     /* The leader's. */
     bool awaited, has_ended;
@@ -88,7 +88,7 @@ HOT mutator *mutator_current(void)
 /* Not for a pause to ask: a stopped thread clears the flag for a moment whenever it looks whether the stop is over. */
 HOT bool mutator_is_safe(const mutator *thread)
 {
-    return PEEK(thread->state) & MUTATOR_SAFE;
+    return load_relaxed(thread->state) & MUTATOR_SAFE;
 }
 
 HOT bool mutator_runs_on(const mutator *thread, const void *frame)
@@ -111,9 +111,9 @@ HOT void mutator_set_limit(mutator *thread, uintptr_t limit)
 mutator *mutator_new(struct world *world, const char *name);
 void mutator_rename(mutator *thread, const char *name);
 void mutator_count_allocation(mutator *thread);
-/* Gives up the rest of a stopped thread's buffer, or of the caller's. Returns how many bytes that was. */
-size_t mutator_retire_buffer(mutator *thread, heap *heap);
-size_t mutator_retire_own_buffer(mutator *thread, heap *heap);
+/* Gives up the rest of a stopped thread's TLAB, or of the caller's. Returns how many bytes that was. */
+size_t mutator_retire_tlab(mutator *thread, heap *heap);
+size_t mutator_retire_own_tlab(mutator *thread, heap *heap);
 
 void registry_init(registry *threads);
 /* These two need the world's lock. Removal may return a batch of records for registry_reclaim. */
@@ -123,5 +123,3 @@ mutator *registry_remove(registry *threads, mutator *thread);
 void registry_reclaim(mutator *retired);
 void registry_after_fork(void);
 uint64_t registry_allocated_bytes(registry *threads);
-
-#endif

@@ -1,9 +1,7 @@
-/* A thread's side of the handshake in world.h. */
+#include "safepoint/safe.h"
+
 #include "safepoint/fiber.h"
 #include "safepoint/stack.h"
-#include "safepoint/world.h"
-#include "support/error.h"
-#include "support/schedule.h"
 
 static void become_safe(mutator *self)
 {
@@ -19,31 +17,33 @@ static void become_safe(mutator *self)
 
 static void safe_enter(mutator *self, const stack_view *stack)
 {
-    lull_set_busy_(&self->fast, 1);
+    ASSERT_NOT_IN(NO_SAFEPOINT);
+    lull_set_no_safepoint_(&self->fast, 1);
     self->stack = *stack;
-    POKE(self->fake_stack, stack->fake_stack);
+    store_relaxed(self->fake_stack, stack->fake_stack);
     mutator_set_limit(self, 0); /* so that allocating in a blocking call is noticed */
     SCHEDULE_POINT(ENTERING_SAFE);
     become_safe(self);
-    lull_set_busy_(&self->fast, 0);
+    lull_set_no_safepoint_(&self->fast, 0);
 }
 
 /* A thread that the signal has stopped may have a lock that fork needs. */
 static bool may_run_during(const mutator *self, uint32_t stop)
 {
-    return self->stack.interrupted && stop == PEEK(self->world->hold);
+    return self->stack.interrupted && stop == load_relaxed(self->world->rendezvous);
 }
 
-static void promise_to_keep(mutator *self, uint32_t hold)
+static void join_rendezvous(mutator *self, uint32_t rendezvous)
 {
     __atomic_store_n(&self->fast.poll, 1, __ATOMIC_RELAXED); /* relaxed: this thread's own */
     mutator_set_limit(self, 0);
-    atomic_store_explicit(&self->passed_hold, hold, memory_order_release); /* release: pairs with has_stopped */
+    atomic_store_explicit(&self->joined_rendezvous, rendezvous,
+                          memory_order_release); /* release: pairs with has_stopped */
 }
 
 void safe_leave(mutator *self)
 {
-    lull_set_busy_(&self->fast, 1);
+    lull_set_no_safepoint_(&self->fast, 1);
     for (;;) {
         /* relaxed: a leader that sees this thread running, below, sets the flag after this. */
         __atomic_store_n(&self->fast.poll, 0, __ATOMIC_RELAXED);
@@ -56,28 +56,28 @@ void safe_leave(mutator *self)
             break;
         }
         if (may_run_during(self, stop)) {
-            promise_to_keep(self, stop);
+            join_rendezvous(self, stop);
             break;
         }
         become_safe(self);
-        /* acquire: a hold is named before it is raised. */
+        /* acquire: a rendezvous is named before it is raised. */
         while ((stop = atomic_load_explicit(&self->world->stops, memory_order_acquire)) & 1 &&
                !may_run_during(self, stop))
             world_await_resume(self->world, stop);
     }
-    lull_set_busy_(&self->fast, 0);
+    lull_set_no_safepoint_(&self->fast, 0);
 }
 
-void busy_keep_hold(mutator *self)
+void no_safepoint_join_rendezvous(mutator *self)
 {
-    /* acquire: a hold is named before it is raised. */
+    /* acquire: a rendezvous is named before it is raised. */
     for (uint32_t stop; (stop = atomic_load_explicit(&self->world->stops, memory_order_acquire)) & 1 &&
-                        stop == PEEK(self->world->hold);) {
-        promise_to_keep(self, stop);
-        lull_set_busy_(&self->fast, 0);
-        SCHEDULE_POINT(KEEPING_HOLD);
+                        stop == load_relaxed(self->world->rendezvous);) {
+        join_rendezvous(self, stop);
+        lull_set_no_safepoint_(&self->fast, 0);
+        SCHEDULE_POINT(JOINING_RENDEZVOUS);
         world_sleep_through(self->world, stop);
-        lull_set_busy_(&self->fast, 1);
+        lull_set_no_safepoint_(&self->fast, 1);
     }
 }
 
@@ -107,10 +107,10 @@ void safe_find_stack(mutator *self, const void *frame)
         return;
     if (!self->fiber || runs_on_alternate_stack())
         safe_fail_on_unknown_stack(self);
-    busy_begin(self);
+    no_safepoint_begin(self);
     if (!fiber_follow_exit(self->world->fibers, self, frame))
         safe_fail_on_unknown_stack(self);
-    lull_set_busy_(&self->fast, 0);
+    no_safepoint_end_without_poll(self);
 }
 
 /* What to scan of a thread whose innermost frame this is. The pointer is null if that cannot be told. */
@@ -143,9 +143,8 @@ __attribute__((noinline)) static void enter_from_here(mutator *self, const ucont
 }
 
 /* Here and in enter_on_return, a fiber may have changed threads meanwhile. An exit may have skipped enter_on_return. */
-static void leave_on_return(mutator *const *unused)
+static void leave_on_return(UNUSED mutator *const *unused)
 {
-    (void)unused;
     mutator *self = (mutator *)lull_self_();
     if (LIKELY(mutator_is_safe(self)))
         safe_leave(self);
@@ -166,8 +165,8 @@ call_with_registers_saved(mutator *self, void *(*call)(void *), void *argument, 
 /* glibc decides by comparing addresses when an exit has unwound as far as the next cleanup handler. Across stacks it
  * may jump there at once and skip leave_on_return. It runs the handlers of this older list in any case. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *tlab, void (*routine)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *tlab, int execute);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static void leave_on_exit(void *unused)
@@ -260,7 +259,7 @@ void safe_on_signal(int signal, siginfo_t *information, void *context)
     /* relaxed: this only allows the next signal, which the leader sends if this one is declined. */
     uint32_t state = atomic_fetch_and_explicit(&self->state, ~(uint32_t)MUTATOR_PENDING, memory_order_relaxed);
     /* The kernel has saved every register above this frame, unless a host's handler is running on its own stack. */
-    if (!(state & MUTATOR_SAFE) && !__atomic_load_n(&self->fast.busy, __ATOMIC_RELAXED) &&
+    if (!(state & MUTATOR_SAFE) && !__atomic_load_n(&self->fast.no_safepoint, __ATOMIC_RELAXED) &&
         world_is_stopping(self->world) && !self->returning && view_from(self, __builtin_frame_address(0)).pointer &&
         !is_on_alternate_stack(context))
         call_with_registers_saved(self, do_nothing, NULL, context);

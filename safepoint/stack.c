@@ -16,18 +16,13 @@ void *stack_current_fake(void)
     return fake_stacks_are_possible() ? __asan_get_current_fake_stack() : NULL;
 }
 
-static bool is_walked_by_headers(region_kind kind)
-{
-    return kind_is_young(kind) || kind == REGION_FROM_PROMOTING;
-}
-
 static uintptr_t visit_containing(ambiguous_scan *scan, uintptr_t address)
 {
     region_kind kind = heap_kind_of(scan->heap, address);
-    if (kind > scan->last_kind)
+    if (!kind_has(kind, scan->properties))
         return 0;
-    uintptr_t object = is_walked_by_headers(kind) ? young_find(&scan->finder, scan->heap, address)
-                                                  : heap_object_containing(scan->heap, address);
+    uintptr_t object = kind_has(kind, IS_PARSABLE) ? young_find(&scan->finder, scan->heap, address)
+                                                   : heap_object_containing(scan->heap, address);
     if (object)
         scan->visit(scan->context, object);
     return object;
@@ -111,14 +106,14 @@ static void visit_objects_in(ambiguous_scan *scan, window part)
 {
     const heap *heap = scan->heap;
     region_kind kind = heap_kind_of(heap, part.low);
-    if (kind > scan->last_kind)
+    if (!kind_has(kind, scan->properties))
         return;
-    if (is_walked_by_headers(kind)) {
+    if (kind_has(kind, IS_PARSABLE)) {
         for (uintptr_t object = young_find_header(&scan->finder, heap, part.low) + WORD; object - WORD < part.high;
              object += header_stride(header_of(object)))
             if (!(header_of(object) & HEADER_FILLER))
                 visit_neighbour(scan, object);
-    } else if (kind_has_bitmap(kind)) {
+    } else if (kind_has(kind, HAS_BITMAP)) {
         uintptr_t end = round_up(part.high, BITMAP_SPAN), object = bitmap_object_containing(heap->live, part.low);
         for (object = object ? object : bitmap_next_object(heap->live, part.low, end); object < part.high;
              object = bitmap_next_object(heap->live, object, end))
@@ -180,7 +175,7 @@ HOT void scan_around(register_scan *self, uintptr_t word)
     const heap *heap = self->scan->heap;
     const direct_table *direct = self->scan->direct;
     if (UNLIKELY(is_near(word, heap->start, heap->start + heap->reserved_bytes + 1) ||
-                 (direct->root && is_near(word, PEEK(direct->low), PEEK(direct->high)))))
+                 (direct->root && is_near(word, load_relaxed(direct->low), load_relaxed(direct->high)))))
         visit_unless_recent(self, (window){(word - REACH - 1) & ~(WORD - 1), round_up(word + REACH + 1, WORD)});
 }
 

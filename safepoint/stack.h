@@ -1,8 +1,8 @@
 /* Finding the objects that ambiguous words may point to. */
-#ifndef LULL_SAFEPOINT_STACK_H
-#define LULL_SAFEPOINT_STACK_H
+#pragma once
 
 #include "heap/direct_table.h"
+#include "heap/locate.h"
 #include "heap/young_finder.h"
 #include "safepoint/fake_stack.h"
 #include "safepoint/mutator.h"
@@ -10,7 +10,7 @@
 typedef struct ambiguous_scan {
     const heap *heap;
     const direct_table *direct;
-    region_kind last_kind; /* regions of later kinds are of no interest */
+    unsigned properties; /* a region with none of these is of no interest */
     void (*visit)(void *context, uintptr_t object);
     void *context;
     size_t words; /* scanned so far */
@@ -23,5 +23,3 @@ void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high);
 void scan_thread(ambiguous_scan *scan, const mutator *thread);
 
 void *stack_current_fake(void);
-
-#endif

@@ -1,9 +1,6 @@
 /* The leader's side of the handshake in world.h, and waiting for a pause to end. */
 #include "safepoint/world.h"
 
-#include "support/error.h"
-#include "support/schedule.h"
-
 #include <limits.h>
 #include <sched.h>
 #include <string.h>
@@ -18,7 +15,8 @@
 
 enum { MISSES_BEFORE_WARNING = 3 };
 
-bool world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context)
+bool world_init(world *world, int signal, void (*handler)(int, siginfo_t *, void *), unsigned processors,
+                pause_helper *help, void *help_context)
 {
     registry_init(&world->threads);
     world->max_spinners = processors - 1;
@@ -28,7 +26,7 @@ bool world_init(world *world, int signal, unsigned processors, pause_helper *hel
     sigaction(signal, NULL, &world->displaced);
     if (world->displaced.sa_handler != SIG_DFL && world->displaced.sa_handler != SIG_IGN)
         return error_set("Signal %d already has a handler: choose another with -XX:StopSignal.", signal);
-    struct sigaction action = {.sa_sigaction = safe_on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
     /* sigfillset would leave out the cancellation signal, which must not unwind a stopped thread. */
     memset(&action.sa_mask, 0xFF, sizeof action.sa_mask);
     if (sigaction(signal, &action, NULL) != 0)
@@ -53,19 +51,19 @@ void world_sleep_through(world *world, uint32_t stop)
     atomic_fetch_add(&world->sleepers, 1);
     SCHEDULE_POINT(SLEEPING_THROUGH_STOP);
     os_wait(&world->stops, stop, OS_FOREVER);
-    COUNT_DOWN(world->sleepers, 1);
+    sub_relaxed(world->sleepers, 1);
 }
 
 void world_sleep_through_stop(world *world)
 {
-    uint32_t stop = PEEK(world->stops);
+    uint32_t stop = load_relaxed(world->stops);
     if (stop & 1)
         world_sleep_through(world, stop);
 }
 
 static bool anybody_waits(const world *world)
 {
-    return PEEK(world->sleepers) || PEEK(world->queued);
+    return load_relaxed(world->sleepers) || load_relaxed(world->queued);
 }
 
 void world_let_waiters_run(world *world)
@@ -81,7 +79,8 @@ void world_let_waiters_run(world *world)
  * this processor, or for a thread that may be. */
 static bool stands_in_the_way(const world *world, uint64_t waited)
 {
-    return PEEK(world->leaders_processor) == sched_getcpu() || (waited > PATIENCE && !PEEK(world->all_stopped));
+    return load_relaxed(world->leaders_processor) == sched_getcpu() ||
+           (waited > PATIENCE && !load_relaxed(world->all_stopped));
 }
 
 typedef struct awaited_stop {
@@ -94,9 +93,9 @@ static void *help_or_sleep(void *context)
 {
     world *world = ((const awaited_stop *)context)->world;
     uint32_t stop = ((const awaited_stop *)context)->number;
-    if (COUNT_UP(world->spinners, 1) < world->max_spinners) {
+    if (add_relaxed(world->spinners, 1) < world->max_spinners) {
         uint64_t began = os_now();
-        for (unsigned turns = 0; PEEK(world->stops) == stop; turns++) {
+        for (unsigned turns = 0; load_relaxed(world->stops) == stop; turns++) {
             if (world->help(world->help_context))
                 began = os_now();
             os_relax();
@@ -109,8 +108,8 @@ static void *help_or_sleep(void *context)
                 os_yield();
         }
     }
-    COUNT_DOWN(world->spinners, 1);
-    if (PEEK(world->stops) == stop)
+    sub_relaxed(world->spinners, 1);
+    if (load_relaxed(world->stops) == stop)
         world_sleep_through(world, stop);
     return NULL;
 }
@@ -122,7 +121,7 @@ void world_await_resume(world *world, uint32_t stop)
 
 void world_await(world *world, unsigned *turns)
 {
-    uint32_t stop = PEEK(world->stops);
+    uint32_t stop = load_relaxed(world->stops);
     if (stop & 1)
         world_await_resume(world, stop);
     else
@@ -132,20 +131,24 @@ void world_await(world *world, unsigned *turns)
 /* acquire and release: an ordinary lock. */
 bool world_try_lock(world *world)
 {
-    return !PEEK(world->lock) && !atomic_exchange_explicit(&world->lock, 1, memory_order_acquire);
+    return !load_relaxed(world->lock) && !atomic_exchange_explicit(&world->lock, 1, memory_order_acquire) &&
+           (CONTEXT_ENTER(WORLD_LOCKED), true);
 }
 
 void world_unlock(world *world)
 {
+    ASSERT_NOT_IN(WORLD_STOPPED);
+    CONTEXT_LEAVE(WORLD_LOCKED);
     atomic_store_explicit(&world->lock, 0, memory_order_release);
 }
 
 void world_lock(world *world)
 {
-    COUNT_UP(world->queued, 1);
+    ASSERT_NOT_IN(NO_SAFEPOINT | IN_SLICE | WORLD_LOCKED);
+    add_relaxed(world->queued, 1);
     for (unsigned turns = 0; !world_try_lock(world);)
         world_await(world, &turns);
-    COUNT_DOWN(world->queued, 1);
+    sub_relaxed(world->queued, 1);
 }
 
 /* A thread that attaches in the last round of its destructors ends without detaching. */
@@ -161,8 +164,7 @@ static void send_signal(world *world, mutator *thread)
     KEEP_ERRNO;
     uint32_t state = 0;
     /* relaxed: INV-QUIET-BLOCKING rests on the order of changes to this one word. */
-    if (!atomic_compare_exchange_strong_explicit(&thread->state, &state, MUTATOR_SENDING | MUTATOR_PENDING,
-                                                 memory_order_relaxed, memory_order_relaxed)) {
+    if (!cas_relaxed(thread->state, &state, MUTATOR_SENDING | MUTATOR_PENDING)) {
         if (state == MUTATOR_PENDING && tgkill(getpid(), thread->id, 0) != 0 && errno == ESRCH)
             write_off(world, thread); /* it ended with the last signal masked */
         return;
@@ -180,7 +182,8 @@ static bool has_stopped(const world *world, const mutator *thread)
 {
     /* seq_cst: must not pass the raising of `stops` (INV-STOPPED). Both loads acquire the thread's writes. */
     return atomic_load(&thread->state) & MUTATOR_SAFE ||
-           (PEEK(world->hold) && atomic_load_explicit(&thread->passed_hold, memory_order_acquire) == PEEK(world->hold));
+           (load_relaxed(world->rendezvous) &&
+            atomic_load_explicit(&thread->joined_rendezvous, memory_order_acquire) == load_relaxed(world->rendezvous));
 }
 
 /* Looks once at each thread that has not stopped, and returns how many still have not. */
@@ -211,7 +214,8 @@ static void abandon_stop(world *world)
 {
     world_resume(world);
     FOR_EACH_MUTATOR (thread, &world->threads)
-        if (thread->awaited && ++thread->missed_stops == MISSES_BEFORE_WARNING && PEEK(thread->state) & MUTATOR_PENDING)
+        if (thread->awaited && ++thread->missed_stops == MISSES_BEFORE_WARNING &&
+            load_relaxed(thread->state) & MUTATOR_PENDING)
             error_warn("thread \"%s\" (%d) does not stop, so nothing can be collected: it must poll, declare its "
                        "blocking calls or unblock signal %d",
                        thread->name, (int)thread->id, world->signal);
@@ -227,10 +231,11 @@ const char *world_late_thread(const world *world)
 
 static void raise_stop(world *world, const mutator *exempt)
 {
+    ASSERT_IN(WORLD_LOCKED);
     FOR_EACH_MUTATOR (thread, &world->threads)
         thread->awaited = thread != exempt;
-    POKE(world->all_stopped, false);
-    POKE(world->leaders_processor, sched_getcpu());
+    store_relaxed(world->all_stopped, false);
+    store_relaxed(world->leaders_processor, sched_getcpu());
     atomic_fetch_add(&world->stops, 1); /* seq_cst: INV-STOPPED */
     SCHEDULE_POINT(STOP_RAISED);
 }
@@ -267,15 +272,17 @@ bool world_stop(world *world)
         abandon_stop(world);
         return false;
     }
-    POKE(world->all_stopped, true);
+    store_relaxed(world->all_stopped, true);
     FOR_EACH_MUTATOR (thread, &world->threads)
         if (thread->stack.interrupted)
-            COUNT_UP(world->signalled_stops, 1);
+            add_relaxed(world->signalled_stops, 1);
+    CONTEXT_ENTER(WORLD_STOPPED);
     return true;
 }
 
 void world_resume(world *world)
 {
+    CONTEXT_LEAVE(WORLD_STOPPED);
     /* seq_cst: releases the pause's writes, and must not pass the load of `sleepers`. */
     atomic_fetch_add(&world->stops, 1);
     SCHEDULE_POINT(RESUMED);
@@ -283,33 +290,34 @@ void world_resume(world *world)
         os_wake(&world->stops, INT_MAX);
 }
 
-static bool awaits_a_busy_thread(const world *world)
+static bool awaits_a_no_safepoint_section(const world *world)
 {
     FOR_EACH_MUTATOR (thread, &world->threads)
-        if (thread->awaited && __atomic_load_n(&thread->fast.busy, __ATOMIC_ACQUIRE)) /* pairs with lull_set_busy_ */
+        if (thread->awaited &&
+            __atomic_load_n(&thread->fast.no_safepoint, __ATOMIC_ACQUIRE)) /* pairs with lull_set_no_safepoint_ */
             return true;
     return false;
 }
 
-void world_hold(world *world)
+void world_begin_rendezvous(world *world)
 {
-    POKE(world->hold, PEEK(world->stops) + 1);
+    store_relaxed(world->rendezvous, load_relaxed(world->stops) + 1);
     raise_stop(world, mutator_current());
     /* A fork cannot be abandoned. A thread that masks the signal has long since had its poll word set. */
-    while (!await_threads(world) && awaits_a_busy_thread(world))
+    while (!await_threads(world) && awaits_a_no_safepoint_section(world))
         continue;
-    POKE(world->all_stopped, true);
+    store_relaxed(world->all_stopped, true);
 }
 
-void world_release(world *world)
+void world_end_rendezvous(world *world)
 {
     world_resume(world);
-    POKE(world->hold, 0);
+    store_relaxed(world->rendezvous, 0);
 }
 
 void world_after_fork(world *world)
 {
-    POKE(world->sleepers, 0);
-    POKE(world->spinners, 0);
-    POKE(world->queued, 0);
+    store_relaxed(world->sleepers, 0);
+    store_relaxed(world->spinners, 0);
+    store_relaxed(world->queued, 0);
 }

@@ -1,4 +1,8 @@
-/* Stopping the world.
+/* Safepoints: stopping the world by cooperative polling, with a signal for threads that do not poll.
+ *
+ * The thread that needs a pause leads it. It arms every mutator's poll word and empties its allocation limit, so the
+ * next allocation or poll stops it. A thread in a blocking call is safe, like HotSpot's "in native", and is not waited
+ * for. The rest get a signal after a short grace, and stop in its handler unless they are in a no-safepoint section.
  *
  * INV-STOPPED: between world_stop and world_resume, no attached thread touches a reference.
  * A thread is running or safe. The leader raises `stops` and then waits to see each thread safe; a thread that leaves
@@ -9,22 +13,21 @@
  * The leader may send only after moving a thread's state from running to SENDING. A thread that finds this mark as it
  * becomes safe waits for the send to end and enters the kernel, which delivers the signal before the call begins.
  *
- * INV-HELD: between world_hold and world_release, no other thread is in a busy section or begins one.
- * A hold is a stop for fork, with one difference: a thread that the signal reaches runs on, with no room to allocate
- * and its poll word set, and waits at its next poll or busy section.
+ * INV-RENDEZVOUS: during a fork rendezvous, no other thread is in a no-safepoint section or begins one.
+ * It is a stop with one difference: a thread that the signal reaches runs on, with no room to allocate and its poll
+ * word set, and waits at its next poll or no-safepoint section.
  *
  * Whoever leads a pause, or changes the registry, holds the world's lock and is safe or not attached. */
-#ifndef LULL_SAFEPOINT_WORLD_H
-#define LULL_SAFEPOINT_WORLD_H
+#pragma once
 
 #include "safepoint/mutator.h"
 
-/* Takes part in the pause's work if there is a seat; says whether there was. */
+/* Takes part in the pause's work if a worker is wanted; says whether one was. */
 typedef bool pause_helper(void *context);
 
 typedef struct world {
     _Alignas(CACHE_LINE) _Atomic uint32_t stops; /* odd while a stop is in force */
-    _Atomic uint32_t hold;                       /* the value of `stops` during a hold; else 0 */
+    _Atomic uint32_t rendezvous;                 /* the value of `stops` during a rendezvous; else 0 */
     _Atomic bool all_stopped;                    /* these two are hints for those who wait */
     _Atomic int leaders_processor;
     _Alignas(CACHE_LINE) _Atomic uint32_t lock;
@@ -43,7 +46,8 @@ typedef struct world {
 } world;
 
 /* On failure sets the last error. */
-bool world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context);
+bool world_init(world *world, int signal, void (*handler)(int, siginfo_t *, void *), unsigned processors,
+                pause_helper *help, void *help_context);
 void world_destroy(world *world);
 
 /* Helps with, or sleeps through, any pause that comes first. */
@@ -65,58 +69,14 @@ void world_let_waiters_run(world *world);
 bool world_stop(world *world);
 void world_resume(world *world);
 /* The caller has the world's lock, and may be running. */
-void world_hold(world *world);
-void world_release(world *world);
-/* In the child, during the hold. */
+void world_begin_rendezvous(world *world);
+void world_end_rendezvous(world *world);
+/* In the child, during the rendezvous. */
 void world_after_fork(world *world);
 /* The name of a thread that the last stop was abandoned for. */
 const char *world_late_thread(const world *world);
 
 HOT bool world_is_stopping(const world *world)
 {
-    return PEEK(world->stops) & 1;
+    return load_relaxed(world->stops) & 1;
 }
-
-/* Runs `call` with the thread safe, also if it ends by unwinding. On a fiber, it runs on the side stack. */
-void *safe_call(mutator *self, void *(*call)(void *), void *argument);
-/* The same for the program's code, which stays on its stack and may switch fibers. */
-void *safe_call_in_place(mutator *self, void *(*call)(void *), void *argument);
-/* The reverse, from inside a safe call. */
-void *running_call(mutator *self, void *(*call)(void *), void *argument);
-/* Makes a thread that has just been registered a running one. */
-void safe_leave(mutator *self);
-/* Makes a thread that is about to be unregistered safe, with no roots. */
-void safe_enter_for_good(mutator *self);
-/* Stops here if a stop is in force. */
-void safe_poll(mutator *self);
-void safe_on_signal(int signal, siginfo_t *information, void *context);
-
-/* For a running thread that is not busy, and is not on the stack that it announced. Fatal unless it is on the side
- * stack, or may be exiting (INV-FIBER-EXIT). */
-void safe_find_stack(mutator *self, const void *frame);
-_Noreturn void safe_fail_on_unknown_stack(const mutator *self);
-void busy_keep_hold(mutator *self);
-
-HOT void safe_require_known_stack(mutator *self, const void *frame)
-{
-    if (UNLIKELY(!mutator_runs_on(self, frame)))
-        safe_find_stack(self, frame);
-}
-
-/* A busy thread cannot be stopped, so what it does is atomic with respect to pauses. It must not wait for anything
- * but another busy thread or a sweeper. */
-HOT void busy_begin(mutator *self)
-{
-    lull_set_busy_(&self->fast, 1);
-    if (UNLIKELY(__atomic_load_n(&self->fast.poll, __ATOMIC_RELAXED))) /* relaxed: a held thread has set it itself */
-        busy_keep_hold(self);
-}
-
-HOT void busy_end(mutator *self)
-{
-    lull_set_busy_(&self->fast, 0);
-    if (UNLIKELY(__atomic_load_n(&self->fast.poll, __ATOMIC_RELAXED))) /* relaxed: only a hint */
-        safe_poll(self);
-}
-
-#endif

@@ -1,8 +1,7 @@
 /* Memory outside the heap, for lull's tables and for direct buffers. The build chooses arena_jemalloc.c or
- * arena_libc.c. Never call these in a pause or while busy: a stopped thread may hold one of the allocator's locks.
- * None of them changes errno. */
-#ifndef LULL_SUPPORT_ARENA_H
-#define LULL_SUPPORT_ARENA_H
+ * arena_libc.c. Never call these in a pause or a no-safepoint section: a stopped thread may hold one of the allocator's
+ * locks. None of them changes errno. */
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ size_t arena_bytes_of(void *memory);
 void arena_free(void *memory);
 /* Gives the unused pages back, if the arena is lull's alone. */
 void arena_purge(void);
-
-#endif

@@ -1,13 +1,11 @@
 #include "support/chunks.h"
 
-#include "support/error.h"
-
 #include <string.h>
 
 bool chunk_pool_init(chunk_pool *pool, size_t bytes)
 {
     pool->capacity = bytes / sizeof(chunk);
-    POKE(pool->used, 1);
+    store_relaxed(pool->used, 1);
     pool->chunks = os_reserve(pool->capacity * sizeof(chunk), "the collector's queues");
     return pool->chunks != NULL;
 }
@@ -21,7 +19,7 @@ chunk *chunk_take(chunk_pool *pool)
 {
     chunk *item = chunk_pop(pool, &pool->free);
     if (!item) {
-        size_t index = COUNT_UP(pool->used, 1);
+        size_t index = add_relaxed(pool->used, 1);
         if (index >= pool->capacity)
             error_fatal("the collector's queues have outgrown the heap itself");
         item = &pool->chunks[index];
@@ -42,10 +40,10 @@ static uint64_t changed_head(uint64_t head, uint32_t index)
 
 void chunk_push(chunk_pool *pool, chunk_stack *stack, chunk *item)
 {
-    uint64_t head = PEEK(stack->head);
+    uint64_t head = load_relaxed(stack->head);
     /* release: pairs with chunk_pop, which must see the link and the words. */
     do
-        POKE(item->next, (uint32_t)head);
+        store_relaxed(item->next, (uint32_t)head);
     while (!atomic_compare_exchange_weak_explicit(&stack->head, &head,
                                                   changed_head(head, (uint32_t)(item - pool->chunks)),
                                                   memory_order_release, memory_order_relaxed));
@@ -57,7 +55,7 @@ chunk *chunk_pop(chunk_pool *pool, chunk_stack *stack)
     uint64_t head = atomic_load_explicit(&stack->head, memory_order_acquire);
     while ((uint32_t)head) {
         chunk *item = &pool->chunks[(uint32_t)head];
-        if (atomic_compare_exchange_weak_explicit(&stack->head, &head, changed_head(head, PEEK(item->next)),
+        if (atomic_compare_exchange_weak_explicit(&stack->head, &head, changed_head(head, load_relaxed(item->next)),
                                                   memory_order_acquire, memory_order_acquire))
             return item;
     }

@@ -3,8 +3,7 @@
  * They come from one reservation, so taking one never calls an allocator and never waits. A chunk_stack is lock-free
  * for any number of pushers and poppers: its head carries a count of changes, so a pop that read a stale link fails,
  * and chunks are never unmapped, so reading that link is safe. */
-#ifndef LULL_SUPPORT_CHUNKS_H
-#define LULL_SUPPORT_CHUNKS_H
+#pragma once
 
 #include "support/basics.h"
 #include "support/os.h"
@@ -43,7 +42,7 @@ void chunk_stack_clear(chunk_pool *pool, chunk_stack *stack);
 
 static inline bool chunk_stack_is_empty(const chunk_stack *stack)
 {
-    return (uint32_t)PEEK(stack->head) == 0;
+    return (uint32_t)load_relaxed(stack->head) == 0;
 }
 
 /* Appends to `*current`, which may be null. Returns the chunk, detached, if that filled it. */
@@ -59,6 +58,27 @@ HOT chunk *chunk_append(chunk_pool *pool, chunk **current, uintptr_t word)
     *current = NULL;
     return item;
 }
+
+/* Appends to `*current`, and pushes it when it is full. Says whether it did. */
+HOT bool chunk_add(chunk_pool *pool, chunk **current, chunk_stack *stack, uintptr_t word)
+{
+    chunk *full = chunk_append(pool, current, word);
+    if (UNLIKELY(full))
+        chunk_push(pool, stack, full);
+    return full != NULL;
+}
+
+/* Pushes `*current`, if there is one. */
+static inline void chunk_flush(chunk_pool *pool, chunk **current, chunk_stack *stack)
+{
+    if (*current)
+        chunk_push(pool, stack, *current);
+    *current = NULL;
+}
+
+/* Pops each chunk of a stack, and releases it after the loop's body. */
+#define FOR_EACH_POPPED(part, pool, stack) \
+    for (chunk * part; ((part) = chunk_pop(pool, stack)); chunk_release(pool, part))
 
 /* One thread's stack of work. What does not fit, or is given away, goes to `shared`, where others may take it. */
 typedef struct work_stack {
@@ -98,5 +118,3 @@ static inline uintptr_t work_next(work_stack *work)
 {
     return work_depth(work) || work_take(work, work->shared) ? work_pop(work) : 0;
 }
-
-#endif

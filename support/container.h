@@ -1,6 +1,5 @@
 /* The memory and processor limits of the process's control groups, version 1 and 2, and of their parents. */
-#ifndef LULL_SUPPORT_CONTAINER_H
-#define LULL_SUPPORT_CONTAINER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -14,5 +13,3 @@ typedef struct container_limits {
 /* The tightest limits that can be seen. `root` stands before every path, and is empty but in tests. A file that is
  * missing or makes no sense sets no limit. It uses stdio, and keeps errno. */
 container_limits container_read_limits(const char *root);
-
-#endif

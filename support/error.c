@@ -1,8 +1,7 @@
-#include "support/error.h"
 
+#include "support/os.h"
 #include "support/side_stack.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +10,9 @@
 #include <unistd.h>
 
 static __thread char last_error[ERROR_BYTES];
+#ifdef LULL_ASSERTIONS
+__thread unsigned thread_context;
+#endif
 
 typedef struct message {
     const char *prefix, *format;
@@ -20,10 +22,9 @@ typedef struct message {
 static void *record(void *context)
 {
     message *text = context;
-    int saved_errno = errno;
+    KEEP_ERRNO;
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
     (void)vsnprintf(last_error, sizeof last_error, text->format, text->arguments);
-    errno = saved_errno;
     return NULL;
 }
 
@@ -45,7 +46,7 @@ const char *error_last(void)
 __attribute__((noinline)) static void *print_line(void *context)
 {
     message *text = context;
-    int saved_errno = errno;
+    KEEP_ERRNO;
     char line[ERROR_BYTES + 64];
     size_t length = (size_t)snprintf(line, sizeof line, "lull: %s: ", text->prefix);
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
@@ -57,7 +58,6 @@ __attribute__((noinline)) static void *print_line(void *context)
             line[i] = '?';
     line[length++] = '\n';
     syscall(SYS_write, STDERR_FILENO, line, length); /* write() would be a cancellation point */
-    errno = saved_errno;
     return NULL;
 }
 

@@ -1,6 +1,5 @@
 /* Failures: the thread's last error, warnings and fatal errors. None of these changes errno. */
-#ifndef LULL_SUPPORT_ERROR_H
-#define LULL_SUPPORT_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -13,5 +12,3 @@ const char *error_last(void);
 /* One line on standard error. They take no lock and do not allocate. */
 void error_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void error_fatal(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
-
-#endif

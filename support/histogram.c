@@ -14,11 +14,11 @@ static uint64_t last_value_of(unsigned bucket)
 
 void histogram_record(histogram *durations, uint64_t nanoseconds)
 {
-    COUNT_UP(durations->buckets[bucket_of(nanoseconds)], 1);
-    COUNT_UP(durations->total, nanoseconds);
-    COUNT_UP(durations->count, 1);
+    add_relaxed(durations->buckets[bucket_of(nanoseconds)], 1);
+    add_relaxed(durations->total, nanoseconds);
+    add_relaxed(durations->count, 1);
     /* relaxed: a maximum publishes nothing else. */
-    uint64_t longest = PEEK(durations->longest);
+    uint64_t longest = load_relaxed(durations->longest);
     while (nanoseconds > longest && !atomic_compare_exchange_weak_explicit(&durations->longest, &longest, nanoseconds,
                                                                            memory_order_relaxed, memory_order_relaxed))
         continue;
@@ -26,10 +26,10 @@ void histogram_record(histogram *durations, uint64_t nanoseconds)
 
 uint64_t histogram_quantile(const histogram *durations, double quantile)
 {
-    double wanted = quantile * (double)PEEK(durations->count);
-    uint64_t longest = PEEK(durations->longest), seen = 0;
+    double wanted = quantile * (double)load_relaxed(durations->count);
+    uint64_t longest = load_relaxed(durations->longest), seen = 0;
     for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
-        seen += PEEK(durations->buckets[bucket]);
+        seen += load_relaxed(durations->buckets[bucket]);
         if (seen && (double)seen >= wanted)
             return MIN(last_value_of(bucket), longest);
     }
@@ -40,6 +40,6 @@ uint64_t histogram_within(const histogram *durations, uint64_t nanoseconds)
 {
     uint64_t seen = 0;
     for (unsigned bucket = 0; bucket <= bucket_of(nanoseconds); bucket++)
-        seen += PEEK(durations->buckets[bucket]);
+        seen += load_relaxed(durations->buckets[bucket]);
     return seen;
 }

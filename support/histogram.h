@@ -1,6 +1,5 @@
 /* A histogram of durations, with 32 buckets to each doubling. Any thread may record or read at any time. */
-#ifndef LULL_SUPPORT_HISTOGRAM_H
-#define LULL_SUPPORT_HISTOGRAM_H
+#pragma once
 
 #include "support/basics.h"
 
@@ -14,5 +13,3 @@ typedef struct histogram {
 void histogram_record(histogram *durations, uint64_t nanoseconds);
 uint64_t histogram_quantile(const histogram *durations, double quantile);
 uint64_t histogram_within(const histogram *durations, uint64_t nanoseconds);
-
-#endif

@@ -1,6 +1,5 @@
-/* lull's own small allocations, counted. The rules of support/arena.h apply: never in a pause or while busy. */
-#ifndef LULL_SUPPORT_METADATA_H
-#define LULL_SUPPORT_METADATA_H
+/* lull's own small allocations, counted. The rules of support/arena.h apply. */
+#pragma once
 
 #include <stddef.h>
 
@@ -8,5 +7,3 @@
 void *metadata_allocate(size_t bytes);
 void metadata_free(void *memory);
 size_t metadata_bytes(void);
-
-#endif

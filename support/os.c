@@ -2,7 +2,6 @@
 
 #include "support/error.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
@@ -175,17 +174,13 @@ bool os_thread_start(pthread_t *thread, const char *name, void *(*start)(void *)
         return error_set("Could not start the thread %s (%m): raise the process's limits or ask for fewer threads.",
                          name);
     }
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    NO_CANCELLATION;
     pthread_setname_np(*thread, name);
-    pthread_setcancelstate(cancel_state, NULL);
     return true;
 }
 
 void os_thread_join(pthread_t thread)
 {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    NO_CANCELLATION;
     pthread_join(thread, NULL);
-    pthread_setcancelstate(cancel_state, NULL);
 }

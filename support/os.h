@@ -1,6 +1,5 @@
 /* The kernel's services. None of these changes errno or is a cancellation point. */
-#ifndef LULL_SUPPORT_OS_H
-#define LULL_SUPPORT_OS_H
+#pragma once
 
 #include <errno.h>
 #include <pthread.h>
@@ -24,6 +23,16 @@ static inline void os_restore_errno(const int *saved)
 
 /* Puts errno back when the enclosing block ends. */
 #define KEEP_ERRNO __attribute__((cleanup(os_restore_errno), unused)) const int saved_errno = errno
+
+static inline void os_restore_cancel_state(const int *saved)
+{
+    pthread_setcancelstate(*saved, NULL);
+}
+
+/* Disables cancellation until the enclosing block ends. */
+#define NO_CANCELLATION                                                 \
+    __attribute__((cleanup(os_restore_cancel_state))) int cancel_state; \
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state)
 
 uint64_t os_now(void);
 /* The processor time that a living thread has used. */
@@ -80,5 +89,3 @@ static inline void os_spin(unsigned *turns)
 /* Starts one of lull's own threads, with every signal blocked. On failure sets the last error. */
 bool os_thread_start(pthread_t *thread, const char *name, void *(*start)(void *), void *argument);
 void os_thread_join(pthread_t thread);
-
-#endif

@@ -1,6 +1,5 @@
 /* The paths of the files that lull writes. */
-#ifndef LULL_SUPPORT_PATH_H
-#define LULL_SUPPORT_PATH_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -9,5 +8,3 @@
 /* Replaces %p with the process ID and %t with `date`, and puts `folder`, unless it is empty, before a relative
  * pattern. On failure sets errno. */
 bool path_expand(char path[PATH_MAX], const char *folder, const char *pattern, time_t date);
-
-#endif

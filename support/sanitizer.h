@@ -1,6 +1,5 @@
 /* Tells ThreadSanitizer about the ordering that liburcu provides. */
-#ifndef LULL_SUPPORT_SANITIZER_H
-#define LULL_SUPPORT_SANITIZER_H
+#pragma once
 
 #ifdef __SANITIZE_THREAD__
 #define UNDER_THREAD_SANITIZER
@@ -17,6 +16,4 @@
 #else
 #define sanitizer_release(address) ((void)(address))
 #define sanitizer_acquire(address) ((void)(address))
-#endif
-
 #endif

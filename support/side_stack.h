@@ -1,7 +1,6 @@
 /* A second stack for each thread that runs fibers. Whatever needs deep frames runs there, so that a fiber's own stack
  * can be small: pauses, helping with one, formatting a message, and lull's allocator. */
-#ifndef LULL_SUPPORT_SIDE_STACK_H
-#define LULL_SUPPORT_SIDE_STACK_H
+#pragma once
 
 #include "support/basics.h"
 
@@ -29,5 +28,3 @@ HOT void *side_stack_call(void *(*call)(void *), void *argument)
 {
     return side_stack_current ? side_stack_visit(side_stack_current, call, argument) : call(argument);
 }
-
-#endif

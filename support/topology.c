@@ -2,7 +2,6 @@
 
 #include "support/basics.h"
 #include "support/container.h"
-#include "support/error.h"
 #include "support/os.h"
 
 #include <hwloc.h>

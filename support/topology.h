@@ -1,6 +1,5 @@
 /* The machine's processors and NUMA nodes, from hwloc. A node here is one that has memory. */
-#ifndef LULL_SUPPORT_TOPOLOGY_H
-#define LULL_SUPPORT_TOPOLOGY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -36,5 +35,3 @@ unsigned topology_current_node(const topology *machine);
 void topology_bind_memory(const topology *machine, unsigned node, void *start, size_t bytes);
 /* Makes the caller the `index`th of a group of threads that is spread over the nodes with processors. */
 void topology_bind_thread(const topology *machine, unsigned index);
-
-#endif

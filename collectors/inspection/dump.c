@@ -39,7 +39,7 @@ static void for_each_object(dump *self, object_writer *write)
 {
     const heap *heap = self->live.heap;
     size_t words = heap->region_bytes / BITMAP_SPAN;
-    for (size_t region = 0; region < PEEK(heap->region_end); region++)
+    for (size_t region = 0; region < load_relaxed(heap->region_end); region++)
         for (size_t word = region * words; heap_kind(heap, region) >= REGION_EDEN && word < (region + 1) * words;
              word++)
             for (uint64_t bits = self->live.reached[word]; bits; bits &= bits - 1)

@@ -1,6 +1,5 @@
 /* The live objects in the .heapsnapshot format of Chromium's developer tools. docs/leaks.md describes it. */
-#ifndef LULL_COLLECTORS_INSPECTION_DUMP_H
-#define LULL_COLLECTORS_INSPECTION_DUMP_H
+#pragma once
 
 #include "collectors/inspection/snapshot.h"
 
@@ -10,5 +9,3 @@ typedef struct dump_totals {
 
 /* The question points to a descriptor, and the answer is dump_totals. */
 snapshot_job dump_write;
-
-#endif

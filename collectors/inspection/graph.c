@@ -27,7 +27,7 @@ static void gather_handles(graph *live, root_kind wanted)
 {
     const root_tables *tables = &live->gc->roots;
     open_group(live, wanted, NULL);
-    for (size_t index = 1; index < PEEK(tables->handle_end); index++) {
+    for (size_t index = 1; index < load_relaxed(tables->handle_end); index++) {
         const lull_handle *handle = &tables->handles[index];
         root_kind kind = heap_kind_of(live->heap, handle->object) == REGION_PERMANENT ? ROOT_PERMANENT
                          : handle_pins(handle)                                        ? ROOT_PIN
@@ -41,7 +41,7 @@ static void gather_handles(graph *live, root_kind wanted)
 static void gather_fiber(graph *live, const lull_fiber *fiber, ambiguous_scan *scan)
 {
     open_group(live, ROOT_FIBER, NULL);
-    if (PEEK(fiber->listed))
+    if (load_relaxed(fiber->listed))
         scan_stack(scan, &fiber->stack, fiber->high);
     for (uint32_t number = fiber->first_pin; number; number = live->gc->fibers.next_pins[number]) {
         lull_handle *pin = &live->gc->roots.handles[number];
@@ -55,13 +55,13 @@ static void gather_roots(graph *live)
     root_search search = {.live = live};
     ambiguous_scan scan = {.heap = live->heap,
                            .direct = &live->gc->direct,
-                           .last_kind = REGION_LARGE,
+                           .properties = HOLDS_OBJECTS,
                            .visit = add_root,
                            .context = &search};
     const lull_fiber *fiber;
     cds_list_for_each_entry (fiber, &live->gc->fibers.all, link) {
         search.source = (uintptr_t)fiber;
-        if (PEEK(fiber->state) != FIBER_RUNNING)
+        if (load_relaxed(fiber->state) != FIBER_RUNNING)
             gather_fiber(live, fiber, &scan);
     }
     for (root_kind kind = ROOT_PERMANENT; kind <= ROOT_PIN; kind++)
@@ -104,7 +104,7 @@ static bool is_alive(const graph *live, uintptr_t reference)
 static void visit_entry(const graph *live, uintptr_t object, const weak_entry *entry, edge_visitor *visit,
                         void *context)
 {
-    weak_kind kind = PEEK(entry->kind);
+    weak_kind kind = load_relaxed(entry->kind);
     bool *was_scanned = &live->subject_was_scanned[entry - live->gc->weak.entries];
     *was_scanned |= object == entry->subject;
     if (kind == WEAK_BUFFER || !is_alive(live, entry->subject) || !is_alive(live, entry->owner))
@@ -159,7 +159,7 @@ graph graph_trace(const collector *gc, uintptr_t asked)
                   .heap = &gc->heap,
                   .reached = snapshot_memory(gc->heap.reserved_bytes / WORD / 8),
                   .weak = weak_index_build(&gc->weak),
-                  .subject_was_scanned = snapshot_memory(PEEK(gc->weak.end))};
+                  .subject_was_scanned = snapshot_memory(load_relaxed(gc->weak.end))};
     gather_roots(&live);
     trace_from(&live, ROOT_RANGE, 0);
     trace_from(&live, ROOT_THREAD, 0);
@@ -174,7 +174,7 @@ size_t graph_object_bytes(const graph *live, uintptr_t object)
     uint64_t header = header_of(object);
     size_t bytes = header_words(header) ? header_bytes(header) : large_run_bytes(prefix_of(object)->bytes);
     for (const weak_tie *tie = weak_index_find(&live->weak, object); tie; tie = weak_tie_from(tie->next, object))
-        if (PEEK(tie->entry->kind) == WEAK_BUFFER)
+        if (load_relaxed(tie->entry->kind) == WEAK_BUFFER)
             bytes += ((const direct_block *)tie->entry->owner)->bytes;
     return bytes;
 }

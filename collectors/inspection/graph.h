@@ -2,8 +2,7 @@
  *
  * The search is breadth-first, and exhausts the roots that last before it tries stacks, the caller's last of all. So a
  * path is the shortest from the kind of root that is most likely to be a leak. */
-#ifndef LULL_COLLECTORS_INSPECTION_GRAPH_H
-#define LULL_COLLECTORS_INSPECTION_GRAPH_H
+#pragma once
 
 #include "collectors/inspection/weak_index.h"
 #include "heap/types.h"
@@ -104,5 +103,3 @@ typedef struct type_tallies {
 
 /* A job whose answer is type_tallies. */
 snapshot_job graph_tally_types;
-
-#endif

@@ -10,13 +10,13 @@ enum { BUFFER_BYTES = 1 << 18 };
 
 json json_open(int descriptor)
 {
-    return (json){.descriptor = descriptor, .buffer = snapshot_memory(BUFFER_BYTES)};
+    return (json){.descriptor = descriptor, .tlab = snapshot_memory(BUFFER_BYTES)};
 }
 
 void json_flush(json *out)
 {
     for (size_t done = 0; done < out->used;) {
-        long count = syscall(SYS_write, out->descriptor, out->buffer + done, out->used - done);
+        long count = syscall(SYS_write, out->descriptor, out->tlab + done, out->used - done);
         if (count <= 0)
             snapshot_fail(count ? errno : EIO);
         done += (size_t)count;
@@ -29,7 +29,7 @@ HOT void put(json *out, char character)
 {
     if (UNLIKELY(out->used == BUFFER_BYTES))
         json_flush(out);
-    out->buffer[out->used++] = character;
+    out->tlab[out->used++] = character;
 }
 
 static void put_text(json *out, const char *text)

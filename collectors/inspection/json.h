@@ -1,12 +1,11 @@
 /* Writing JSON to a descriptor from a snapshot's job. A failed write fails the job. */
-#ifndef LULL_COLLECTORS_INSPECTION_JSON_H
-#define LULL_COLLECTORS_INSPECTION_JSON_H
+#pragma once
 
 #include "support/basics.h"
 
 typedef struct json {
     int descriptor;
-    char *buffer;
+    char *tlab;
     size_t used;
     uint64_t written;
     bool in_list; /* the next item needs a comma */
@@ -25,5 +24,3 @@ void json_text(json *out, const char *text);
 
 /* The length of the well-formed UTF-8 character that the text starts with, or 0. */
 size_t utf8_character_bytes(const char *text, size_t length);
-
-#endif

@@ -1,6 +1,5 @@
 /* Why objects are alive: the path from a root to one object, or the commonest kinds of path to those of a type. */
-#ifndef LULL_COLLECTORS_INSPECTION_PATHS_H
-#define LULL_COLLECTORS_INSPECTION_PATHS_H
+#pragma once
 
 #include "collectors/inspection/graph.h"
 
@@ -37,5 +36,3 @@ typedef struct type_paths {
 snapshot_job paths_to_object;
 /* The question is a type's name, and the answer is type_paths. */
 snapshot_job paths_to_type;
-
-#endif

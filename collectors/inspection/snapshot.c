@@ -1,10 +1,9 @@
 /* The copy calls the kernel directly: a sanitizer's or the host's wrappers may take locks. */
 #include "collectors/inspection/snapshot.h"
 
-#include "collectors/cycle.h"
 #include "collectors/parts/roots.h"
-#include "collectors/pause.h"
-#include "support/error.h"
+#include "collectors/phases/pause.h"
+#include "support/log/log.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -109,30 +108,32 @@ static bool await_copy(pid_t copy, const char *purpose)
     return !errno || error_set("Could not %s (%m).", purpose);
 }
 
-void *snapshot_take(collector *gc, const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes)
+void *snapshot_take(void *context)
 {
-    void *answer = mmap(NULL, answer_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    const snapshot_order *order = context;
+    collector *gc = order->gc;
+    void *answer = mmap(NULL, order->answer_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (answer == MAP_FAILED)
-        return error_set("Could not %s (%m).", purpose), NULL;
+        return error_set("Could not %s (%m).", order->purpose), NULL;
     pid_t program = getpid();
     world_let_waiters_run(&gc->world);
     world_lock(&gc->world);
-    cycle_close_gate(gc);
-    pid_t copy = stop_and_copy(gc, purpose);
+    gate_close(&gc->gate);
+    pid_t copy = stop_and_copy(gc, order->purpose);
     if (!copy) {
         defer_to_program(program);
-        roots_retire_buffers(&gc->parts);
-        job(gc, question, answer);
+        roots_retire_tlabs(&gc->parts);
+        order->job(gc, order->question, answer);
         leave(0);
     }
-    cycle_open_gate(gc);
+    gate_open(&gc->gate);
     world_unlock(&gc->world);
-    bool answered = copy > 0 && await_copy(copy, purpose);
+    bool answered = copy > 0 && await_copy(copy, order->purpose);
     if (copy > 0 && gc->options.transparent_huge_pages)
         os_rejoin_huge_pages((void *)gc->heap.start, gc->heap.max_bytes);
     if (answered)
         return answer;
-    snapshot_free(answer, answer_bytes);
+    snapshot_free(answer, order->answer_bytes);
     return NULL;
 }
 

@@ -6,17 +6,24 @@
  *
  * The host cannot tell. No fork handler runs, no SIGCHLD is sent and its own waits do not see the copy. The table of
  * descriptors is shared and not copied, so what the host closes meanwhile is closed at once. */
-#ifndef LULL_COLLECTORS_INSPECTION_SNAPSHOT_H
-#define LULL_COLLECTORS_INSPECTION_SNAPSHOT_H
+#pragma once
 
 #include "collectors/collector.h"
 
 /* Runs in the copy. `answer` starts zeroed, and is the only memory in which the caller sees its changes. */
 typedef void snapshot_job(collector *gc, const void *question, void *answer);
 
-/* Waits for the job and returns its answer. The caller is safe and cannot be cancelled. On failure sets the last
+typedef struct snapshot_order {
+    collector *gc;
+    const char *purpose;
+    snapshot_job *job;
+    const void *question;
+    size_t answer_bytes;
+} snapshot_order;
+
+/* Takes an order, and returns the job's answer. The caller is safe and cannot be cancelled. On failure sets the last
  * error, a sentence that starts "Could not `purpose`". */
-void *snapshot_take(collector *gc, const char *purpose, snapshot_job *job, const void *question, size_t answer_bytes);
+void *snapshot_take(void *context);
 void snapshot_free(void *answer, size_t answer_bytes);
 
 /* The rest is for jobs, which free nothing. */
@@ -40,5 +47,3 @@ void *snapshot_grow(void *items, size_t *capacity, size_t item_bytes);
             (array).items = snapshot_grow((array).items, &(array).capacity, sizeof *(array).items); \
         (array).items[(array).count++] = (__typeof__(*(array).items)){__VA_ARGS__};                 \
     } while (0)
-
-#endif

@@ -1,7 +1,6 @@
 /* In a snapshot: the weak table's entries, found by the object that they belong to. A weak reference's belongs to the
  * lull_weak, a buffer's to the lull_buffer, and a mapping to both its map and its key. Cleaners hold no object. */
-#ifndef LULL_COLLECTORS_INSPECTION_WEAK_INDEX_H
-#define LULL_COLLECTORS_INSPECTION_WEAK_INDEX_H
+#pragma once
 
 #include "collectors/inspection/snapshot.h"
 
@@ -30,5 +29,3 @@ static inline const weak_tie *weak_index_find(const weak_index *index, uintptr_t
 {
     return index->buckets ? weak_tie_from(index->buckets[hash_mix(object) & index->mask], object) : NULL;
 }
-
-#endif

@@ -1,11 +1,11 @@
 #include "collectors/parts/candidates.h"
 
-#include "collectors/parts/weak.h"
+#include "barriers/remembered_set.h"
 #include "heap/large.h"
 #include "heap/types.h"
 #include "support/metadata.h"
 
-enum { SLOTS_PER_OBJECT = 2, SPARE_SLOTS = 512, HANDLES_PER_CLAIM = 4096 };
+enum { SLOTS_PER_OBJECT = 2, SPARE_SLOTS = 512 };
 
 bool candidates_init(candidates *set, const parts *parts)
 {
@@ -28,9 +28,9 @@ bool candidates_add(candidates *set, size_t index)
     size_t capacity = (size_t)candidate->objects * SLOTS_PER_OBJECT + SPARE_SLOTS;
     if (set->set_used + capacity > set->set_capacity || !holes_withdraw(set->parts->heap, index))
         return false;
-    candidate->incoming = set->sets + set->set_used;
-    candidate->incoming_capacity = (uint32_t)capacity;
-    POKE(candidate->incoming_count, 0);
+    candidate->remembered_set = set->sets + set->set_used;
+    candidate->remembered_capacity = (uint32_t)capacity;
+    store_relaxed(candidate->remembered_count, 0);
     set->set_used += capacity;
     set->regions[set->first + set->count++] = (uint32_t)index;
     return true;
@@ -43,17 +43,7 @@ void candidates_begin_rebuild(candidates *set)
         heap_set_kind(heap, set->regions[set->first + i], REGION_CANDIDATE);
     heap->epoch++;
     region_walk_begin(&set->walk, heap);
-    weak_walk_begin(set->parts->weak);
-    POKE(set->next_handle, 0);
-    set->handle_end = PEEK(set->parts->roots->handle_end);
-}
-
-void candidates_note_slot(void *context, uintptr_t *slot)
-{
-    const heap *heap = context;
-    uintptr_t reference = slot_load(slot);
-    if (heap_kind_of(heap, reference) == REGION_CANDIDATE)
-        incoming_add(heap, slot, reference);
+    roots_list(&set->roots, set->parts, ROOTS_HANDLES | ROOTS_WEAK_SLOTS);
 }
 
 static void rebuild_from_small(heap *heap, uintptr_t start, uintptr_t end)
@@ -63,20 +53,14 @@ static void rebuild_from_small(heap *heap, uintptr_t start, uintptr_t end)
         if (bitmap_test(heap->live, object - WORD))
             continue;
         __builtin_prefetch((void *)(object + 1024));
-        object_visit(object, header_of(object), candidates_note_slot, heap);
+        object_visit(object, header_of(object), remembered_set_note_slot, heap);
     }
 }
 
 static bool rebuild_some(candidates *set)
 {
     heap *heap = set->parts->heap;
-    if (PEEK(set->next_handle) < set->handle_end) {
-        size_t first = COUNT_UP(set->next_handle, HANDLES_PER_CLAIM);
-        for (size_t index = first; index < MIN(first + HANDLES_PER_CLAIM, set->handle_end); index++)
-            candidates_note_slot(heap, &set->parts->roots->handles[index].object);
-        return true;
-    }
-    if (weak_visit_some(set->parts->weak, candidates_note_slot, heap))
+    if (roots_do_task(&set->roots, &(root_visitor){.scan.context = heap, .visit_slot = remembered_set_note_slot}))
         return true;
     region_kind kind;
     size_t index = region_walk_next(&set->walk, &kind);
@@ -84,14 +68,15 @@ static bool rebuild_some(candidates *set)
         return false;
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
     if (kind == REGION_LARGE)
-        large_visit_slots(heap, start, end, candidates_note_slot, heap);
+        large_visit_slots(heap, start, end, remembered_set_note_slot, heap);
     else
         rebuild_from_small(heap, start, end);
     return true;
 }
 
-bool candidates_rebuild_for_a_while(candidates *set, uint64_t deadline)
+bool candidates_rebuild_until(candidates *set, uint64_t deadline)
 {
+    ASSERT_IN(IN_SLICE);
     bool worked = false;
     while (rebuild_some(set)) {
         worked = true;
@@ -103,8 +88,7 @@ bool candidates_rebuild_for_a_while(candidates *set, uint64_t deadline)
 
 bool candidates_rebuild_has_work(const candidates *set)
 {
-    return !region_walk_is_over(&set->walk) || PEEK(set->next_handle) < set->handle_end ||
-           !weak_walk_is_over(set->parts->weak);
+    return !region_walk_is_over(&set->walk) || roots_have_tasks(&set->roots);
 }
 
 static void give_up(heap *heap, size_t index)
@@ -115,11 +99,13 @@ static void give_up(heap *heap, size_t index)
 
 const region *candidates_peek(candidates *set, size_t taken)
 {
+    ASSERT_IN(WORLD_STOPPED);
     heap *heap = set->parts->heap;
     while (taken < set->count) {
         uint32_t *next = &set->regions[set->first + taken];
         const region *candidate = &heap->regions[*next];
-        if (PEEK(candidate->incoming_count) <= candidate->incoming_capacity && !PEEK(candidate->pins))
+        if (load_relaxed(candidate->remembered_count) <= candidate->remembered_capacity &&
+            !load_relaxed(candidate->pins))
             return candidate;
         give_up(heap, *next);
         *next = set->regions[set->first++];

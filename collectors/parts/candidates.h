@@ -4,10 +4,9 @@
  * then on. A walk over the objects that were old before finds the rest. Young pauses promote into the regions that it
  * walks; an object's bits are set after its contents and in ascending order, so the walk sees a whole object or none.
  */
-#ifndef LULL_COLLECTORS_PARTS_CANDIDATES_H
-#define LULL_COLLECTORS_PARTS_CANDIDATES_H
+#pragma once
 
-#include "collectors/parts/parts.h"
+#include "collectors/parts/roots.h"
 #include "collectors/parts/sweep.h"
 
 typedef struct candidates {
@@ -17,8 +16,7 @@ typedef struct candidates {
     uintptr_t *sets;
     size_t set_capacity, set_used; /* in entries */
     region_walk walk;
-    _Atomic size_t next_handle;
-    size_t handle_end;
+    root_tasks roots;
 } candidates;
 
 bool candidates_init(candidates *set, const parts *parts);
@@ -29,11 +27,8 @@ bool candidates_add(candidates *set, size_t index);
 /* In a pause. */
 void candidates_begin_rebuild(candidates *set);
 /* Returns false if it found nothing to do. */
-bool candidates_rebuild_for_a_while(candidates *set, uint64_t deadline);
+bool candidates_rebuild_until(candidates *set, uint64_t deadline);
 bool candidates_rebuild_has_work(const candidates *set);
-
-/* A slot_visitor on the heap: adds an old slot to the set of the candidate that it points into, if any. */
-void candidates_note_slot(void *context, uintptr_t *slot);
 
 /* The rest are for pauses in which nobody rebuilds. */
 
@@ -43,5 +38,3 @@ const region *candidates_peek(candidates *set, size_t taken);
 void candidates_drop(candidates *set);
 /* Outside a pause, when there are none: gives the sets' memory back. */
 void candidates_release_sets(candidates *set);
-
-#endif

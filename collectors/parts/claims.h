@@ -5,23 +5,23 @@
  * the region as contested and waits until the owner is between batches; from then on the region is shared, and all
  * claim its objects by compare-and-swap. Opening a batch and contesting are both sequentially consistent, so either the
  * second worker sees the open batch or the owner sees the contest. Nobody waits inside a batch of its own. */
-#ifndef LULL_COLLECTORS_PARTS_CLAIMS_H
-#define LULL_COLLECTORS_PARTS_CLAIMS_H
+#pragma once
 
 #include "collectors/parts/workers.h"
 
-/* A region's `claim`. The last two are added to the owner's seat. */
+/* A region's `claim`. The last two are added to the owner's worker id. */
 enum { CLAIM_NONE, CLAIM_SHARED, CLAIM_OWNED = MAX_WORKERS, CLAIM_CONTESTED = 2 * MAX_WORKERS };
 
-HOT void claims_open_batch(workers *gang, unsigned seat)
+HOT void claims_open_batch(worker_pool *workers, unsigned worker_id)
 {
-    atomic_fetch_add_explicit(&gang->batches[seat].count, 1, memory_order_seq_cst); /* see above */
+    atomic_fetch_add_explicit(&workers->batches[worker_id].count, 1, memory_order_seq_cst); /* see above */
 }
 
 /* release: whoever has waited for this batch sees its forwarding addresses. */
-HOT void claims_close_batch(workers *gang, unsigned seat)
+HOT void claims_close_batch(worker_pool *workers, unsigned worker_id)
 {
-    atomic_store_explicit(&gang->batches[seat].count, PEEK(gang->batches[seat].count) + 1, memory_order_release);
+    atomic_store_explicit(&workers->batches[worker_id].count, load_relaxed(workers->batches[worker_id].count) + 1,
+                          memory_order_release);
 }
 
 /* seq_cst: see above. It also acquires the former owner's stores from whoever made the region shared. */
@@ -31,6 +31,4 @@ HOT unsigned claims_read(const region *source)
 }
 
 /* Inside a batch: makes the region the caller's own, and returns true, or makes it shared. */
-bool claims_settle(workers *gang, unsigned seat, region *source);
-
-#endif
+bool claims_settle(worker_pool *workers, unsigned worker_id, region *source);

@@ -1,11 +1,10 @@
-/* Sliding compaction.
+/* Parallel sliding mark-compact, in the four passes of Lisp 2: mark, plan the addresses, adjust references, move.
  *
  * The regions are dealt into chains. Objects slide toward the front of their own chain, round pinned ones, so workers
  * that take different chains never write the same region. While addresses are adjusted, an object's age and map give
  * way to its destination: one of four regions that its own region names, and an offset. */
 #include "collectors/parts/compact.h"
 
-#include "collectors/parts/roots.h"
 #include "collectors/parts/sweep.h"
 #include "collectors/parts/weak.h"
 #include "heap/large.h"
@@ -13,7 +12,7 @@
 
 #include <string.h>
 
-enum { DESTINATION_SHIFT = AGE_SHIFT, OFFSET_BITS = 22, OWN_REGION = 3, HANDLES_PER_CLAIM = 4096 };
+enum { DESTINATION_SHIFT = AGE_SHIFT, OFFSET_BITS = 22, OWN_REGION = 3 };
 
 #define KEPT_HEADER_BITS (((uint64_t)1 << DESTINATION_SHIFT) - 1)
 
@@ -25,7 +24,8 @@ typedef struct compaction {
     uint32_t *regions; /* those of each node together */
     size_t node_ends[MAX_NODES];
     size_t chains_per_node;
-    _Atomic size_t next, next_handle;
+    _Atomic size_t next;
+    root_tasks roots;
 } compaction;
 
 typedef struct chain {
@@ -35,7 +35,7 @@ typedef struct chain {
 
 static bool claim_chain(compaction *all, chain *claimed)
 {
-    size_t next = COUNT_UP(all->next, 1), node = next / all->chains_per_node;
+    size_t next = add_relaxed(all->next, 1), node = next / all->chains_per_node;
     if (node >= all->heap->machine->nodes)
         return false;
     *claimed = (chain){all->regions + (node ? all->node_ends[node - 1] : 0) + next % all->chains_per_node,
@@ -45,19 +45,18 @@ static bool claim_chain(compaction *all, chain *claimed)
 
 static void run(compaction *all, worker_job *job)
 {
-    POKE(all->next, 0);
-    workers_run(all->parts->workers, all->order->seats, true, job, all);
+    store_relaxed(all->next, 0);
+    workers_run(all->parts->workers, all->order->worker_count, true, job, all);
 }
 
 /* Marking */
 
-static void clear_marks_job(void *context, unsigned seat)
+static void clear_marks_job(void *context, UNUSED unsigned worker_id)
 {
-    (void)seat;
     compaction *all = context;
     heap *heap = all->heap;
-    for (size_t index; (index = COUNT_UP(all->next, 1)) < PEEK(heap->region_end);)
-        if (kind_has_bitmap(heap_kind(heap, index)))
+    for (size_t index; (index = add_relaxed(all->next, 1)) < load_relaxed(heap->region_end);)
+        if (kind_has(heap_kind(heap, index), HAS_BITMAP))
             bitmap_clear(heap->marks, heap_region_start(heap, index), heap_region_end(heap, index));
 }
 
@@ -74,15 +73,14 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     chunk_stack found = {0};
     work_stack roots, grey;
     work_open(&roots, parts->pool, &found);
-    roots_visit_ambiguous(parts, REGION_LARGE, push_object, &roots);
+    roots_visit(parts, ROOTS_AMBIGUOUS, (root_visitor){.scan = roots_scan(parts, HOLDS_OBJECTS, push_object, &roots)});
 
-    mark_abandon(marker);
     run(all, clear_marks_job);
-    for (size_t i = 0; i < PEEK(parts->young->region_count); i++)
+    for (size_t i = 0; i < load_relaxed(parts->young->region_count); i++)
         heap_set_kind(heap, parts->young->regions[i], REGION_OLD);
     young_forget(parts->young);
     remembered_take(&parts->barrier->log, &marker->grey);
-    chunk_stack_clear(parts->pool, &marker->grey);
+    chunk_stack_clear(parts->pool, &marker->grey); /* with what an interrupted marking had queued */
 
     mark_begin(marker);
     work_open(&grey, parts->pool, &marker->grey);
@@ -91,18 +89,14 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
         work_push(&grey, object);
         work_push(pinned, object);
     }
-    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {
-        const lull_handle *handle = &parts->roots->handles[index];
-        if (handle_pins(handle) && heap_contains(heap, handle->object))
-            work_push(pinned, handle->object);
-    }
+    roots_visit(parts, ROOTS_PINS, (root_visitor){.scan.context = pinned, .visit_pinned = push_object});
     work_close(&roots);
     work_close(&grey);
-    mark_with_workers(marker, all->order->seats);
+    mark_with_workers(marker, all->order->worker_count);
     mark_end(marker);
-    weak_clear_with_workers(parts, all->order->seats);
+    weak_clear_with_workers(parts, all->order->worker_count);
     run(all, clear_marks_job);
-    for (size_t index = 0; index < PEEK(heap->region_end); index++)
+    for (size_t index = 0; index < load_relaxed(heap->region_end); index++)
         if (heap_kind(heap, index) == REGION_LARGE)
             large_sweep_region(heap, index);
 }
@@ -114,10 +108,11 @@ static void deal_regions(compaction *all)
     heap *heap = all->heap;
     size_t count = 0;
     for (unsigned node = 0; node < heap->machine->nodes; node++) {
-        size_t first = heap->nodes[node].first, end = PEEK(heap->nodes[node].frontier);
+        size_t first = heap->nodes[node].first, end = load_relaxed(heap->nodes[node].frontier);
         /* With a free region at the front of each chain, no object keeps its address. Taking other ones each time
          * keeps it from coming back to an earlier address soon. */
-        size_t passed_over = MIN(all->order->serial % 8 * 2 * all->chains_per_node, PEEK(heap->free_regions) / 2);
+        size_t passed_over =
+            MIN(all->order->serial % 8 * 2 * all->chains_per_node, load_relaxed(heap->free_regions) / 2);
         size_t fronts = all->order->moves_everything ? all->chains_per_node : 0;
         for (size_t index = first; fronts && index < heap->nodes[node].end; index++) {
             if (passed_over) {
@@ -125,7 +120,7 @@ static void deal_regions(compaction *all)
             } else if (heap_claim_region(heap, index, REGION_FROM_OLD)) {
                 all->regions[count++] = (uint32_t)index;
                 fronts--;
-                POKE(heap->nodes[node].frontier, MAX(end, index + 1));
+                store_relaxed(heap->nodes[node].frontier, MAX(end, index + 1));
             }
         }
         for (size_t index = first; index < end; index++)
@@ -134,7 +129,7 @@ static void deal_regions(compaction *all)
         all->node_ends[node] = count;
     }
     /* At the end of a chain, so that their objects slide back into the heap proper. */
-    for (size_t index = heap->overflow.first; index < PEEK(heap->overflow.frontier); index++)
+    for (size_t index = heap->overflow.first; index < load_relaxed(heap->overflow.frontier); index++)
         if (heap_kind(heap, index) == REGION_OLD)
             all->regions[count++] = (uint32_t)index;
     all->node_ends[heap->machine->nodes - 1] = count;
@@ -168,7 +163,7 @@ static void plan_region(heap *heap, slider *to, const uint32_t *source, size_t s
     FOR_EACH_OBJECT (object, heap->live, heap_region_start(heap, *source), heap_region_end(heap, *source)) {
         __builtin_prefetch((void *)(object + 1024), 1);
         uint64_t header = header_of(object);
-        if (header & HEADER_STAYS)
+        if (header & HEADER_RETAINED)
             continue;
         uintptr_t start;
         size_t bytes;
@@ -193,9 +188,8 @@ static void plan_region(heap *heap, slider *to, const uint32_t *source, size_t s
     }
 }
 
-static void plan_job(void *context, unsigned seat)
+static void plan_job(void *context, UNUSED unsigned worker_id)
 {
-    (void)seat;
     compaction *all = context;
     for (chain mine; claim_chain(all, &mine);) {
         slider to;
@@ -209,7 +203,7 @@ static void plan_job(void *context, unsigned seat)
 
 HOT uintptr_t destination_of(const heap *heap, uintptr_t object, uint64_t header)
 {
-    if (header & HEADER_STAYS)
+    if (header & HEADER_RETAINED)
         return object;
     uint64_t destination = header >> DESTINATION_SHIFT;
     return heap_region_start(heap, heap_region_of(heap, object)->destinations[destination >> OFFSET_BITS]) +
@@ -218,7 +212,7 @@ HOT uintptr_t destination_of(const heap *heap, uintptr_t object, uint64_t header
 
 HOT uint64_t header_restored(uint64_t header)
 {
-    return (header & KEPT_HEADER_BITS & ~(uint64_t)HEADER_STAYS) | (layout_of(header)->header & ~KEPT_HEADER_BITS);
+    return (header & KEPT_HEADER_BITS & ~(uint64_t)HEADER_RETAINED) | (layout_of(header)->header & ~KEPT_HEADER_BITS);
 }
 
 /* Adjusting */
@@ -258,7 +252,7 @@ static void adjust_region(adjuster *self, size_t index)
     const heap *heap = self->heap;
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
     region_kind kind = heap_kind(heap, index);
-    if (kind_has_bitmap(kind)) {
+    if (kind_has(kind, HAS_BITMAP)) {
         FOR_EACH_OBJECT (object, heap->live, start, end) {
             __builtin_prefetch((void *)(object + 1024));
             object_visit(object, header_restored(header_of(object)), adjust_slot, self);
@@ -268,18 +262,13 @@ static void adjust_region(adjuster *self, size_t index)
     }
 }
 
-static void adjust_job(void *context, unsigned seat)
+static void adjust_job(void *context, UNUSED unsigned worker_id)
 {
-    (void)seat;
     compaction *all = context;
-    const root_tables *roots = all->parts->roots;
     adjuster self = {.heap = all->heap};
-    for (size_t first; (first = COUNT_UP(all->next_handle, HANDLES_PER_CLAIM)) < PEEK(roots->handle_end);)
-        for (size_t index = first; index < MIN(first + HANDLES_PER_CLAIM, PEEK(roots->handle_end)); index++)
-            adjust_slot(&self, &roots->handles[index].object);
-    while (weak_visit_some(all->parts->weak, adjust_slot, &self))
+    while (roots_do_task(&all->roots, &(root_visitor){.scan.context = &self, .visit_slot = adjust_slot}))
         continue;
-    for (size_t index; (index = COUNT_UP(all->next, 1)) < PEEK(all->heap->region_end);)
+    for (size_t index; (index = add_relaxed(all->next, 1)) < load_relaxed(all->heap->region_end);)
         adjust_region(&self, index);
     for (unsigned i = 0; i < RING; i++)
         adjust_later(&self, NULL);
@@ -308,9 +297,8 @@ static void move_region(heap *heap, size_t index)
     bitmap_clear(heap->marks, start, end);
 }
 
-static void move_job(void *context, unsigned seat)
+static void move_job(void *context, UNUSED unsigned worker_id)
 {
-    (void)seat;
     compaction *all = context;
     for (chain mine; claim_chain(all, &mine);)
         for (const uint32_t *source = mine.first; source < mine.end; source += mine.stride)
@@ -331,18 +319,18 @@ static void slide(compaction *all, work_stack *pinned, compact_result *result, u
             work_push(&large, object);
         else
             continue;
-        header_set(object, header_of(object) | HEADER_STAYS);
+        header_set(object, header_of(object) | HEADER_RETAINED);
     }
     deal_regions(all);
     run(all, plan_job);
     if (all->order->tightly)
         large_plan_moves(heap);
     for (uintptr_t object; (object = work_next(&large));)
-        header_set(object, header_of(object) & ~(uint64_t)HEADER_STAYS);
+        header_set(object, header_of(object) & ~(uint64_t)HEADER_RETAINED);
     work_close(&large);
     result->times[COMPACT_PLAN] = os_lap(clock);
 
-    weak_walk_begin(all->parts->weak);
+    roots_list(&all->roots, all->parts, ROOTS_HANDLES | ROOTS_WEAK_SLOTS);
     run(all, adjust_job);
     result->times[COMPACT_ADJUST] = os_lap(clock);
 
@@ -352,11 +340,17 @@ static void slide(compaction *all, work_stack *pinned, compact_result *result, u
     result->times[COMPACT_MOVE] = os_lap(clock);
 }
 
+static void sweep_job(void *context, UNUSED unsigned worker_id)
+{
+    sweep_until(context, OS_FOREVER);
+}
+
 compact_result compact(marker *marker, const compact_order *order, uint32_t *scratch)
 {
+    ASSERT_IN(GATE_CLOSED);
     const parts *parts = marker->parts;
     heap *heap = parts->heap;
-    compaction all = {parts, heap, order, scratch, .chains_per_node = order->tightly ? 1 : order->seats};
+    compaction all = {parts, heap, order, scratch, .chains_per_node = order->tightly ? 1 : order->worker_count};
     compact_result result = {0};
     uint64_t clock = os_now();
     chunk_stack overflow = {0};
@@ -373,9 +367,9 @@ compact_result compact(marker *marker, const compact_order *order, uint32_t *scr
     sweeper sweeper;
     heap->epoch++;
     sweep_begin(&sweeper, heap);
-    workers_run(parts->workers, order->seats, true, sweep_job, &sweeper);
+    workers_run(parts->workers, order->worker_count, true, sweep_job, &sweeper);
     /* The sweep's differences mean nothing here, but its sum does. */
-    POKE(heap->old_bytes, PEEK(sweeper.live_bytes) - PEEK(heap->large_bytes));
+    store_relaxed(heap->old_bytes, load_relaxed(sweeper.live_bytes) - load_relaxed(heap->large_bytes));
     result.times[COMPACT_FINISH] = os_lap(&clock);
     return result;
 }

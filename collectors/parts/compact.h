@@ -1,11 +1,10 @@
 /* The collection of the whole heap in one pause: mark, then slide or only sweep. Everything is old afterwards. */
-#ifndef LULL_COLLECTORS_PARTS_COMPACT_H
-#define LULL_COLLECTORS_PARTS_COMPACT_H
+#pragma once
 
 #include "collectors/parts/mark.h"
 
 typedef struct compact_order {
-    unsigned seats;
+    unsigned worker_count;
     bool slides;
     bool tightly; /* as the last resort: leaves one unfilled region and not one for each worker, and moves large objects
                    */
@@ -19,8 +18,6 @@ typedef struct compact_result {
     uint64_t times[COMPACT_PHASES];
 } compact_result;
 
-/* In a pause, after roots_retire_buffers, when no concurrent work is running and there are no candidates. `scratch` has
+/* In a pause, after roots_retire_tlabs, when no concurrent work is running and there are no candidates. `scratch` has
  * room for the index of every region. */
 compact_result compact(marker *marker, const compact_order *order, uint32_t *scratch);
-
-#endif

@@ -1,15 +1,15 @@
 /* INV-ONE-COPY: each object is copied, or kept, by one worker, and scanned by that worker alone.
  * A worker claims an object by changing its header to "forwarded to nowhere", and replaces that with the copy's
- * address, or with the header of an object that stays, once the copy and its bits are complete. Others wait for that.
+ * address, or with the header of a retained object, once the copy and its bits are complete. Others wait for that.
  * The owner of a region (claims.h) needs no claim.
  *
  * A marker or a rebuild of remembered sets may run meanwhile. They read only old objects, and reach a promoted one only
  * through a slot or a bit that was written after it. */
 #include "collectors/parts/evacuate.h"
 
+#include "barriers/remembered_set.h"
 #include "collectors/parts/claims.h"
 #include "heap/types.h"
-#include "support/schedule.h"
 
 #include <string.h>
 
@@ -21,11 +21,11 @@ enum { FETCH_AHEAD_BYTES = 512 }; /* of a copy */
 enum { UNUSUAL_FLAGS = HEADER_FLAGS & ~HEADER_ALIGNED };
 #define SURVIVOR_STEP (16 * KIB)
 
-typedef struct survivor_space {
+typedef struct plab {
     uintptr_t cursor;
-    buffer buffer; /* its end is as far as the survivor capacity has been claimed */
+    tlab tlab; /* its end is as far as the survivor capacity has been claimed */
     uintptr_t region_end;
-} survivor_space;
+} plab;
 
 typedef struct copier {
     work_stack work;
@@ -38,8 +38,8 @@ typedef struct copier {
 
     bool greys, has_nodes, survivors_full;
     size_t too_long; /* objects of this size find no old room */
-    unsigned threshold, node, seat;
-    workers *gang;
+    unsigned threshold, node, worker_id;
+    worker_pool *workers;
     heap *heap;
     evacuation *whole;
     hole_allocator *promoters;
@@ -47,7 +47,7 @@ typedef struct copier {
     chunk *remembered, *grey, *to_retained;
     scavenge_tally tally;
     size_t young_bytes[2][MAX_AGE + 1]; /* promoted and kept young, by their age before */
-    survivor_space survivors[MAX_NODES];
+    plab survivors[MAX_NODES];
     size_t bytes_by_node[MAX_NODES];
 } copier;
 
@@ -59,19 +59,17 @@ HOT uintptr_t *slot_of(uintptr_t item)
 HOT region_kind kind_of(const copier *self, uintptr_t reference)
 {
     size_t offset = reference - self->heap_start;
-    return offset < self->heap_bytes ? (region_kind)PEEK(self->kinds[offset >> self->region_shift]) : REGION_FREE;
+    return offset < self->heap_bytes ? (region_kind)load_relaxed(self->kinds[offset >> self->region_shift])
+                                     : REGION_FREE;
 }
 
 static void note_old_target(copier *self, uintptr_t *slot, uintptr_t reference, region_kind kind, bool slot_is_old)
 {
     if (kind == REGION_CANDIDATE && slot_is_old)
-        incoming_add(self->heap, slot, reference);
-    if (self->greys) {
-        const barrier *barrier = self->whole->parts->barrier;
-        chunk *full = chunk_append(barrier->pool, &self->grey, reference);
-        if (full)
-            chunk_push(barrier->pool, barrier->grey, full);
-    }
+        remembered_set_add(self->heap, slot, reference);
+    const satb_queue *queue = &self->whole->parts->barrier->satb;
+    if (self->greys)
+        chunk_add(queue->pool, &self->grey, queue->grey, reference);
 }
 
 typedef struct scanning {
@@ -86,9 +84,9 @@ HOT void scan_slot(void *context, uintptr_t *slot)
     copier *self = scan->copier;
     uintptr_t reference = slot_load(slot);
     region_kind kind = kind_of(self, reference);
-    if (kind_is_evacuating(kind))
+    if (kind_has(kind, IS_EVACUATING))
         work_push(&self->work, (uintptr_t)slot | scan->tag);
-    else if (UNLIKELY(kind == REGION_CANDIDATE || (scan->greys && kind > REGION_CANDIDATE)))
+    else if (UNLIKELY(kind == REGION_CANDIDATE || (scan->greys && kind_has(kind, IS_TENURED))))
         note_old_target(self, slot, reference, kind, scan->tag);
 }
 
@@ -97,47 +95,41 @@ __attribute__((noinline)) static void scan_object(copier *self, uintptr_t object
     object_visit(object, header, scan_slot, &(scanning){self, is_old ? SLOT_IS_OLD : 0, self->greys});
 }
 
-static void retire_survivor_space(copier *self, survivor_space *space)
+__attribute__((noinline)) static bool extend_plab(copier *self, plab *lab, size_t bytes, unsigned node)
 {
-    young_fill(self->heap, space->cursor, space->region_end);
-}
-
-__attribute__((noinline)) static bool extend_survivor_space(copier *self, survivor_space *space, size_t bytes,
-                                                            unsigned node)
-{
-    if (space->buffer.end - space->cursor < bytes) {
+    if (lab->tlab.end - lab->cursor < bytes) {
         size_t capacity = self->whole->order->survivor_capacity;
         size_t step = MAX(bytes, MIN(SURVIVOR_STEP, round_up(capacity / 16, WORD)));
-        self->survivors_full = COUNT_UP(self->whole->survivor_bytes, step) + step > capacity;
+        self->survivors_full = add_relaxed(self->whole->survivor_bytes, step) + step > capacity;
         if (self->survivors_full)
             return false;
-        if (space->region_end - space->cursor < bytes) {
+        if (lab->region_end - lab->cursor < bytes) {
             size_t index = young_take_region(self->whole->parts->young, node, REGION_SURVIVOR);
             self->survivors_full = index == NO_REGION;
             if (self->survivors_full)
                 return false;
-            retire_survivor_space(self, space);
-            space->cursor = heap_region_start(self->heap, index);
-            space->region_end = heap_region_end(self->heap, index);
-            space->buffer = (buffer){space->cursor, space->cursor};
+            young_fill(self->heap, lab->cursor, lab->region_end);
+            lab->cursor = heap_region_start(self->heap, index);
+            lab->region_end = heap_region_end(self->heap, index);
+            lab->tlab = (tlab){lab->cursor, lab->cursor};
         }
-        space->buffer.end = MIN(space->buffer.end + step, space->region_end);
+        lab->tlab.end = MIN(lab->tlab.end + step, lab->region_end);
     }
-    young_extend(self->heap, &space->buffer, space->cursor, space->cursor + bytes, false);
+    young_extend(self->heap, &lab->tlab, lab->cursor, lab->cursor + bytes, false);
     return true;
 }
 
 HOT uintptr_t place_survivor(copier *self, uint64_t header, size_t bytes, unsigned node)
 {
-    survivor_space *space = &self->survivors[node];
+    plab *lab = &self->survivors[node];
     size_t padded = bytes + (header & HEADER_ALIGNED);
-    if (UNLIKELY(space->buffer.ready - space->cursor < padded) &&
-        (self->survivors_full || !extend_survivor_space(self, space, padded, node)))
+    if (UNLIKELY(lab->tlab.ready - lab->cursor < padded) &&
+        (self->survivors_full || !extend_plab(self, lab, padded, node)))
         return 0;
-    uintptr_t start = header_align(header, space->cursor);
+    uintptr_t start = header_align(header, lab->cursor);
     if (header & HEADER_ALIGNED)
-        *(uint64_t *)space->cursor = LULL_ONE_WORD_FILLER_; /* overwritten if the object is aligned anyway */
-    space->cursor = start + bytes;
+        *(uint64_t *)lab->cursor = LULL_ONE_WORD_FILLER_; /* overwritten if the object is aligned anyway */
+    lab->cursor = start + bytes;
     return start + WORD;
 }
 
@@ -172,26 +164,22 @@ HOT void copy_words(uintptr_t to, uintptr_t from, size_t bytes)
 void evacuate_in_place(heap *heap, uintptr_t object, uint64_t header)
 {
     bitmap_add(heap->marks, object, header_bytes(header), true);
-    POKE(heap_region_of(heap, object)->has_stays, true);
+    store_relaxed(heap_region_of(heap, object)->has_retained, true);
     /* release: as for a forwarding address. */
-    atomic_store_explicit(header_word(object), header_older(header) | HEADER_STAYS, memory_order_release);
+    atomic_store_explicit(header_word(object), header_older(header) | HEADER_RETAINED, memory_order_release);
 }
 
 /* The slot keeps its value, so this may happen to it several times: the leader drops the duplicates. */
 static void finish_slot_to_retained(copier *self, uintptr_t item, uintptr_t object)
 {
-    chunk_pool *pool = self->log->pool;
-    if (item & SLOT_IS_OLD && kind_of(self, object) == REGION_FROM_YOUNG) {
-        chunk *full = chunk_append(pool, &self->to_retained, (uintptr_t)slot_of(item));
-        if (full)
-            chunk_push(pool, &self->whole->to_retained, full);
-    }
+    if (item & SLOT_IS_OLD && kind_of(self, object) == REGION_FROM_YOUNG)
+        chunk_add(self->log->pool, &self->to_retained, &self->whole->to_retained, (uintptr_t)slot_of(item));
 }
 
 /* Of the workers that have one slot, only the one that changes it logs it (INV-LOGGED-ONCE). */
 static void finish_slot_to_forwarded(copier *self, uintptr_t item, uintptr_t object, uintptr_t copy)
 {
-    if (!(item & SLOT_IS_OLD) || !kind_is_young(kind_of(self, copy)))
+    if (!(item & SLOT_IS_OLD) || !kind_has(kind_of(self, copy), IS_YOUNG))
         slot_store(slot_of(item), copy);
     /* release: as slot_store. */
     else if (__atomic_compare_exchange_n(slot_of(item), &object, copy, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
@@ -269,14 +257,14 @@ __attribute__((noinline)) static void update_any_slot(copier *self, uintptr_t it
 {
     uintptr_t object = slot_load(slot_of(item));
     region_kind kind = kind_of(self, object);
-    if (UNLIKELY(!kind_is_evacuating(kind))) /* it was remembered twice */
+    if (UNLIKELY(!kind_has(kind, IS_EVACUATING))) /* it was remembered twice */
         return;
     for (unsigned turns = 0;;) {
         /* acquire: pairs with the release of a forwarding address. */
         uint64_t header = atomic_load_explicit(header_word(object), memory_order_acquire);
-        if (!(header & (HEADER_FORWARDED | HEADER_STAYS))) {
-            bool is_own =
-                kind != REGION_FROM_OLD && claims_settle(self->gang, self->seat, heap_region_of(self->heap, object));
+        if (!(header & (HEADER_FORWARDED | HEADER_RETAINED))) {
+            bool is_own = kind != REGION_FROM_OLD &&
+                          claims_settle(self->workers, self->worker_id, heap_region_of(self->heap, object));
             if (is_own || claim_object(object, header)) {
                 copy_object(self, item, object, header, false);
                 return;
@@ -300,7 +288,7 @@ HOT void update_slot(copier *self, uintptr_t item)
     unsigned claim = claims_read(&self->regions[(object - self->heap_start) >> self->region_shift]);
     uint64_t header = header_of(object);
     if (LIKELY(!(header & UNUSUAL_FLAGS) && !(self->greys | self->has_nodes) &&
-               (claim == CLAIM_OWNED + self->seat || (claim == CLAIM_SHARED && claim_object(object, header)))))
+               (claim == CLAIM_OWNED + self->worker_id || (claim == CLAIM_SHARED && claim_object(object, header)))))
         copy_object(self, item, object, header & ~(uint64_t)UNUSUAL_FLAGS, true);
     else
         update_any_slot(self, item);
@@ -318,7 +306,7 @@ static void drain(copier *self)
 {
     uintptr_t ring[RING];
     for (size_t in = 0, out = 0; in != out || work_depth(&self->work) || work_take(&self->work, self->work.shared);) {
-        claims_open_batch(self->gang, self->seat);
+        claims_open_batch(self->workers, self->worker_id);
         for (size_t end = out + BATCH; out != end;) {
             while (in - out < RING && work_depth(&self->work))
                 ring[in++ % RING] = fetch_next(self);
@@ -326,8 +314,8 @@ static void drain(copier *self)
                 break;
             update_slot(self, ring[out++ % RING]);
         }
-        claims_close_batch(self->gang, self->seat);
-        workers_feed_idle(self->gang, &self->work);
+        claims_close_batch(self->workers, self->worker_id);
+        workers_feed_idle(self->workers, &self->work);
     }
 }
 
@@ -338,16 +326,16 @@ static void scan_remembered(copier *self, const uintptr_t *entries, size_t count
     for (size_t i = 0; i < count; i++) {
         if (i + 2 * RING < count)
             __builtin_prefetch((void *)(entries[i + 2 * RING] << 16 >> 16), 1);
-        uintptr_t *slot = stamped ? incoming_slot(self->heap, entries[i]) : (uintptr_t *)entries[i];
+        uintptr_t *slot = stamped ? remembered_set_slot(self->heap, entries[i]) : (uintptr_t *)entries[i];
         /* An object that is itself being evacuated is scanned if it lives. */
         if (!slot || kind_of(self, (uintptr_t)slot) == REGION_FROM_OLD)
             continue;
         uintptr_t reference = slot_load(slot);
         region_kind kind = kind_of(self, reference);
-        if (kind_is_evacuating(kind))
+        if (kind_has(kind, IS_EVACUATING))
             work_push(&self->work, (uintptr_t)slot | SLOT_IS_OLD);
         else if (kind == REGION_CANDIDATE && !stamped)
-            incoming_add(self->heap, slot, reference);
+            remembered_set_add(self->heap, slot, reference);
     }
 }
 
@@ -355,30 +343,27 @@ static void scan_roots(copier *self)
 {
     evacuation *whole = self->whole;
     chunk_pool *pool = whole->parts->pool;
-    for (chunk *part; (part = chunk_pop(pool, &whole->pinned)); chunk_release(pool, part)) {
+    FOR_EACH_POPPED (part, pool, &whole->pinned) {
         for (uintptr_t *object = part->words; object < part->words + part->count; object++)
             scan_object(self, *object, header_of(*object), kind_of(self, *object) != REGION_FROM_YOUNG);
         drain(self);
     }
-    for (chunk *part; (part = chunk_pop(pool, &whole->slots)); chunk_release(pool, part)) {
+    FOR_EACH_POPPED (part, pool, &whole->slots) {
         scan_remembered(self, part->words, part->count, false);
         drain(self);
     }
-    for (size_t next; (next = COUNT_UP(whole->next_old_region, 1)) < whole->order->old_region_count;) {
+    for (size_t next; (next = add_relaxed(whole->next_old_region, 1)) < whole->order->old_region_count;) {
         const region *source = &self->heap->regions[whole->order->old_regions[next]];
-        scan_remembered(self, source->incoming, PEEK(source->incoming_count), true);
+        scan_remembered(self, source->remembered_set, load_relaxed(source->remembered_count), true);
         drain(self);
     }
 }
 
 static void hand_in(copier *self, unsigned nodes)
 {
-    const barrier *barrier = self->whole->parts->barrier;
     remembered_flush(self->log, &self->remembered);
-    if (self->to_retained)
-        chunk_push(barrier->pool, &self->whole->to_retained, self->to_retained);
-    if (self->grey)
-        chunk_push(barrier->pool, barrier->grey, self->grey);
+    chunk_flush(self->log->pool, &self->to_retained, &self->whole->to_retained);
+    satb_flush(&self->whole->parts->barrier->satb, &self->grey);
     for (unsigned age = 0; age <= MAX_AGE; age++) {
         size_t bytes = self->young_bytes[false][age] + self->young_bytes[true][age];
         self->tally.young_bytes += bytes;
@@ -389,18 +374,18 @@ static void hand_in(copier *self, unsigned nodes)
         self->bytes_by_node[0] = self->tally.young_bytes + self->tally.old_bytes;
     for (unsigned node = 0; node < nodes; node++) {
         heap_node *figures = &self->heap->nodes[node];
-        retire_survivor_space(self, &self->survivors[node]);
-        COUNT_UP(*(node == self->node ? &figures->copied_local_bytes : &figures->copied_remote_bytes),
-                 self->bytes_by_node[node]);
+        young_fill(self->heap, self->survivors[node].cursor, self->survivors[node].region_end);
+        add_relaxed(*(node == self->node ? &figures->copied_local_bytes : &figures->copied_remote_bytes),
+                    self->bytes_by_node[node]);
     }
     size_t counts[sizeof self->tally / sizeof(size_t)];
     memcpy(counts, &self->tally, sizeof counts);
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         if (counts[i])
-            COUNT_UP(self->whole->tally[i], counts[i]);
+            add_relaxed(self->whole->tally[i], counts[i]);
 }
 
-void evacuate_job(void *context, unsigned seat)
+void evacuate_job(void *context, unsigned worker_id)
 {
     evacuation *whole = context;
     const parts *parts = whole->parts;
@@ -412,19 +397,19 @@ void evacuate_job(void *context, unsigned seat)
                    .kinds = heap->kinds,
                    .regions = heap->regions,
                    .too_long = SIZE_MAX,
-                   .seat = seat,
-                   .gang = parts->workers,
+                   .worker_id = worker_id,
+                   .workers = parts->workers,
                    .greys = whole->order->starts_marking,
                    .has_nodes = nodes > 1,
                    .threshold = whole->order->tenuring_threshold,
                    .node = topology_current_node(heap->machine),
                    .heap = heap,
                    .whole = whole,
-                   .promoters = parts->promoters + (size_t)seat * nodes,
+                   .promoters = parts->promoters + (size_t)worker_id * nodes,
                    .log = &parts->barrier->log};
-    workers_open_stack(parts->workers, seat, &self.work);
+    workers_open_stack(parts->workers, worker_id, &self.work);
     scan_roots(&self);
-    while (workers_find_work(parts->workers, seat, &self.work))
+    while (workers_find_work(parts->workers, worker_id, &self.work))
         drain(&self);
     hand_in(&self, nodes);
 }

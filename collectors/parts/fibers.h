@@ -1,13 +1,7 @@
 /* What pauses do with parked fibers. safepoint/fiber.h says why it is safe. */
-#ifndef LULL_COLLECTORS_PARTS_FIBERS_H
-#define LULL_COLLECTORS_PARTS_FIBERS_H
+#pragma once
 
-#include "collectors/parts/parts.h"
-#include "safepoint/stack.h"
+#include "collectors/parts/roots.h"
 
-/* Scans the parked fibers that are not settled. */
-void fibers_scan(const parts *parts, ambiguous_scan *scan);
-/* In a young pause, after roots_retire_buffers and before any region is chosen. */
+/* In a young pause, after roots_retire_tlabs and before any region is chosen. */
 void fibers_settle(const parts *parts);
-
-#endif

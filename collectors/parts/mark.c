@@ -1,16 +1,14 @@
 #include "collectors/parts/mark.h"
 
-#include "collectors/parts/roots.h"
 #include "collectors/parts/weak.h"
 #include "heap/large.h"
 #include "heap/types.h"
-#include "support/schedule.h"
 
 /* A work item is an object or, with this bit, the address at which to go on scanning a large one. */
 enum { CONTINUATION = 1 };
 /* Items wait in a ring while their header and their bits are fetched. */
 enum { RING = 16 };
-enum { WORK_PER_ROUND = 256, HANDLES_PER_CLAIM = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16 };
+enum { WORK_PER_ROUND = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16 };
 
 typedef struct tracer {
     work_stack work;
@@ -38,7 +36,7 @@ static void mark_large(tracer *self, uintptr_t object, uint64_t header)
 {
     _Atomic uint64_t *marked = &prefix_of(object)->marked;
     /* relaxed: this only decides who scans. */
-    if (PEEK(*marked) < self->heap->mark_epoch &&
+    if (load_relaxed(*marked) < self->heap->mark_epoch &&
         atomic_exchange_explicit(marked, self->heap->mark_epoch, memory_order_relaxed) < self->heap->mark_epoch &&
         header_has_references(header))
         scan_large_slice(self, object, object);
@@ -62,9 +60,9 @@ HOT size_t mark_item(tracer *self, uintptr_t item)
     return UNLIKELY(header & HEADER_COMPLEX) ? 1 + header_words(header) / 8 : 1;
 }
 
-bool mark_one(const marker *marker, work_stack *work, uintptr_t item)
+static bool mark_one(const heap *heap, work_stack *work, uintptr_t item)
 {
-    tracer self = {.work = *work, .heap = marker->parts->heap};
+    tracer self = {.work = *work, .heap = heap};
     bool is_new = !(item & CONTINUATION) && !heap_is_marked(self.heap, item);
     mark_item(&self, item);
     *work = self.work;
@@ -89,21 +87,12 @@ static size_t mark_round(tracer *self)
     }
 }
 
-static bool grey_some_handles(marker *marker, tracer *self)
-{
-    if (PEEK(marker->next_handle) >= marker->handle_end)
-        return false;
-    size_t first = COUNT_UP(marker->next_handle, HANDLES_PER_CLAIM);
-    for (size_t index = first; index < MIN(first + HANDLES_PER_CLAIM, marker->handle_end); index++)
-        grey_slot(self, &marker->parts->roots->handles[index].object);
-    return true;
-}
-
 static bool find_work(marker *marker, tracer *self)
 {
     return work_depth(&self->work) || work_take(&self->work, self->work.shared) ||
-           work_take(&self->work, &marker->grey) || grey_some_handles(marker, self) ||
-           ephemerons_grey_some(marker, &self->work);
+           work_take(&self->work, &marker->grey) ||
+           roots_do_task(&marker->handles, &(root_visitor){.scan.context = self, .visit_slot = grey_slot}) ||
+           ephemerons_grey_some(&marker->ephemerons, &self->work);
 }
 
 void mark_begin(marker *marker)
@@ -111,13 +100,14 @@ void mark_begin(marker *marker)
     heap *heap = marker->parts->heap;
     heap->mark_epoch = ++heap->epoch;
     heap->marking = true;
-    for (size_t index = 0; index < PEEK(heap->region_end); index++) /* the scan of the roots counts them anew */
-        if (!kind_is_young(heap_kind(heap, index)))
+    for (size_t index = 0; index < load_relaxed(heap->region_end); index++) /* the scan of the roots counts them anew */
+        if (!kind_has(heap_kind(heap, index), IS_YOUNG))
             heap_forget_ambiguous_pins(heap, index);
-    POKE(marker->next_handle, 0);
-    POKE(marker->work_done, 0);
-    POKE(marker->ephemerons.stage, EPHEMERONS_UNSEEN);
-    marker->handle_end = PEEK(marker->parts->roots->handle_end);
+    roots_list(&marker->handles, marker->parts, ROOTS_HANDLES);
+    store_relaxed(marker->work_done, 0);
+    marker->ephemerons.parts = marker->parts;
+    marker->ephemerons.mark_one = mark_one;
+    store_relaxed(marker->ephemerons.stage, EPHEMERONS_UNSEEN);
 }
 
 static void grey_root(void *context, uintptr_t object)
@@ -133,8 +123,8 @@ void mark_grey_roots_and_young(marker *marker)
     const parts *parts = marker->parts;
     tracer self = {.heap = parts->heap};
     work_open(&self.work, parts->pool, &marker->grey);
-    roots_visit_ambiguous(parts, REGION_LARGE, grey_root, &self);
-    for (size_t i = 0; i < PEEK(parts->young->region_count); i++) {
+    roots_visit(parts, ROOTS_AMBIGUOUS, (root_visitor){.scan = roots_scan(parts, IS_TENURED, grey_root, &self)});
+    for (size_t i = 0; i < load_relaxed(parts->young->region_count); i++) {
         size_t index = parts->young->regions[i];
         FOR_EACH_YOUNG_OBJECT (object, heap_region_start(self.heap, index), heap_region_end(self.heap, index))
             object_visit(object, header_of(object), grey_slot, &self);
@@ -144,55 +134,60 @@ void mark_grey_roots_and_young(marker *marker)
 
 bool mark_has_work(const marker *marker)
 {
-    return !chunk_stack_is_empty(&marker->grey) || PEEK(marker->next_handle) < marker->handle_end ||
-           ephemerons_have_work(marker);
+    return !chunk_stack_is_empty(&marker->grey) || roots_have_tasks(&marker->handles) ||
+           ephemerons_have_work(&marker->ephemerons);
 }
 
-bool mark_for_a_while(marker *marker, uint64_t deadline, const _Atomic uint32_t *interrupt)
+bool mark_until(marker *marker, uint64_t deadline, const _Atomic uint32_t *interrupt)
 {
+    ASSERT_IN(IN_SLICE | WORLD_STOPPED);
     if (!mark_has_work(marker))
         return false;
-    if (PEEK(marker->ephemerons.stage) == EPHEMERONS_WATCHING)
-        return ephemerons_watch_for_a_while(marker, deadline, interrupt);
+    if (load_relaxed(marker->ephemerons.stage) == EPHEMERONS_WATCHING) {
+        size_t steps = ephemerons_watch_until(&marker->ephemerons, deadline, interrupt);
+        add_relaxed(marker->work_done, steps);
+        return steps != 0;
+    }
     tracer self = {.heap = marker->parts->heap};
     size_t done = 0;
     work_open(&self.work, marker->parts->pool, &marker->grey);
     while (find_work(marker, &self)) {
         SCHEDULE_POINT(MARKER_HOLDS_WORK);
         done += mark_round(&self);
-        if ((interrupt && PEEK(*interrupt) & 1) || os_now() >= deadline)
+        if ((interrupt && load_relaxed(*interrupt) & 1) || os_now() >= deadline)
             break;
     }
     work_close(&self.work);
-    COUNT_UP(marker->work_done, done);
+    add_relaxed(marker->work_done, done);
     return true;
 }
 
-static void mark_job(void *context, unsigned seat)
+static void mark_job(void *context, unsigned worker_id)
 {
     marker *marker = context;
-    workers *gang = marker->parts->workers;
+    worker_pool *workers = marker->parts->workers;
     tracer self = {.heap = marker->parts->heap};
     size_t done = 0;
-    workers_open_stack(gang, seat, &self.work);
-    while (find_work(marker, &self) || workers_find_work(gang, seat, &self.work)) {
+    workers_open_stack(workers, worker_id, &self.work);
+    while (find_work(marker, &self) || workers_find_work(workers, worker_id, &self.work)) {
         done += mark_round(&self);
-        workers_feed_idle(gang, &self.work);
+        workers_feed_idle(workers, &self.work);
     }
-    COUNT_UP(marker->work_done, done);
+    add_relaxed(marker->work_done, done);
 }
 
-void mark_with_workers(marker *marker, unsigned seats)
+void mark_with_workers(marker *marker, unsigned worker_count)
 {
-    workers_run(marker->parts->workers, seats, true, mark_job, marker);
-    if (ephemerons_advance(marker))
-        workers_run(marker->parts->workers, seats, true, mark_job, marker);
-    if (ephemerons_advance(marker))
-        ephemerons_watch_for_a_while(marker, OS_FOREVER, NULL);
+    workers_run(marker->parts->workers, worker_count, true, mark_job, marker);
+    if (ephemerons_advance(&marker->ephemerons))
+        workers_run(marker->parts->workers, worker_count, true, mark_job, marker);
+    if (ephemerons_advance(&marker->ephemerons))
+        ephemerons_watch_until(&marker->ephemerons, OS_FOREVER, NULL);
 }
 
 void mark_end(marker *marker)
 {
+    ASSERT_IN(GATE_CLOSED);
     const parts *parts = marker->parts;
     heap *heap = parts->heap;
     bitmap marked = heap->marks;
@@ -207,12 +202,6 @@ void mark_end(marker *marker)
     holes_withdraw_all(heap);
     for (size_t i = 0; i < (size_t)parts->workers->count * heap->machine->nodes; i++)
         holes_reset(&parts->promoters[i]);
-    holes_reset(&parts->homes[HOME_OLD]);
-    holes_reset(&parts->homes[HOME_FIXED]);
-}
-
-void mark_abandon(marker *marker)
-{
-    chunk_stack_clear(marker->parts->pool, &marker->grey);
-    marker->parts->heap->marking = false;
+    holes_reset(&parts->spaces[SPACE_OLD]);
+    holes_reset(&parts->spaces[SPACE_FIXED]);
 }

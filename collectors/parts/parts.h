@@ -1,15 +1,14 @@
 /* What the parts of a collector work on. */
-#ifndef LULL_COLLECTORS_PARTS_PARTS_H
-#define LULL_COLLECTORS_PARTS_PARTS_H
+#pragma once
 
-#include "barriers/barrier.h"
+#include "barriers/write_barrier.h"
 #include "collectors/parts/workers.h"
 #include "heap/direct_table.h"
 #include "heap/holes.h"
 #include "heap/root_tables.h"
 #include "safepoint/fiber.h"
 
-typedef enum home { HOME_YOUNG, HOME_OLD, HOME_FIXED, HOME_PERMANENT, HOMES } home;
+typedef enum space { SPACE_YOUNG, SPACE_OLD, SPACE_FIXED, SPACE_PERMANENT, SPACES } space;
 
 typedef struct parts {
     heap *heap;
@@ -18,12 +17,10 @@ typedef struct parts {
     registry *threads;
     barrier *barrier;
     chunk_pool *pool;
-    workers *workers;
-    hole_allocator *promoters; /* for each seat, one for each node */
-    hole_allocator *homes;     /* for objects that are born old, by home */
+    worker_pool *workers;
+    hole_allocator *promoters; /* for each worker, one for each node */
+    hole_allocator *spaces;    /* for objects that are born old, by space */
     weak_table *weak;
     const direct_table *direct;
     fiber_table *fibers;
 } parts;
-
-#endif

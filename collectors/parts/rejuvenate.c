@@ -1,5 +1,6 @@
 #include "collectors/parts/rejuvenate.h"
 
+#include "collectors/parts/roots.h"
 #include "heap/large.h"
 
 enum { REGION_PER_LIVE_BYTES = 8 };
@@ -12,7 +13,7 @@ static bool rejuvenate_region(const parts *parts, size_t index)
         old->live_bytes > heap->region_bytes / REGION_PER_LIVE_BYTES || !holes_withdraw(heap, index))
         return false;
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
-    COUNT_DOWN(heap->old_bytes, old->live_bytes);
+    sub_relaxed(heap->old_bytes, old->live_bytes);
     bitmap_copy(heap->marks, heap->live, start, end);
     bitmap_clear(heap->live, start, end);
     young_keep_region(parts->young, index);
@@ -27,7 +28,7 @@ typedef struct remembering {
 
 static bool names_young(const parts *parts, const uintptr_t *slot)
 {
-    return kind_is_young(heap_kind_of(parts->heap, slot_load(slot)));
+    return heap_has(parts->heap, slot_load(slot), IS_YOUNG);
 }
 
 static void remember(void *context, uintptr_t *slot)
@@ -43,22 +44,25 @@ static void remember_fields(remembering *self, size_t index)
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
     if (heap_kind(heap, index) == REGION_LARGE)
         large_visit_slots(heap, start, end, remember, self);
-    else if (kind_has_bitmap(heap_kind(heap, index)))
+    else if (kind_has(heap_kind(heap, index), HAS_BITMAP))
         FOR_EACH_OBJECT (object, heap->live, start, end)
             object_visit(object, header_of(object), remember, self);
+}
+
+static void remember_handle(void *context, uintptr_t *slot)
+{
+    const parts *parts = ((remembering *)context)->parts;
+    if (handle_pins((lull_handle *)slot))
+        root_tables_repin(parts->roots, parts->heap, (lull_handle *)slot, *slot, *slot);
+    else
+        remember(context, slot);
 }
 
 static void remember_tables(remembering *self)
 {
     const parts *parts = self->parts;
-    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {
-        lull_handle *handle = &parts->roots->handles[index];
-        if (handle_pins(handle))
-            root_tables_repin(parts->roots, parts->heap, handle, handle->object, handle->object);
-        else
-            remember(self, &handle->object);
-    }
-    for (size_t index = 1; index < PEEK(parts->weak->end); index++) {
+    roots_visit(parts, ROOTS_HANDLES, (root_visitor){.scan.context = self, .visit_slot = remember_handle});
+    for (size_t index = 1; index < load_relaxed(parts->weak->end); index++) {
         weak_entry *entry = &parts->weak->entries[index];
         if (names_young(parts, &entry->subject) || names_young(parts, &entry->owner))
             weak_table_list_young(parts->weak, entry);
@@ -69,12 +73,12 @@ static void remember_tables(remembering *self)
 void rejuvenate_pinned_regions(const parts *parts)
 {
     bool found = false;
-    for (size_t index = 0; heap_is_pitted(parts->heap) && index < parts->heap->region_count; index++)
+    for (size_t index = 0; heap_is_pin_fragmented(parts->heap) && index < parts->heap->region_count; index++)
         found |= rejuvenate_region(parts, index);
     if (!found)
         return;
     remembering self = {.parts = parts};
-    for (size_t index = 0; index < PEEK(parts->heap->region_end); index++)
+    for (size_t index = 0; index < load_relaxed(parts->heap->region_end); index++)
         remember_fields(&self, index);
     remember_tables(&self);
     remembered_flush(&parts->barrier->log, &self.slots);

@@ -1,90 +1,103 @@
-/* INV-SPLIT-STORE: a store that the signal separates from its "is the slot young?" test is accounted for.
- * The holder is in the thread's registers, so it stays in place, but the pause may make it old. The store then goes
- * unlogged. So every pause that finds a thread stopped by the signal remembers all slots of the small old objects that
- * the thread points to, and a pause that starts marking greys what those slots hold. This repeats for as long as the
- * thread has not run on, because until then the signal is what stops it. */
 #include "collectors/parts/roots.h"
 
-#include "collectors/parts/fibers.h"
-#include "heap/types.h"
+/* A thread's next TLABs are about this share of what it allocated between the last two pauses. */
+enum { TLABS_PER_PAUSE = 16 };
+enum { ENTRIES_PER_TASK = 256 };
 
-/* A thread's next buffers are about this share of what it allocated between the last two pauses. */
-enum { BUFFERS_PER_PAUSE = 16 };
-
-void roots_retire_buffers(const parts *parts)
+void roots_retire_tlabs(const parts *parts)
 {
+    ASSERT_IN(WORLD_STOPPED);
     size_t unused = 0;
     FOR_EACH_MUTATOR (thread, parts->threads) {
-        unused += mutator_retire_buffer(thread, parts->heap);
-        thread->buffer_bytes = thread->bytes_since_pause / BUFFERS_PER_PAUSE;
+        unused += mutator_retire_tlab(thread, parts->heap);
+        thread->tlab_bytes = thread->bytes_since_pause / TLABS_PER_PAUSE;
         thread->bytes_since_pause = 0;
         barrier_flush(parts->barrier, thread);
     }
-    COUNT_DOWN(parts->young->eden_bytes, unused);
-    young_make_walkable(parts->young);
+    sub_relaxed(parts->young->eden_bytes, unused);
+    young_make_parsable(parts->young);
 }
 
-size_t roots_visit_ambiguous(const parts *parts, region_kind last_kind, object_visitor *visit, void *context)
+void roots_list(root_tasks *tasks, const parts *parts, unsigned sources)
 {
-    ambiguous_scan scan = {parts->heap, parts->direct, last_kind, visit, context, .words = 0};
-    FOR_EACH_MUTATOR (thread, parts->threads)
-        scan_thread(&scan, thread);
-    fibers_scan(parts, &scan);
-    root_range *range;
-    cds_list_for_each_entry (range, &parts->roots->ranges, link)
-        scan_range(&scan, range->start, range->bytes);
-    return scan.words;
-}
-
-typedef struct covering {
-    const parts *parts;
-    bool starts_marking;
-    work_stack holders;
-    chunk *remembered, *grey;
-} covering;
-
-static void cover_slot(void *context, uintptr_t *slot)
-{
-    covering *cover = context;
-    barrier *barrier = cover->parts->barrier;
-    uintptr_t reference = slot_load(slot);
-    if (!kind_is_young(heap_kind_of(barrier->heap, reference))) /* or it is in the log already */
-        remembered_add(&barrier->log, &cover->remembered, slot);
-    if (cover->starts_marking && heap_in_snapshot(barrier->heap, reference)) {
-        chunk *full = chunk_append(barrier->pool, &cover->grey, reference);
-        if (full)
-            chunk_push(barrier->pool, barrier->grey, full);
+    ASSERT_IN(WORLD_STOPPED);
+    const struct cds_list_head *threads = &parts->threads->mutators, *fibers = &parts->fibers->listed,
+                               *ranges = &parts->roots->ranges;
+    const uintptr_t bounds[ROOT_SOURCES][2] = {
+        {0, 1},
+        {1, load_relaxed(parts->roots->handle_end)},
+        {(uintptr_t)threads->next, (uintptr_t)threads},
+        {(uintptr_t)fibers->next, (uintptr_t)fibers},
+        {(uintptr_t)ranges->next, (uintptr_t)ranges},
+        {1, load_relaxed(parts->roots->handle_end)},
+        {1, load_relaxed(parts->weak->in_use) ? load_relaxed(parts->weak->end) : 1},
+    };
+    tasks->parts = parts;
+    for (unsigned i = 0; i < ROOT_SOURCES; i++) {
+        tasks->end[i] = bounds[i][1];
+        store_relaxed(tasks->next[i], sources >> i & 1 ? bounds[i][0] : bounds[i][1]);
     }
 }
 
-/* A stack can name a holder any number of times. The flag, which markers ignore, says that it has been seen. */
-static void note_holder(void *context, uintptr_t holder)
+static void visit_root(const parts *parts, root_source source, uintptr_t item, root_visitor *visitor)
 {
-    covering *cover = context;
-    uint64_t header = header_of(holder);
-    if (header & HEADER_STAYS || kind_is_young(heap_kind_of(cover->parts->heap, holder)))
-        return;
-    header_set(holder, header | HEADER_STAYS);
-    work_push(&cover->holders, holder);
+    void *context = visitor->scan.context;
+    struct cds_list_head *link = (struct cds_list_head *)item;
+    if (source == ROOTS_HANDLES) {
+        visitor->visit_slot(context, &parts->roots->handles[item].object);
+    } else if (source == ROOTS_WEAK_SLOTS) {
+        visitor->visit_slot(context, &parts->weak->entries[item].subject);
+        visitor->visit_slot(context, &parts->weak->entries[item].owner);
+        visitor->visit_slot(context, &parts->weak->entries[item].value);
+    } else if (source == ROOTS_PINS) {
+        const lull_handle *handle = &parts->roots->handles[item];
+        if (handle_pins(handle) && heap_contains(parts->heap, handle->object))
+            visitor->visit_pinned(context, handle->object);
+    } else if (source == ROOTS_YOUNG_PINS) {
+        root_tables_visit_young_pins(parts->roots, parts->heap, visitor->visit_pinned, context);
+    } else if (source == ROOTS_THREADS) {
+        scan_thread(&visitor->scan, cds_list_entry(link, mutator, link));
+    } else if (source == ROOTS_FIBERS) {
+        const lull_fiber *fiber = cds_list_entry(link, lull_fiber, listed_link);
+        if (load_relaxed(fiber->state) != FIBER_RUNNING)
+            scan_stack(&visitor->scan, &fiber->stack, fiber->high);
+    } else {
+        const root_range *range = cds_list_entry(link, root_range, link);
+        scan_range(&visitor->scan, range->start, range->bytes);
+    }
 }
 
-/* It scans afresh: a word of a stopped thread's stack can change during the pause, so what an earlier scan found may
- * not have been pinned. */
-void roots_cover_split_stores(const parts *parts, bool starts_marking)
+bool roots_do_task(root_tasks *tasks, root_visitor *visitor)
 {
-    covering cover = {.parts = parts, .starts_marking = starts_marking};
-    chunk_stack overflow = {0};
-    work_open(&cover.holders, parts->pool, &overflow);
-    ambiguous_scan scan = {parts->heap, parts->direct, REGION_OLD, note_holder, &cover, .words = 0};
-    FOR_EACH_MUTATOR (thread, parts->threads)
-        if (thread->stack.interrupted)
-            scan_thread(&scan, thread);
-    for (uintptr_t holder; (holder = work_next(&cover.holders));) {
-        header_set(holder, header_of(holder) & ~(uint64_t)HEADER_STAYS);
-        object_visit(holder, header_of(holder), cover_slot, &cover);
+    for (unsigned i = 0; i < ROOT_SOURCES; i++) {
+        bool is_list = ROOTS_AMBIGUOUS >> i & 1;
+        for (uintptr_t first = load_relaxed(tasks->next[i]); first != tasks->end[i];) {
+            uintptr_t after = is_list ? (uintptr_t)((struct cds_list_head *)first)->next
+                                      : MIN(first + ENTRIES_PER_TASK, tasks->end[i]);
+            /* relaxed: this only decides who does the task. */
+            if (!cas_relaxed(tasks->next[i], &first, after))
+                continue;
+            for (uintptr_t item = first; item < (is_list ? first + 1 : after); item++)
+                visit_root(tasks->parts, (root_source)(1 << i), item, visitor);
+            return true;
+        }
     }
-    work_close(&cover.holders);
-    remembered_flush(&parts->barrier->log, &cover.remembered);
-    if (cover.grey)
-        chunk_push(parts->pool, parts->barrier->grey, cover.grey);
+    return false;
+}
+
+bool roots_have_tasks(const root_tasks *tasks)
+{
+    bool found = false;
+    for (unsigned i = 0; i < ROOT_SOURCES; i++)
+        found |= load_relaxed(tasks->next[i]) != tasks->end[i];
+    return found;
+}
+
+size_t roots_visit(const parts *parts, unsigned sources, root_visitor visitor)
+{
+    root_tasks tasks;
+    roots_list(&tasks, parts, sources);
+    while (roots_do_task(&tasks, &visitor))
+        continue;
+    return visitor.scan.words;
 }

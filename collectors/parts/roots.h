@@ -1,20 +1,51 @@
-/* The ambiguous roots: stacks, registers and registered ranges. */
-#ifndef LULL_COLLECTORS_PARTS_ROOTS_H
-#define LULL_COLLECTORS_PARTS_ROOTS_H
+/* The roots, as one list of tasks that any number of workers may claim. */
+#pragma once
 
 #include "collectors/parts/parts.h"
+#include "heap/types.h"
+#include "safepoint/stack.h"
 
-typedef void object_visitor(void *context, uintptr_t object);
+/* Only the handles and the weak slots may be visited outside a pause. */
+typedef enum root_source {
+    ROOTS_YOUNG_PINS = 1,
+    ROOTS_PINS = 2,
+    ROOTS_THREADS = 4,
+    ROOTS_FIBERS = 8, /* the parked ones that are not settled */
+    ROOTS_RANGES = 16,
+    ROOTS_HANDLES = 32, /* pins too */
+    ROOTS_WEAK_SLOTS = 64,
+    ROOTS_AMBIGUOUS = ROOTS_THREADS | ROOTS_FIBERS | ROOTS_RANGES, /* scanned conservatively */
+} root_source;
 
-/* In a pause: takes every thread's buffers, so that the young regions can be walked and the logs are whole. */
-void roots_retire_buffers(const parts *parts);
+enum { ROOT_SOURCES = 7 };
 
-/* Visits, at least once, each object in a region of a kind up to `last_kind` that an ambiguous root may point to.
- * Returns the number of words scanned. */
-size_t roots_visit_ambiguous(const parts *parts, region_kind last_kind, object_visitor *visit, void *context);
+typedef struct root_tasks {
+    const parts *parts;
+    /* For each source: numbers in a table, or links of a list. */
+    _Alignas(CACHE_LINE) _Atomic uintptr_t next[ROOT_SOURCES];
+    uintptr_t end[ROOT_SOURCES];
+} root_tasks;
 
-/* When the pause has done its work: remembers the slots of each old object that a thread stopped by the signal may be
- * about to store into. */
-void roots_cover_split_stores(const parts *parts, bool starts_marking);
+/* One worker's. All three functions get the scan's context. */
+typedef struct root_visitor {
+    ambiguous_scan scan;
+    pin_visitor *visit_pinned;
+    slot_visitor *visit_slot;
+} root_visitor;
 
-#endif
+/* In a pause: takes every thread's TLAB and barrier buffers, so that young regions are parsable and the logs whole. */
+void roots_retire_tlabs(const parts *parts);
+
+/* In a pause: lists the tasks of these sources. */
+void roots_list(root_tasks *tasks, const parts *parts, unsigned sources);
+/* Claims one task and does it. False if none is left. */
+bool roots_do_task(root_tasks *tasks, root_visitor *visitor);
+bool roots_have_tasks(const root_tasks *tasks);
+/* Lists the tasks and does them all. Returns the number of ambiguous words scanned. */
+size_t roots_visit(const parts *parts, unsigned sources, root_visitor visitor);
+
+/* Visits, at least once, each object that an ambiguous root may point to in a region with any of the properties. */
+static inline ambiguous_scan roots_scan(const parts *parts, unsigned properties, pin_visitor *visit, void *context)
+{
+    return (ambiguous_scan){parts->heap, parts->direct, properties, visit, context, .words = 0};
+}

@@ -1,12 +1,7 @@
-/* The leader's part of a scavenge: choosing and pinning before the workers copy, and freeing afterwards.
- *
- * All ambiguous pointers are resolved before anything is forwarded. Objects that stay are recorded in the mark bitmap,
- * which marking does not use for young regions and which is idle during mixed pauses. */
 #include "collectors/parts/scavenge.h"
 
-#include "collectors/parts/candidates.h"
+#include "barriers/remembered_set.h"
 #include "collectors/parts/claims.h"
-#include "collectors/parts/evacuate.h"
 #include "collectors/parts/roots.h"
 #include "collectors/parts/weak.h"
 #include "heap/types.h"
@@ -25,12 +20,12 @@ static void pin(void *context, uintptr_t object)
 {
     pinning *roots = context;
     region_kind kind = heap_kind_of(roots->heap, object);
-    if (!kind_is_evacuating(kind)) {
+    if (!kind_has(kind, IS_EVACUATING)) {
         work_push(&roots->grey, object);
         return;
     }
     uint64_t header = header_of(object);
-    if (header & HEADER_STAYS)
+    if (header & HEADER_RETAINED)
         return;
     /* Or every old slot that points to it would stay in the log for ever. */
     if (kind == REGION_FROM_YOUNG && header_age(header) == MAX_AGE &&
@@ -44,7 +39,7 @@ static void pin_ambiguous(void *context, uintptr_t object)
 {
     heap *heap = ((pinning *)context)->heap;
     uint64_t header = header_of(object);
-    if (!(header & HEADER_STAYS) && (!kind_is_young(heap_kind_of(heap, object)) || header_age(header) >= LONG_HELD_AGE))
+    if (!(header & HEADER_RETAINED) && (!heap_has(heap, object, IS_YOUNG) || header_age(header) >= LONG_HELD_AGE))
         heap_count_ambiguous_pin(heap, object);
     pin(context, object);
 }
@@ -54,10 +49,11 @@ static size_t pin_roots(evacuation *whole)
     const parts *parts = whole->parts;
     pinning roots = {.heap = parts->heap};
     work_open(&roots.pinned, parts->pool, &whole->pinned);
-    work_open(&roots.grey, parts->pool, parts->barrier->grey);
-    root_tables_visit_young_pins(parts->roots, parts->heap, pin, &roots);
-    size_t words = roots_visit_ambiguous(parts, whole->order->starts_marking ? REGION_LARGE : REGION_FROM_OLD,
-                                         pin_ambiguous, &roots);
+    work_open(&roots.grey, parts->pool, parts->barrier->satb.grey);
+    unsigned properties = whole->order->starts_marking ? HOLDS_OBJECTS : IS_EVACUATING;
+    size_t words =
+        roots_visit(parts, ROOTS_YOUNG_PINS | ROOTS_AMBIGUOUS,
+                    (root_visitor){roots_scan(parts, properties, pin_ambiguous, &roots), .visit_pinned = pin});
     work_close(&roots.pinned);
     work_close(&roots.grey);
     return words;
@@ -70,18 +66,18 @@ static size_t finish_region(const parts *parts, size_t index)
     region *source = &heap->regions[index];
     region_kind kind = heap_kind(heap, index);
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
-    POKE(source->claim, CLAIM_NONE);
+    store_relaxed(source->claim, CLAIM_NONE);
     if (kind == REGION_FROM_OLD) {
-        COUNT_DOWN(heap->old_bytes, source->live_bytes);
+        sub_relaxed(heap->old_bytes, source->live_bytes);
         bitmap_clear(heap->live, start, end);
     }
-    if (!PEEK(source->has_stays)) {
+    if (!load_relaxed(source->has_retained)) {
         heap_free_region(heap, index);
         return 0;
     }
-    POKE(source->has_stays, false);
+    store_relaxed(source->has_retained, false);
     FOR_EACH_OBJECT (object, heap->marks, start, end)
-        header_set(object, header_of(object) & ~(uint64_t)HEADER_STAYS);
+        header_set(object, header_of(object) & ~(uint64_t)HEADER_RETAINED);
     if (kind == REGION_FROM_YOUNG) {
         young_keep_region(parts->young, index);
         bitmap_clear(heap->marks, start, end);
@@ -93,7 +89,7 @@ static size_t finish_region(const parts *parts, size_t index)
     heap_set_kind(heap, index, REGION_OLD);
     heap_poison_holes(heap, index);
     size_t bytes = holes_offer(heap, index).bytes;
-    COUNT_UP(heap->old_bytes, bytes);
+    add_relaxed(heap->old_bytes, bytes);
     return kind == REGION_FROM_OLD ? 0 : bytes;
 }
 
@@ -121,7 +117,7 @@ static size_t tenure_region(heap *heap, size_t index, bool has_candidates)
         __builtin_prefetch((void *)(object - WORD + 16 * bytes)); /* neighbours tend to be alike */
         bitmap_add(heap->live, object, bytes, false);
         if (has_candidates)
-            object_visit(object, header, candidates_note_slot, heap);
+            object_visit(object, header, remembered_set_note_slot, heap);
         count_hole(&found, object - WORD - position);
         found.bytes += bytes;
         found.objects++;
@@ -136,20 +132,19 @@ static size_t tenure_region(heap *heap, size_t index, bool has_candidates)
 }
 
 /* Makes young regions old as they are. All of them must go, so that no new old object points to a young one. */
-static void tenure_job(void *context, unsigned seat)
+static void tenure_job(void *context, UNUSED unsigned worker_id)
 {
-    (void)seat;
     tenuring *all = context;
     size_t bytes = 0;
-    for (size_t next; (next = COUNT_UP(all->next, 1)) < all->count;)
+    for (size_t next; (next = add_relaxed(all->next, 1)) < all->count;)
         bytes += tenure_region(all->parts->heap, all->regions[next], all->has_candidates);
-    COUNT_UP(all->bytes, bytes);
+    add_relaxed(all->bytes, bytes);
 }
 
 static size_t gather_regions(const parts *parts, const scavenge_order *order, uint32_t *regions)
 {
     heap *heap = parts->heap;
-    size_t count = PEEK(parts->young->region_count);
+    size_t count = load_relaxed(parts->young->region_count);
     memcpy(regions, parts->young->regions, count * sizeof *regions);
     young_forget(parts->young);
     for (size_t i = 0; i < count; i++)
@@ -174,17 +169,17 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
     remembered_take(&parts->barrier->log, &whole.slots);
     if (order->promotes_everything) {
         tenuring all = {.parts = parts, .regions = scratch, .count = count, .has_candidates = order->has_candidates};
-        workers_run(parts->workers, order->seats, order->wakes_workers, tenure_job, &all);
-        promoted_in_place = PEEK(all.bytes);
-        COUNT_UP(heap->old_bytes, promoted_in_place);
+        workers_run(parts->workers, order->worker_count, order->wakes_workers, tenure_job, &all);
+        promoted_in_place = load_relaxed(all.bytes);
+        add_relaxed(heap->old_bytes, promoted_in_place);
         count = 0;
     } else {
         stack_words = pin_roots(&whole);
     }
     result.roots_time = os_lap(&clock);
 
-    workers_run(parts->workers, order->seats, order->wakes_workers, evacuate_job, &whole);
-    result.seats_used = parts->workers->seats_used;
+    workers_run(parts->workers, order->worker_count, order->wakes_workers, evacuate_job, &whole);
+    result.workers_used = parts->workers->workers_used;
     remembered_add_distinct(&parts->barrier->log, &whole.to_retained);
     size_t weak_entries = weak_after_evacuation(parts);
     result.copy_time = os_lap(&clock);
@@ -196,8 +191,8 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
     size_t survivor_bytes = 0;
     for (unsigned age = 0; age <= MAX_AGE; age++)
         survivor_bytes += tally->bytes_by_age[age];
-    POKE(parts->young->survivor_bytes, survivor_bytes);
-    COUNT_UP(heap->old_bytes, tally->young_bytes - survivor_bytes + tally->old_bytes);
+    store_relaxed(parts->young->survivor_bytes, survivor_bytes);
+    add_relaxed(heap->old_bytes, tally->young_bytes - survivor_bytes + tally->old_bytes);
     tally->promoted_bytes = tally->young_bytes - survivor_bytes + promoted_in_place;
     tally->slots += weak_entries;
     tally->stack_words = stack_words;

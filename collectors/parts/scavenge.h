@@ -1,39 +1,23 @@
-/* The copying collector of young regions, and of the old ones that a mixed pause adds. */
-#ifndef LULL_COLLECTORS_PARTS_SCAVENGE_H
-#define LULL_COLLECTORS_PARTS_SCAVENGE_H
+/* The scavenger: a parallel, mostly-copying (Bartlett) collector of the young regions, and of the old ones that a
+ * mixed pause adds to the collection set.
+ *
+ * 1. Stacks, registers and ranges are scanned conservatively, and each object that they may point to is pinned. All of
+ *    that is done before anything is forwarded.
+ * 2. Workers copy what the pinned objects and the remembered slots lead to, depth first and with work stealing, into
+ *    survivor PLABs or holes in old regions. An object for which there is no room is retained in place.
+ * 3. Regions without retained objects are freed. The others stay eden, or become old.
+ *
+ * Retained objects are recorded in the mark bitmap, which marking does not use for young regions and which is idle
+ * during mixed pauses. */
+#pragma once
 
-#include "collectors/parts/parts.h"
-
-typedef struct scavenge_order {
-    unsigned seats;
-    bool wakes_workers;
-    unsigned tenuring_threshold; /* objects of this age are promoted */
-    size_t survivor_capacity;
-    bool starts_marking;         /* grey the old objects that roots and survivors name */
-    bool promotes_everything;    /* make the young regions old as they are, without tracing */
-    bool has_candidates;         /* whose sets need the slots of whatever becomes old */
-    const uint32_t *old_regions; /* candidates */
-    size_t old_region_count;
-} scavenge_order;
-
-/* All fields are counts, so that workers' tallies can be added word by word. */
-typedef struct scavenge_tally {
-    size_t young_bytes, young_objects; /* copied out of young regions */
-    size_t old_bytes, old_objects;     /* copied out of old ones */
-    size_t promoted_bytes;
-    size_t survived_again_bytes; /* of the young bytes, those that had survived before */
-    size_t failed_objects;       /* for which there was no room */
-    size_t slots, stack_words;
-    size_t bytes_by_age[MAX_AGE + 1]; /* now in survivor regions */
-} scavenge_tally;
+#include "collectors/parts/evacuate.h"
 
 typedef struct scavenge_result {
     scavenge_tally tally;
-    unsigned seats_used;
+    unsigned workers_used;
     uint64_t roots_time, copy_time, finish_time;
 } scavenge_result;
 
-/* In a pause, after roots_retire_buffers. `scratch` has room for the index of every region. */
+/* In a pause, after roots_retire_tlabs. `scratch` has room for the index of every region. */
 scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32_t *scratch);
-
-#endif

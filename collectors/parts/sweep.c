@@ -2,19 +2,19 @@
 
 #include "heap/holes.h"
 #include "heap/large.h"
-#include "support/schedule.h"
 
 void region_walk_begin(region_walk *walk, heap *heap)
 {
+    ASSERT_IN(WORLD_STOPPED);
     walk->heap = heap;
     walk->epoch = heap->epoch;
-    POKE(walk->end, PEEK(heap->region_end));
-    POKE(walk->next, 0);
+    store_relaxed(walk->end, load_relaxed(heap->region_end));
+    store_relaxed(walk->next, 0);
 }
 
 size_t region_walk_next(region_walk *walk, region_kind *kind)
 {
-    for (size_t index; (index = COUNT_UP(walk->next, 1)) < PEEK(walk->end);) {
+    for (size_t index; (index = add_relaxed(walk->next, 1)) < load_relaxed(walk->end);) {
         *kind = heap_kind_if_old(walk->heap, index, walk->epoch);
         if (*kind != REGION_FREE)
             return index;
@@ -25,7 +25,7 @@ size_t region_walk_next(region_walk *walk, region_kind *kind)
 void sweep_begin(sweeper *sweeper, heap *heap)
 {
     region_walk_begin(&sweeper->walk, heap);
-    POKE(sweeper->live_bytes, PEEK(heap->small_permanent_bytes));
+    store_relaxed(sweeper->live_bytes, load_relaxed(heap->small_permanent_bytes));
 }
 
 static size_t sweep_small_region(heap *heap, size_t index)
@@ -33,22 +33,23 @@ static size_t sweep_small_region(heap *heap, size_t index)
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
     const region *swept = &heap->regions[index];
     /* Nothing has been put into a region that is still available. The pause that ended marking orders these reads. */
-    size_t before = PEEK(swept->available) ? swept->live_bytes : bitmap_count_bytes(heap->marks, start, end);
+    size_t before = load_relaxed(swept->available) ? swept->live_bytes : bitmap_count_bytes(heap->marks, start, end);
     bitmap_clear(heap->marks, start, end);
     if (heap_kind(heap, index) == REGION_PERMANENT) /* nothing dies, and its allocator keeps it */
         return 0;
     SCHEDULE_POINT(SWEEPING_REGION);
     heap_poison_holes(heap, index);
     size_t live = holes_offer(heap, index).bytes;
-    COUNT_DOWN(heap->old_bytes, before - live);
+    sub_relaxed(heap->old_bytes, before - live);
     SCHEDULE_POINT(REGION_SWEPT);
     if (!live)
         heap_free_region(heap, index);
     return live;
 }
 
-bool sweep_for_a_while(sweeper *sweeper, uint64_t deadline)
+bool sweep_until(sweeper *sweeper, uint64_t deadline)
 {
+    ASSERT_IN(IN_SLICE | WORLD_STOPPED);
     heap *heap = sweeper->walk.heap;
     region_kind kind;
     size_t swept = 0, live = 0;
@@ -57,12 +58,6 @@ bool sweep_for_a_while(sweeper *sweeper, uint64_t deadline)
         if (++swept % 4 == 0 && os_now() >= deadline)
             break;
     }
-    COUNT_UP(sweeper->live_bytes, live);
+    add_relaxed(sweeper->live_bytes, live);
     return swept > 0;
-}
-
-void sweep_job(void *context, unsigned seat)
-{
-    (void)seat;
-    sweep_for_a_while(context, OS_FOREVER);
 }

@@ -3,8 +3,7 @@
  *
  * No allocator owns a region that was old when marking ended until it has been swept, and a cursor gives each to one
  * sweeper. So sweepers may run through young pauses. */
-#ifndef LULL_COLLECTORS_PARTS_SWEEP_H
-#define LULL_COLLECTORS_PARTS_SWEEP_H
+#pragma once
 
 #include "heap/heap.h"
 
@@ -22,12 +21,12 @@ size_t region_walk_next(region_walk *walk, region_kind *kind);
 
 static inline bool region_walk_is_over(const region_walk *walk)
 {
-    return PEEK(walk->next) >= PEEK(walk->end);
+    return load_relaxed(walk->next) >= load_relaxed(walk->end);
 }
 
 static inline double region_walk_progress(const region_walk *walk)
 {
-    return region_walk_is_over(walk) ? 1 : (double)PEEK(walk->next) / (double)PEEK(walk->end);
+    return region_walk_is_over(walk) ? 1 : (double)load_relaxed(walk->next) / (double)load_relaxed(walk->end);
 }
 
 typedef struct sweeper {
@@ -38,8 +37,4 @@ typedef struct sweeper {
 /* In a pause, after mark_end. */
 void sweep_begin(sweeper *sweeper, heap *heap);
 /* Returns false if it found nothing to do. */
-bool sweep_for_a_while(sweeper *sweeper, uint64_t deadline);
-/* A worker_job on a sweeper. */
-void sweep_job(void *context, unsigned seat);
-
-#endif
+bool sweep_until(sweeper *sweeper, uint64_t deadline);

@@ -1,7 +1,8 @@
 #include "collectors/parts/verify.h"
 
+#include "barriers/remembered_set.h"
 #include "heap/large.h"
-#include "support/error.h"
+#include "heap/locate.h"
 
 #include <stdio.h>
 
@@ -69,7 +70,7 @@ static void visit_young_region(verifier *self, uintptr_t position, uintptr_t end
         uint64_t header = *(const uint64_t *)position;
         size_t stride = header_stride(header);
         require(self, !(header & HEADER_FORWARDED) && stride && stride <= end - position,
-                "a header is damaged (INV-WALKABLE)", position);
+                "a header is damaged (INV-PARSABLE)", position);
         if (!(header & HEADER_FILLER))
             check(self, position + WORD);
         position += stride;
@@ -80,7 +81,7 @@ static void visit_old_region(verifier *self, uintptr_t start, uintptr_t end, obj
 {
     uint64_t before = 0;
     for (uintptr_t span = start; span < end; span += BITMAP_SPAN) {
-        uint64_t bits = PEEK(*bitmap_word(self->heap->live, span));
+        uint64_t bits = load_relaxed(*bitmap_word(self->heap->live, span));
         for (uint64_t firsts = bits & ~(bits << 1 | before); firsts; firsts &= firsts - 1)
             check(self, span + (unsigned)__builtin_ctzll(firsts) * WORD);
         before = bits >> 63;
@@ -90,12 +91,12 @@ static void visit_old_region(verifier *self, uintptr_t start, uintptr_t end, obj
 static void visit_heap(verifier *self, object_check *check)
 {
     const heap *heap = self->heap;
-    for (size_t index = 0; index < PEEK(heap->region_end); index++) {
+    for (size_t index = 0; index < load_relaxed(heap->region_end); index++) {
         uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
         region_kind kind = heap_kind(heap, index);
-        if (kind_is_young(kind)) {
+        if (kind_has(kind, IS_YOUNG)) {
             visit_young_region(self, start, end, check);
-        } else if (kind_has_bitmap(kind)) {
+        } else if (kind_has(kind, HAS_BITMAP)) {
             visit_old_region(self, start, end, check);
         } else if (kind == REGION_LARGE) {
             FOR_EACH_LARGE_OBJECT (object, heap, start, end)
@@ -110,11 +111,11 @@ static void check_region(const verifier *self, size_t index)
     const heap *heap = self->heap;
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
     region_kind kind = heap_kind(heap, index);
-    require(self, !kind_is_evacuating(kind), "a region is still being evacuated", start);
-    require(self, lull_needs_barrier_((void **)start) == (kind >= REGION_CANDIDATE), "the barrier's table is wrong",
+    require(self, !kind_has(kind, IS_EVACUATING), "a region is still being evacuated", start);
+    require(self, lull_needs_barrier_((void **)start) == kind_has(kind, TAKES_BARRIER), "the barrier's table is wrong",
             start);
     /* A free region is checked once it is used; reading its bits here would only cost time. */
-    if (kind_is_young(kind))
+    if (kind_has(kind, IS_YOUNG))
         require(self,
                 bitmap_find(heap->live, start, end, true) == end && bitmap_find(heap->marks, start, end, true) == end,
                 "INV-CLEAN-BITMAPS", start);
@@ -127,16 +128,16 @@ static void check_header(verifier *self, uintptr_t object)
     const layout *type = layout_of(header);
     region_kind kind = heap_kind_of(heap, object);
     require(self,
-            type && !(header & (HEADER_FORWARDED | HEADER_FILLER | HEADER_STAYS)) &&
+            type && !(header & (HEADER_FORWARDED | HEADER_FILLER | HEADER_RETAINED)) &&
                 header >> MAP_SHIFT == type->header >> MAP_SHIFT && (kind == REGION_LARGE) == !header_words(header) &&
                 header_align(header, object - WORD) == object - WORD,
             "a header is damaged", object);
-    if (kind_has_bitmap(kind))
+    if (kind_has(kind, HAS_BITMAP))
         require(self,
                 bitmap_find(heap->live, object, heap_region_end(heap, heap_index_of(heap, object)), false) ==
                     object - WORD + header_bytes(header),
                 "an object's size and its bits differ", object);
-    self->old_bytes += kind_has_bitmap(kind) ? header_bytes(header) : 0;
+    self->old_bytes += kind_has(kind, HAS_BITMAP) ? header_bytes(header) : 0;
     set_bit(self, self->objects, object);
     self->previous = object;
 }
@@ -172,7 +173,8 @@ static void gather_remembered(verifier *self)
     for (const chunk *part = (const chunk *)self->parts->barrier->log.full.head; part;
          part = (const chunk *)part->node.next)
         for (const uintptr_t *slot = part->words; slot < part->words + part->count; slot++) {
-            if (heap_contains(heap, *slot) && heap_kind_of(heap, *slot) < REGION_CANDIDATE)
+            if (heap_contains(heap, *slot) &&
+                !(heap_has(heap, *slot, TAKES_BARRIER) && heap_object_containing(heap, *slot)))
                 error_fatal("verification %s failed: the remembered slot %p is in no old object (INV-REMEMBERED)",
                             self->order.moment, (void *)*slot);
             if (self->order.log_is_fresh && test_bit(self, self->remembered, *slot))
@@ -184,8 +186,8 @@ static void gather_remembered(verifier *self)
         const region *candidate = &heap->regions[index];
         if (heap_kind(heap, index) != REGION_CANDIDATE)
             continue;
-        for (size_t i = 0; i < MIN(PEEK(candidate->incoming_count), candidate->incoming_capacity); i++) {
-            const uintptr_t *slot = incoming_slot(heap, candidate->incoming[i]);
+        for (size_t i = 0; i < MIN(load_relaxed(candidate->remembered_count), candidate->remembered_capacity); i++) {
+            const uintptr_t *slot = remembered_set_slot(heap, candidate->remembered_set[i]);
             if (slot && heap_contains(heap, *slot) && heap_index_of(heap, *slot) == index)
                 set_bit(self, self->remembered, (uintptr_t)slot);
         }
@@ -204,16 +206,16 @@ static const char *slot_problem(const verifier *self, uintptr_t holder, const ui
                "(use LULL_SET), or kept in a global or in malloc memory (use a handle). -DLULL_CHECKED may find the "
                "line (INV-VALID-FIELDS)";
     region_kind kind = heap_kind_of(heap, target);
-    bool holder_is_young = kind_is_young(heap_kind_of(heap, holder));
-    const region *home = heap_region_of(heap, target);
+    bool holder_is_young = heap_has(heap, holder, IS_YOUNG);
+    const region *target_region = heap_region_of(heap, target);
     bool in_built_set = kind == REGION_CANDIDATE && self->order.sets_complete &&
-                        PEEK(home->incoming_count) <= home->incoming_capacity &&
-                        !(holder && heap_region_of(heap, (uintptr_t)slot) == home);
+                        load_relaxed(target_region->remembered_count) <= target_region->remembered_capacity &&
+                        !(holder && heap_region_of(heap, (uintptr_t)slot) == target_region);
     bool pinned = !holder && handle_pins((const lull_handle *)slot);
-    if (!holder_is_young && !pinned && (kind_is_young(kind) || in_built_set) &&
+    if (!holder_is_young && !pinned && (kind_has(kind, IS_YOUNG) || in_built_set) &&
         !test_bit(self, self->remembered, (uintptr_t)slot))
         return "It was stored without the barrier: use LULL_SET or LULL_COPY, never memcpy or qsort (INV-REMEMBERED)";
-    if (self->order.marks_complete && !kind_is_young(kind) && !heap_is_marked(heap, target) &&
+    if (self->order.marks_complete && !kind_has(kind, IS_YOUNG) && !heap_is_marked(heap, target) &&
         (!holder || holder_is_young || heap_is_marked(heap, holder)))
         return "Marking missed that object, because another reference to it was overwritten without the barrier: use "
                "LULL_SET or LULL_COPY, never memset or memcpy (INV-SNAPSHOT)";
@@ -225,7 +227,7 @@ static bool may_move(const heap *heap, uintptr_t address)
     region_kind kind = heap_kind_of(heap, address);
     uintptr_t large = kind == REGION_LARGE ? large_object_of(heap, address) : 0;
     return kind != REGION_FIXED && kind != REGION_PERMANENT && !(large && prefix_of(large)->fixed) &&
-           !PEEK(heap_region_of(heap, large ? large : address)->pins);
+           !load_relaxed(heap_region_of(heap, large ? large : address)->pins);
 }
 
 static void warn_of_plain_pointer(verifier *self, uint64_t header, size_t offset, uintptr_t target)
@@ -283,49 +285,38 @@ static void check_weak_entry(const verifier *self, const weak_entry *entry)
         if (slots[i] == &entry->value && self->order.marks_complete && is_alive(self, entry->subject) &&
             is_alive(self, entry->owner))
             require(self, is_alive(self, target), "a live mapping's value is not marked (INV-EPHEMERONS)", target);
-        if (slots[i] != &entry->value && kind_is_young(heap_kind_of(self->heap, target)))
-            require(self, PEEK(entry->state) & WEAK_LISTED, "a weak slot's young object is not listed", target);
+        if (slots[i] != &entry->value && heap_has(self->heap, target, IS_YOUNG))
+            require(self, load_relaxed(entry->state) & WEAK_LISTED, "a weak slot's young object is not listed", target);
     }
-}
-
-static void check_log(const verifier *self)
-{
-    const heap *heap = self->heap;
-    for (const chunk *part = (const chunk *)self->parts->barrier->log.full.head; part;
-         part = (const chunk *)part->node.next)
-        for (const uintptr_t *slot = part->words; slot < part->words + part->count; slot++)
-            require(self,
-                    !heap_contains(heap, *slot) ||
-                        (heap_kind_of(heap, *slot) >= REGION_CANDIDATE && heap_object_containing(heap, *slot)),
-                    "a remembered slot is in no old object (INV-REMEMBERED)", *slot);
 }
 
 void verify_heap(const parts *parts, verify_order order)
 {
+    ASSERT_IN(WORLD_STOPPED);
     const heap *heap = parts->heap;
-    size_t bytes = round_up((first_weak_bit(parts) + PEEK(parts->weak->end) * sizeof(weak_entry) / WORD) / 8 + 1, PAGE);
+    size_t bytes =
+        round_up((first_weak_bit(parts) + load_relaxed(parts->weak->end) * sizeof(weak_entry) / WORD) / 8 + 1, PAGE);
     uint64_t *bits = os_reserve(2 * bytes, "the verifier");
     if (!bits)
         error_fatal("%s", error_last());
     verifier self = {
         .parts = parts, .heap = heap, .order = order, .objects = bits, .remembered = bits + bytes / sizeof *bits};
 
-    for (size_t index = 0; index < PEEK(heap->region_end); index++)
+    for (size_t index = 0; index < load_relaxed(heap->region_end); index++)
         check_region(&self, index);
     visit_heap(&self, check_header);
-    require(&self, !order.is_swept || self.old_bytes == PEEK(heap->old_bytes), "the count of old bytes is wrong",
-            heap->start);
+    require(&self, !order.is_swept || self.old_bytes == load_relaxed(heap->old_bytes),
+            "the count of old bytes is wrong", heap->start);
     gather_remembered(&self);
     visit_heap(&self, check_fields);
-    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++) {
+    for (size_t index = 1; index < load_relaxed(parts->roots->handle_end); index++) {
         const uintptr_t *slot = &parts->roots->handles[index].object;
         const char *problem = slot_problem(&self, 0, slot);
         if (problem)
             error_fatal("verification %s failed: the handle %p holds %p, which points %s. %s", order.moment,
                         (const void *)slot, (void *)*slot, describe_target(&self, *slot).text, problem);
     }
-    for (size_t index = 1; index < PEEK(parts->weak->end); index++)
+    for (size_t index = 1; index < load_relaxed(parts->weak->end); index++)
         check_weak_entry(&self, &parts->weak->entries[index]);
-    check_log(&self);
     os_unreserve(bits, 2 * bytes);
 }

@@ -1,7 +1,6 @@
 /* The verifier. It checks every allocated object, reachable or not, with its own bitmaps and its own reading of the
  * layouts, and shares no tracing code with the parts that it checks. A failure is fatal. */
-#ifndef LULL_COLLECTORS_PARTS_VERIFY_H
-#define LULL_COLLECTORS_PARTS_VERIFY_H
+#pragma once
 
 #include "collectors/parts/parts.h"
 
@@ -13,7 +12,5 @@ typedef struct verify_order {
     bool is_swept;       /* the counts of old bytes agree with the bitmap */
 } verify_order;
 
-/* In a pause, after roots_retire_buffers, while nobody sweeps. */
+/* In a pause, after roots_retire_tlabs, while nobody sweeps. */
 void verify_heap(const parts *parts, verify_order order);
-
-#endif

@@ -1,8 +1,7 @@
 #include "collectors/parts/verify_snapshot.h"
 
-#include "collectors/parts/roots.h"
 #include "heap/types.h"
-#include "support/error.h"
+#include "safepoint/stack.h"
 
 /* Over the weak maps. What lies deeper stays out of the trace, which only makes the check weaker. */
 enum { MOST_PASSES = 8 };
@@ -29,6 +28,20 @@ static void reach(void *context, uintptr_t object)
     work_push(&self->work, object);
 }
 
+static void visit_ambiguous_roots(const parts *parts, pin_visitor *visit, trace *self)
+{
+    ambiguous_scan scan = {parts->heap, parts->direct, HOLDS_OBJECTS, visit, self, .words = 0};
+    FOR_EACH_MUTATOR (thread, parts->threads)
+        scan_thread(&scan, thread);
+    const lull_fiber *fiber;
+    cds_list_for_each_entry (fiber, &parts->fibers->listed, listed_link)
+        if (load_relaxed(fiber->state) != FIBER_RUNNING)
+            scan_stack(&scan, &fiber->stack, fiber->high);
+    const root_range *range;
+    cds_list_for_each_entry (range, &parts->roots->ranges, link)
+        scan_range(&scan, range->start, range->bytes);
+}
+
 static void drain(trace *self)
 {
     for (uintptr_t object; (object = work_next(&self->work));) {
@@ -45,9 +58,9 @@ static void drain(trace *self)
 static bool reach_values(trace *self, const weak_table *table)
 {
     bool found = false;
-    for (const weak_entry *entry = table->entries + 1; entry < table->entries + PEEK(table->end); entry++) {
-        if (PEEK(entry->kind) == WEAK_MAPPING && entry->subject && entry->owner && has_reached(self, entry->subject) &&
-            has_reached(self, entry->owner) && !has_reached(self, entry->value)) {
+    for (const weak_entry *entry = table->entries + 1; entry < table->entries + load_relaxed(table->end); entry++) {
+        if (load_relaxed(entry->kind) == WEAK_MAPPING && entry->subject && entry->owner &&
+            has_reached(self, entry->subject) && has_reached(self, entry->owner) && !has_reached(self, entry->value)) {
             found = true;
             reach(self, entry->value);
             drain(self);
@@ -66,8 +79,8 @@ void verify_snapshot_take(verified_snapshot *snapshot, const parts *parts)
     chunk_stack overflow = {0};
     trace self = {.heap = parts->heap, .reached = snapshot->reached};
     work_open(&self.work, parts->pool, &overflow);
-    roots_visit_ambiguous(parts, REGION_LARGE, reach, &self);
-    for (size_t index = 1; index < PEEK(parts->roots->handle_end); index++)
+    visit_ambiguous_roots(parts, reach, &self);
+    for (size_t index = 1; index < load_relaxed(parts->roots->handle_end); index++)
         reach(&self, parts->roots->handles[index].object);
     drain(&self);
     for (unsigned pass = 0; pass < MOST_PASSES && reach_values(&self, parts->weak);)
@@ -87,7 +100,7 @@ static void check_root(void *context, uintptr_t object)
 
 void verify_snapshot_check(const verified_snapshot *snapshot, const parts *parts)
 {
-    roots_visit_ambiguous(parts, REGION_LARGE, check_root, &(trace){.heap = parts->heap, .reached = snapshot->reached});
+    visit_ambiguous_roots(parts, check_root, &(trace){.heap = parts->heap, .reached = snapshot->reached});
 }
 
 void verify_snapshot_drop(verified_snapshot *snapshot)

@@ -1,34 +1,30 @@
 #include "collectors/parts/weak.h"
 
-#include "support/schedule.h"
-
 enum { PREFETCH_DISTANCE = 8 };
 
 /* Returns whether the slot names a young object afterwards. */
 static bool follow(const parts *parts, weak_entry *entry, uintptr_t *slot)
 {
     uintptr_t reference = slot_load(slot);
-    if (kind_is_evacuating(heap_kind_of(parts->heap, reference))) {
+    if (heap_has(parts->heap, reference, IS_EVACUATING)) {
         uint64_t header = header_of(reference);
         if (header & HEADER_FORWARDED) {
             reference = header - HEADER_FORWARDED;
             slot_store(slot, reference);
-        } else if (!(header & HEADER_STAYS)) {
+        } else if (!(header & HEADER_RETAINED)) {
             weak_table_clear_slot(parts->weak, entry, slot);
             return false;
         }
     }
-    return kind_is_young(heap_kind_of(parts->heap, reference));
+    return heap_has(parts->heap, reference, IS_YOUNG);
 }
 
-static bool follow_entry(const parts *parts, weak_entry *entry, work_stack *grey)
+static bool follow_entry(const parts *parts, weak_entry *entry, chunk **satb_buffer)
 {
-    const heap *heap = parts->heap;
     bool young_subject = follow(parts, entry, &entry->subject), young_owner = follow(parts, entry, &entry->owner);
     /* The death of a key or a map cuts the edge to the value, which may have been in the snapshot (INV-SNAPSHOT). */
-    if (heap->marking && PEEK(entry->state) & WEAK_ENDED && PEEK(entry->kind) == WEAK_MAPPING &&
-        heap_in_snapshot(heap, slot_load(&entry->value)))
-        work_push(grey, slot_load(&entry->value));
+    if (load_relaxed(entry->state) & WEAK_ENDED && load_relaxed(entry->kind) == WEAK_MAPPING)
+        satb_log(&parts->barrier->satb, satb_buffer, parts->heap, slot_load(&entry->value));
     if (young_subject || young_owner)
         return true;
     /* relaxed: a clearer may set the other bit, and neither publishes anything. */
@@ -38,17 +34,15 @@ static bool follow_entry(const parts *parts, weak_entry *entry, work_stack *grey
 
 size_t weak_after_evacuation(const parts *parts)
 {
+    ASSERT_IN(WORLD_STOPPED);
     weak_table *table = parts->weak;
-    chunk_stack listed = {PEEK(table->young.head)};
-    POKE(table->young.head, 0);
-    if (table->young_part)
-        chunk_push(parts->pool, &listed, table->young_part);
-    table->young_part = NULL;
+    chunk_stack listed = {load_relaxed(table->young.head)};
+    store_relaxed(table->young.head, 0);
+    chunk_flush(parts->pool, &table->young_part, &listed);
 
     size_t seen = 0, kept = 0;
-    work_stack grey;
-    work_open(&grey, parts->pool, parts->barrier->grey);
-    for (chunk *part; (part = chunk_pop(parts->pool, &listed)); chunk_release(parts->pool, part)) {
+    chunk *satb_buffer = NULL;
+    FOR_EACH_POPPED (part, parts->pool, &listed) {
         seen += part->count;
         for (uint32_t i = 0; i < part->count; i++) {
             if (i + 2 * PREFETCH_DISTANCE < part->count) {
@@ -56,24 +50,22 @@ size_t weak_after_evacuation(const parts *parts)
                 __builtin_prefetch((void *)part->words[i + 2 * PREFETCH_DISTANCE], 1);
                 __builtin_prefetch((void *)(slot_load(&soon->subject) - WORD));
             }
-            if (!follow_entry(parts, (weak_entry *)part->words[i], &grey))
+            if (!follow_entry(parts, (weak_entry *)part->words[i], &satb_buffer))
                 continue;
             kept++;
-            chunk *full = chunk_append(parts->pool, &table->young_part, part->words[i]);
-            if (full)
-                chunk_push(parts->pool, &table->young, full);
+            chunk_add(parts->pool, &table->young_part, &table->young, part->words[i]);
         }
     }
-    work_close(&grey);
+    satb_flush(&parts->barrier->satb, &satb_buffer);
     if (kept)
-        COUNT_UP(parts->barrier->log.slots, kept);
+        add_relaxed(parts->barrier->log.slots, kept);
     return seen;
 }
 
 void weak_begin_clearing(weak_table *table)
 {
     weak_walk_begin(table);
-    POKE(table->clearing, !weak_walk_is_over(table));
+    store_relaxed(table->clearing, !weak_walk_is_over(table));
 }
 
 static void clear_entry(const parts *parts, weak_entry *entry)
@@ -84,8 +76,9 @@ static void clear_entry(const parts *parts, weak_entry *entry)
             weak_table_clear_slot(parts->weak, entry, slots[i]);
 }
 
-bool weak_clear_for_a_while(const parts *parts, uint64_t deadline)
+bool weak_clear_until(const parts *parts, uint64_t deadline)
 {
+    ASSERT_IN(IN_SLICE | WORLD_STOPPED);
     weak_table *table = parts->weak;
     size_t done = 0;
     for (weak_entry *entry, *end; weak_walk_claim(table, &entry, &end);) {
@@ -96,37 +89,23 @@ bool weak_clear_for_a_while(const parts *parts, uint64_t deadline)
             break;
     }
     /* acq_rel, and release: the last clearer passes on what all of them did. */
-    if (done &&
-        atomic_fetch_add_explicit(&table->walk_done, done, memory_order_acq_rel) + done == PEEK(table->walk_end)) {
+    if (done && atomic_fetch_add_explicit(&table->walk_done, done, memory_order_acq_rel) + done ==
+                    load_relaxed(table->walk_end)) {
         atomic_store_explicit(&table->clearing, false, memory_order_release);
-        weak_table_wake(table);
+        event_count_signal(&table->announcements, INT_MAX);
     }
     return done != 0;
 }
 
-static void clear_job(void *context, unsigned seat)
+static void clear_job(void *context, UNUSED unsigned worker_id)
 {
-    (void)seat;
-    weak_clear_for_a_while(context, OS_FOREVER);
+    weak_clear_until(context, OS_FOREVER);
 }
 
-void weak_clear_with_workers(const parts *parts, unsigned seats)
+void weak_clear_with_workers(const parts *parts, unsigned worker_count)
 {
     if (weak_table_is_clearing(parts->weak))
-        workers_run(parts->workers, seats, true, clear_job, (void *)parts);
+        workers_run(parts->workers, worker_count, true, clear_job, (void *)parts);
     /* Nothing is young, so this only empties the list. */
     weak_after_evacuation(parts);
-}
-
-bool weak_visit_some(weak_table *table, slot_visitor *visit, void *context)
-{
-    weak_entry *entry, *end;
-    if (!weak_walk_claim(table, &entry, &end))
-        return false;
-    for (; entry < end; entry++) {
-        visit(context, &entry->subject);
-        visit(context, &entry->owner);
-        visit(context, &entry->value);
-    }
-    return true;
 }

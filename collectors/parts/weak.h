@@ -4,11 +4,9 @@
  * bounds them. A slot that names a candidate is in that candidate's set, where it counts as strong. Old objects are
  * cleared between the end of marking and the sweep. Clearers may run through young pauses: they write only slots that
  * name dead old objects, which those pauses leave alone. */
-#ifndef LULL_COLLECTORS_PARTS_WEAK_H
-#define LULL_COLLECTORS_PARTS_WEAK_H
+#pragma once
 
 #include "collectors/parts/parts.h"
-#include "heap/types.h"
 
 /* In a scavenge, when all that lives has been copied. Returns how many entries it looked at. */
 size_t weak_after_evacuation(const parts *parts);
@@ -16,11 +14,6 @@ size_t weak_after_evacuation(const parts *parts);
 /* In the pause that ends marking. */
 void weak_begin_clearing(weak_table *table);
 /* Returns false if it found nothing to do. */
-bool weak_clear_for_a_while(const parts *parts, uint64_t deadline);
+bool weak_clear_until(const parts *parts, uint64_t deadline);
 /* In a full pause, after mark_end. */
-void weak_clear_with_workers(const parts *parts, unsigned seats);
-
-/* Visits the slots of the next few entries of a walk. False when none are left. */
-bool weak_visit_some(weak_table *table, slot_visitor *visit, void *context);
-
-#endif
+void weak_clear_with_workers(const parts *parts, unsigned worker_count);

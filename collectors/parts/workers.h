@@ -1,37 +1,34 @@
 /* The workers of a pause.
  *
- * A job has a number of seats. The leader takes the first; stopped threads that are spinning, and lull's own workers,
- * take the others if they arrive before the leader is through. So a job must be one that any of them can finish alone,
- * and a pause never waits for a thread to wake.
+ * A job has room for a number of workers. The leader is worker 0; stopped mutators that are spinning, and the pool's
+ * threads, take the other ids if they arrive before the leader is through. So a job must be one that any of them can
+ * finish alone, and a pause never waits for a thread to wake.
  *
  * INV-TERMINATION: when workers_run returns, no stealable work is left.
  * A worker gives work away only to its own shared stack, and goes idle only after finding that stack empty. So every
  * packet is taken, by its owner if by nobody else, and whoever took it is waited for. The count of active workers only
  * tells the idle ones when to stop looking. */
-#ifndef LULL_COLLECTORS_PARTS_WORKERS_H
-#define LULL_COLLECTORS_PARTS_WORKERS_H
+#pragma once
 
 #include "heap/heap.h"
 #include "support/chunks.h"
+#include "support/thread_group.h"
 
-enum { MAX_WORKERS = 256 };
+typedef void worker_job(void *context, unsigned worker_id);
 
-typedef void worker_job(void *context, unsigned seat);
-
-typedef struct workers {
+typedef struct worker_pool {
     heap *heap;
     chunk_pool *pool;
-    unsigned count, thread_count;
-    pthread_t threads[MAX_WORKERS];
+    unsigned count;
+    thread_group threads; /* one fewer */
     _Atomic unsigned threads_named;
     const _Atomic uint32_t *spinners; /* stopped threads that are ready to help */
 
     worker_job *job;
     void *context;
-    unsigned seats, seats_used;                  /* of the last job */
-    _Alignas(CACHE_LINE) _Atomic uint32_t state; /* free seats << 16 | helpers at work */
-    _Alignas(CACHE_LINE) _Atomic uint32_t calls; /* what sleeping workers wait on */
-    _Atomic bool quitting;
+    unsigned leaders_context;                    /* for assertions */
+    unsigned worker_count, workers_used;         /* of the last job */
+    _Alignas(CACHE_LINE) _Atomic uint32_t state; /* vacancies << 16 | helpers at work */
 
     _Alignas(CACHE_LINE) _Atomic unsigned active, idle;
     _Atomic uint8_t nodes[MAX_WORKERS];
@@ -39,26 +36,23 @@ typedef struct workers {
     struct {
         _Alignas(CACHE_LINE) _Atomic uint32_t count; /* odd inside a batch: see claims.h */
     } batches[MAX_WORKERS];
-} workers;
+} worker_pool;
 
-/* Starts `count` - 1 threads. On failure sets the last error; workers_stop cleans up either way. */
-bool workers_start(workers *gang, heap *heap, chunk_pool *pool, unsigned count, const _Atomic uint32_t *spinners);
-void workers_stop(workers *gang);
+/* For the pool's thread group. */
+void *workers_run_thread(void *context);
 
-/* Runs the job in up to `seats` seats. `wake` says that it is long enough to wake sleepers for. */
-void workers_run(workers *gang, unsigned seats, bool wake, worker_job *job, void *context);
+/* Runs the job on up to `worker_count` workers. `wake` says that it is long enough to wake sleepers for. */
+void workers_run(worker_pool *workers, unsigned worker_count, bool wake, worker_job *job, void *context);
 /* A pause_helper. */
-bool workers_help(void *gang);
+bool workers_help(void *workers);
 
 /* For jobs that steal: open a stack, and drain it and call workers_find_work until that is false, which closes it. */
-void workers_open_stack(workers *gang, unsigned seat, work_stack *work);
-bool workers_find_work(workers *gang, unsigned seat, work_stack *work);
+void workers_open_stack(worker_pool *workers, unsigned worker_id, work_stack *work);
+bool workers_find_work(worker_pool *workers, unsigned worker_id, work_stack *work);
 
 /* To be called now and then while draining. */
-HOT void workers_feed_idle(const workers *gang, work_stack *work)
+HOT void workers_feed_idle(const worker_pool *workers, work_stack *work)
 {
-    if (UNLIKELY(PEEK(gang->idle)) && work_depth(work) > 1 && chunk_stack_is_empty(work->shared))
+    if (UNLIKELY(load_relaxed(workers->idle)) && work_depth(work) > 1 && chunk_stack_is_empty(work->shared))
         work_share(work);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A mean that forgets: each sample counts for `weight`, or for more while there are few. */
-#ifndef LULL_COLLECTORS_POLICY_AVERAGE_H
-#define LULL_COLLECTORS_POLICY_AVERAGE_H
+#pragma once
 
 #include "support/basics.h"
 
@@ -19,5 +18,3 @@ static inline double clamp(double value, double low, double high)
 {
     return MIN(MAX(value, low), high);
 }
-
-#endif

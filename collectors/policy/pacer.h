@@ -1,6 +1,5 @@
 /* When a concurrent cycle must start, and when allocating threads must help it. Times are nanoseconds. */
-#ifndef LULL_COLLECTORS_POLICY_PACER_H
-#define LULL_COLLECTORS_POLICY_PACER_H
+#pragma once
 
 #include "collectors/policy/average.h"
 
@@ -22,5 +21,3 @@ double pacer_expected_work(const pacer *pace, double old_bytes);
 bool pacer_is_behind(double progress, double consumed, double runway);
 /* The share of marking that is done. It stays below 1, because the expectation may be too low. */
 double pacer_mark_progress(double work_done, double expected_work);
-
-#endif

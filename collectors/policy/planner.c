@@ -12,11 +12,12 @@
 /* An ordinary pause does at least this many times its fixed cost in work, if the target allows. */
 #define WORK_PER_FIXED_COST 3
 /* Survival can jump. Eden is small enough for all of it to survive, in objects of this size, unless pauses would then
- * take more than this share of the time. To avoid that it may be up to BOLDNESS times as large. */
+ * take more than this share of the time. To avoid that it takes a risk, and may be up to SURVIVAL_RISK times as large.
+ */
 #define SMALL_OBJECT_BYTES 48
 #define TOLERABLE_OVERHEAD 0.02
-#define BOLDNESS 8
-/* Boldness may cost one miss in this many pauses, and this many in a row. */
+#define SURVIVAL_RISK 8
+/* That risk may cost one miss in this many pauses, and this many in a row. */
 #define PAUSES_PER_MISS 200
 #define MISSES_IN_HAND 2
 #define DEVIATIONS 2.5
@@ -91,8 +92,8 @@ double planner_young_bytes(const planner *plan, pause_goal goal)
     double high = MIN(plan->cost.value + DEVIATIONS * sqrt(plan->cost_variance.value), plan->densest_cost);
     double spendable = affordable(plan, goal), safe = spendable / cost_if_all_survives(plan);
     double thrifty = plan->allocation_rate.value * plan->duration.value / TOLERABLE_OVERHEAD;
-    double boldness = plan->misses_left > 0 ? BOLDNESS : 1;
-    double ceiling = MIN(spendable / MAX(MAX(high, plan->peak_cost), 1e-6), clamp(thrifty, safe, boldness * safe));
+    double risk = plan->misses_left > 0 ? SURVIVAL_RISK : 1;
+    double ceiling = MIN(spendable / MAX(MAX(high, plan->peak_cost), 1e-6), clamp(thrifty, safe, risk * safe));
 
     double usual =
         MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, plan->slots_per_byte.value), 1e-6);

@@ -1,6 +1,5 @@
 /* Meeting a pause target: how large eden may be, and which old regions a pause can afford. Times are nanoseconds. */
-#ifndef LULL_COLLECTORS_POLICY_PLANNER_H
-#define LULL_COLLECTORS_POLICY_PLANNER_H
+#pragma once
 
 #include "collectors/policy/predictor.h"
 
@@ -46,5 +45,3 @@ typedef enum region_need { NEED_NONE, NEED_STEADY, NEED_SOME, NEED_URGENT } regi
 
 /* Whether evacuating a swept region pays, given how badly free regions are needed. All are shares of a region. */
 bool planner_region_pays(double live, double usable_holes, region_need need);
-
-#endif

@@ -1,6 +1,5 @@
 /* The cost model of a copying pause: a learnt price, in nanoseconds, for each kind of work. */
-#ifndef LULL_COLLECTORS_POLICY_PREDICTOR_H
-#define LULL_COLLECTORS_POLICY_PREDICTOR_H
+#pragma once
 
 #include "collectors/policy/average.h"
 
@@ -28,5 +27,3 @@ double predictor_mean(const predictor *model, pause_work work);
 /* What to multiply a mean by so that few pauses exceed it. */
 double predictor_margin(const predictor *model);
 void predictor_learn(predictor *model, pause_work work, double nanoseconds);
-
-#endif

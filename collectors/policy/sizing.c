@@ -2,7 +2,7 @@
 
 #define FADE 0.9
 
-enum { FUTILE_PAUSES = 5 };
+enum { PAUSES_OVER_LIMIT = 5 };
 
 size_t sizing_capacity(size_t live, size_t young, size_t new_ratio)
 {
@@ -52,7 +52,7 @@ sizing_decision sizing_adapt(const overhead *cost, double target, double time_ra
 bool sizing_overhead_exceeded(unsigned *count, double time_share, double free_share)
 {
     *count = time_share > 0.98 && free_share < 0.02 ? *count + 1 : 0;
-    if (*count < FUTILE_PAUSES)
+    if (*count < PAUSES_OVER_LIMIT)
         return false;
     *count = 0; /* the program gets a chance to drop something */
     return true;

@@ -1,6 +1,5 @@
 /* The sizes of the heap and its generations. Sizes are goals: none of them makes an allocation fail. */
-#ifndef LULL_COLLECTORS_POLICY_SIZING_H
-#define LULL_COLLECTORS_POLICY_SIZING_H
+#pragma once
 
 #include "collectors/policy/average.h"
 
@@ -32,5 +31,3 @@ sizing_decision sizing_adapt(const overhead *cost, double target, double time_ra
 
 /* Counts the full pauses in a row that took nearly all the time and freed nearly nothing. True at the limit. */
 bool sizing_overhead_exceeded(unsigned *count, double time_share, double free_share);
-
-#endif

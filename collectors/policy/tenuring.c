@@ -13,18 +13,18 @@ unsigned tenuring_threshold(const size_t bytes_by_age[AGES], size_t desired_byte
     return maximum;
 }
 
-void tenuring_observe(tenuring_habits *habits, const tenuring_sample *sample)
+void tenuring_observe(tenuring_mode *tenuring, const tenuring_sample *sample)
 {
-    if (habits->pauses_at_once)
-        habits->pauses_at_once--;
+    if (tenuring->pauses_at_once)
+        tenuring->pauses_at_once--;
     else if (sample->survivor_bytes >= MAX(MEANINGFUL_BYTES, sample->young_bytes / 64) &&
              sample->survived_again_bytes > sample->survivor_bytes / 8 * 7)
-        habits->pauses_at_once = PAUSES_AT_ONCE;
+        tenuring->pauses_at_once = PAUSES_AT_ONCE;
 
     bool all_survived =
         sample->young_bytes >= MEANINGFUL_BYTES && sample->survived_bytes > sample->young_bytes / 10 * 9;
-    habits->pauses_all_survived = all_survived ? habits->pauses_all_survived + 1 : 0;
+    tenuring->pauses_all_survived = all_survived ? tenuring->pauses_all_survived + 1 : 0;
     /* The longer it has been so, the longer until the next test. */
-    unsigned streak = habits->pauses_all_survived;
-    habits->pauses_whole = tenuring_all_survives(habits) ? 1u << MIN(streak - 1, MOST_DOUBLINGS) : 0;
+    unsigned streak = tenuring->pauses_all_survived;
+    tenuring->pauses_whole = tenuring_all_survives(tenuring) ? 1u << MIN(streak - 1, MOST_DOUBLINGS) : 0;
 }

@@ -4,9 +4,9 @@
  * - Allocation moves the cursor, then reads the limit, then writes the header. A pause that falls in between finds
  *   memory below the cursor with no header and makes it an object, which the thread's registers keep in place
  *   (INV-SPLIT-BUMP in safepoint/mutator.c). An object that needs aligning takes two writes, so its thread raises
- *   `busy` instead, and the handler declines to stop a busy thread.
+ *   `no_safepoint` instead, and the handler then declines to stop it.
  * - A store checks that its slot is young and then writes. The holder is in a register, so it cannot move; a pause
- *   that finds it old treats all its slots as about to be written (INV-SPLIT-STORE in collectors/parts/roots.c). */
+ *   that finds it old treats all its slots as about to be written (INV-SPLIT-STORE in barriers/split_store.h). */
 #ifndef LULL_INLINE_H
 #define LULL_INLINE_H
 
@@ -48,7 +48,7 @@ typedef struct lull_type_ {
 
 typedef struct lull_thread_ {
     uintptr_t cursor, limit; /* zeroed memory to allocate from; a stop request empties the limit */
-    unsigned char busy, poll;
+    unsigned char no_safepoint, poll;
 } lull_thread_;
 
 typedef struct lull_array {
@@ -100,13 +100,13 @@ LULL_INLINE void *lull_opaque_(void *pointer)
 
 /* Compiler fences give all the order that this thread's signal handler needs. release: a thread that forks takes a
  * lowered flag to mean that the section's writes are done. */
-LULL_INLINE void lull_set_busy_(lull_thread_ *self, unsigned char busy)
+LULL_INLINE void lull_set_no_safepoint_(lull_thread_ *self, unsigned char no_safepoint)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (busy)
-        __atomic_store_n(&self->busy, 1, __ATOMIC_RELAXED);
+    if (no_safepoint)
+        __atomic_store_n(&self->no_safepoint, 1, __ATOMIC_RELAXED);
     else
-        __atomic_store_n(&self->busy, 0, __ATOMIC_RELEASE);
+        __atomic_store_n(&self->no_safepoint, 0, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
@@ -157,7 +157,7 @@ LULL_INLINE void *lull_allocate_aligned_(uint64_t header, size_t bytes)
     if (__builtin_expect(bytes <= LULL_SMALL_BYTES_, 1)) {
         lull_thread_ *self = lull_self_();
         size_t words = lull_words_for_(bytes);
-        lull_set_busy_(self, 1);
+        lull_set_no_safepoint_(self, 1);
         uintptr_t cursor = __atomic_load_n(&self->cursor, __ATOMIC_RELAXED), start = cursor | 8;
         if (__builtin_expect(start + words * 8 <= __atomic_load_n(&self->limit, __ATOMIC_RELAXED), 1)) {
             self->cursor = start + words * 8;
@@ -165,11 +165,11 @@ LULL_INLINE void *lull_allocate_aligned_(uint64_t header, size_t bytes)
             *(uint64_t *)start = header | words << LULL_SIZE_SHIFT_;
             void *object = (void *)(start + 8);
             __asm__ volatile("" : "+r"(object));
-            lull_set_busy_(self, 0);
+            lull_set_no_safepoint_(self, 0);
             return lull_fetch_ahead_(object, words);
         }
     }
-    return lull_allocate_slow_(header, bytes); /* lowers `busy` */
+    return lull_allocate_slow_(header, bytes); /* lowers `no_safepoint` */
 }
 
 LULL_INLINE void *lull_new_(const lull_type_ *type, size_t bytes, size_t alignment)

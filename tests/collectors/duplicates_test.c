@@ -1,12 +1,12 @@
 /* INV-LOGGED-ONCE: the remembered log is bounded by its distinct slots. The verifier checks it in every test. */
-#include "runtime/runtime.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/product.h"
 
 enum { SLOTS = 4000, DEPTH = 2000, STORES = 1000 };
 
 static size_t logged_slots(void)
 {
-    return PEEK(runtime_collector()->barrier.log.slots);
+    return load_relaxed(runtime_collector()->barrier.log.slots);
 }
 
 TEST_UNDER_ALL(a_slot_that_is_set_again_and_again_to_a_pinned_object_is_logged_once)

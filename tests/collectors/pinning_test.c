@@ -1,5 +1,5 @@
 /* Pins that last: promoting their objects in place, and finding room between them. */
-#include "runtime/runtime.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/product.h"
 
 enum { COUNT = 200, BYTES = 64, PAUSES = 20 }; /* more pauses than the highest age */
@@ -104,7 +104,7 @@ TEST_ONCE(objects_that_a_stack_holds_for_long_count_as_pins)
         regions += is_new;
     }
     empty_eden(3);
-    ck_assert_uint_ge(PEEK(runtime_collector()->heap.pinned_regions), regions / 2 + 1);
+    ck_assert_uint_ge(load_relaxed(runtime_collector()->heap.pinned_regions), regions / 2 + 1);
 }
 
 /* Leaves a pin every `spacing` bytes all over the heap, and nothing else. */

@@ -1,6 +1,6 @@
 /* Who gets eden and the free regions when they are short. These tests make the shortage from inside. */
-#include "collectors/allocation.h"
-#include "runtime/runtime.h"
+#include "collectors/control/allocation_failure.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/product.h"
 
 enum { SHORT_BYTES = 248, LONG_BYTES = 8000 };
@@ -15,18 +15,18 @@ static heap *the_heap(void)
 
 static void leave_free_regions(size_t count)
 {
-    while (PEEK(the_heap()->free_regions) > count)
+    while (load_relaxed(the_heap()->free_regions) > count)
         heap_take_region(the_heap(), 0, REGION_LENT);
 }
 
-static allocation_outcome try_in_full_eden(request *wanted)
+static allocation_outcome try_in_full_eden(allocation *wanted)
 {
     collector *gc = wanted->gc;
-    COUNT_UP(gc->young.eden_bytes, PEEK(gc->young.eden_budget)); /* as if other threads had been quicker */
-    busy_begin(wanted->thread);
-    wanted->reliefs_seen = PEEK(gc->reliefs);
+    add_relaxed(gc->young.eden_bytes, load_relaxed(gc->limits.eden_budget)); /* as if other threads had been quicker */
+    no_safepoint_begin(wanted->thread);
+    wanted->epoch_seen = load_relaxed(gc->limits.epoch);
     wanted->outcome = allocation_try(gc, wanted, false);
-    busy_end(wanted->thread);
+    no_safepoint_end(wanted->thread);
     return wanted->outcome;
 }
 
@@ -35,19 +35,20 @@ TEST_UNDER_ALL(the_leader_of_a_pause_gets_a_long_buffer_even_if_eden_is_full_aga
 {
     start_heap(_i, SMALL_HEAP);
     lull_collect();
-    request wanted = {.gc = runtime_collector(), .thread = mutator_current(), .header = LULL_BYTES_HEADER_, .bytes = 8};
+    allocation wanted = {
+        .gc = runtime_collector(), .thread = mutator_current(), .header = LULL_BYTES_HEADER_, .bytes = 8};
     ck_assert_int_eq(try_in_full_eden(&wanted), EDEN_IS_FULL);
-    safe_call(wanted.thread, relieve_allocation, &wanted);
+    safe_call(wanted.thread, allocation_make_room, &wanted);
     ck_assert_uint_eq(lull_stats_get().young_pauses, 1);
     ck_assert_int_eq(try_in_full_eden(&wanted), ALLOCATED);
-    ck_assert_uint_ge(wanted.thread->buffer.end - wanted.object, 128 * KIB);
+    ck_assert_uint_ge(wanted.thread->tlab.end - wanted.object, 128 * KIB);
 }
 
 TEST_UNDER_ALL(a_full_eden_without_a_free_region_needs_only_a_young_pause)
 {
     start_heap(_i, SMALL_HEAP);
     leave_free_regions(0);
-    request wanted = {.gc = runtime_collector(), .thread = mutator_current(), .bytes = 8, .has_led = true};
+    allocation wanted = {.gc = runtime_collector(), .thread = mutator_current(), .bytes = 8, .claim = CLAIM_LONG_TLAB};
     ck_assert_int_eq(try_in_full_eden(&wanted), EDEN_IS_FULL);
 }
 
@@ -64,7 +65,7 @@ static crowd start_with_short_holes(const char *options)
     for (size_t i = 0; i < members.count; i += 8)
         lull_array_set(lull_handle_get(members.array), i, NULL);
     lull_collect();
-    ck_assert_uint_gt(PEEK(the_heap()->usable_hole_bytes), 3 * MIB);
+    ck_assert_uint_gt(load_relaxed(the_heap()->usable_hole_bytes), 3 * MIB);
     return members;
 }
 
@@ -78,7 +79,7 @@ static void check_holed(const crowd *members)
 
 static size_t regions_not_old(void)
 {
-    return PEEK(the_heap()->free_regions) + PEEK(runtime_collector()->young.region_count);
+    return load_relaxed(the_heap()->free_regions) + load_relaxed(runtime_collector()->young.region_count);
 }
 
 TEST_ONCE(long_objects_that_fit_no_hole_share_a_free_region)
@@ -131,9 +132,9 @@ TEST_ONCE(gaps_that_are_too_short_for_an_object_do_not_use_up_eden)
     for (size_t i = 0; i < 3 * KIB; i++)
         lull_pin(lull_alloc_bytes(8)), make_garbage(2 * KIB);
     empty_eden(1);
-    ck_assert_uint_gt(PEEK(runtime_collector()->young.gap_bytes), 5 * MIB);
+    ck_assert_uint_gt(load_relaxed(runtime_collector()->young.gap_bytes), 5 * MIB);
     lull_alloc_bytes(LONG_BYTES);
-    ck_assert_uint_lt(PEEK(runtime_collector()->young.eden_bytes), MIB);
+    ck_assert_uint_lt(load_relaxed(runtime_collector()->young.eden_bytes), MIB);
 }
 
 TEST_ONCE(a_planned_eden_leaves_room_for_all_of_it_to_survive)

@@ -1,7 +1,7 @@
 /* INV-SNAPSHOT for the edges that no store ends. Each test holds the markers back while it cuts one. */
-#include "collectors/cycle.h"
-#include "collectors/demand.h"
-#include "runtime/runtime.h"
+#include "collectors/control/requests.h"
+#include "collectors/phases/cycle.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/product.h"
 
 enum { COUNT = 4 * STRAYS };
@@ -40,7 +40,7 @@ static void *close_gate(void *context)
 {
     collector *gc = context;
     world_lock(&gc->world);
-    cycle_close_gate(gc);
+    gate_close(&gc->gate);
     world_unlock(&gc->world);
     return NULL;
 }
@@ -53,7 +53,7 @@ static size_t cut_edges_while_marking(int under, int cut, const char *options)
     make_edges(cut);
     scrub_stack();
     safe_call(mutator_current(), close_gate, gc);
-    safe_call(mutator_current(), meet_demand, &(demand){gc, YOUNG_EXPLICIT, DEMAND_START});
+    safe_call(mutator_current(), request_run, &(collection_request){gc, YOUNG_EXPLICIT, REQUEST_START});
     ck_assert_int_eq(collector_phase(gc), PHASE_MARKING);
 
     cell *volatile held[COUNT];
@@ -62,7 +62,7 @@ static size_t cut_edges_while_marking(int under, int cut, const char *options)
         cut_edge(cut, i);
     }
     empty_eden(1);
-    cycle_open_gate(gc);
+    gate_open(&gc->gate);
     while (lull_stats_get().concurrent_cycles == 0)
         nap();
     for (size_t i = 0; i < 2 * COUNT; i++)

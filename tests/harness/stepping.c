@@ -1,13 +1,15 @@
 #include "tests/harness/stepping.h"
 
-#include "collectors/demand.h"
+#include "collectors/control/requests.h"
 #include "collectors/parts/roots.h"
-#include "runtime/runtime.h"
+#include "collectors/phases/full_pause.h"
+#include "collectors/phases/young_pause.h"
+#include "runtime/core/instance.h"
 
 static void set_young_ages(collector *gc, uint64_t age)
 {
-    roots_retire_buffers(&gc->parts);
-    for (size_t i = 0; i < PEEK(gc->young.region_count); i++) {
+    roots_retire_tlabs(&gc->parts);
+    for (size_t i = 0; i < load_relaxed(gc->young.region_count); i++) {
         size_t index = gc->young.regions[i];
         FOR_EACH_YOUNG_OBJECT (object, heap_region_start(&gc->heap, index), heap_region_end(&gc->heap, index)) {
             if (!header_of(object)) /* the walk would never end */
@@ -39,7 +41,7 @@ static void *lead_pause(void *context)
     pause_outcome outcome;
     if (order->kind == COMPACTING) {
         gc->options.stress = true; /* moves all that can move */
-        outcome = pause_full(gc, "Step", false, NULL);
+        outcome = pause_full(gc, (full_order){.cause = "Step"});
         gc->options.stress = false;
     } else {
         outcome = pause_young(gc, YOUNG_EXPLICIT, order->kind == STARTING_CYCLE);
@@ -141,7 +143,7 @@ static void on_trap(int number, siginfo_t *details, void *untyped)
     hasten_repeat(context->uc_mcontext.gregs);
     /* A safe thread may be leading a pause of its own. */
     bool is_safe = mutator_is_safe(self);
-    if (is_safe ? PEEK(self->world->lock) : self->fast.busy)
+    if (is_safe ? load_relaxed(self->world->lock) : self->fast.no_safepoint)
         return;
     if (stepping.steps++ < call->pause_at)
         return;

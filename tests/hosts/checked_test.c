@@ -21,7 +21,7 @@ LULL_TYPE(untraced_row);
 static int *expected_line;
 #define WRONG(...) (*expected_line = __LINE__, (void)(__VA_ARGS__))
 
-enum { YOUNG, OLD, LARGE, HOMES };
+enum { YOUNG, OLD, LARGE, SPACES };
 static int home;
 
 #define NEW(T, extra_bytes) ((T *)settle(LULL_NEW_SIZED(T, home == LARGE ? 40000 : (extra_bytes))))
@@ -163,7 +163,7 @@ static void make_mistake(int number)
 TEST_EACH(a_mistake_aborts_with_its_place_and_remedy, LENGTH_OF(messages))
 {
     expected_line = mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    for (home = 0; home < HOMES; home++) {
+    for (home = 0; home < SPACES; home++) {
         expect_abort(make_mistake, _i, messages[_i]);
         ck_assert_int_eq(first_number(captured(STDERR_FILENO), "^lull: fatal: [a-z/]*checked_test.c:([0-9]+): "),
                          *expected_line);

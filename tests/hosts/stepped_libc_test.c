@@ -294,10 +294,10 @@ static int by_stamp(const void *first, const void *second)
 static uintptr_t rearrange_rows(void *all, void *sorts, size_t count)
 {
     unsigned char *rows[MOST_ROWS + 1];
-    lull_set_busy_(lull_self_(), 1); /* or each row would come to be pinned in a region of its own */
+    lull_set_no_safepoint_(lull_self_(), 1); /* or each row would come to be pinned in a region of its own */
     for (size_t i = 0; i < count; i++)
         rows[i] = lull_array_get(all, sorts ? i * 7 % count : i);
-    lull_set_busy_(lull_self_(), 0);
+    lull_set_no_safepoint_(lull_self_(), 0);
     if (sorts) {
         qsort(rows, count, sizeof *rows, by_stamp);
     } else {

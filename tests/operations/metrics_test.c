@@ -1,5 +1,6 @@
 /* Prometheus text, listeners, and why a pause missed its target. */
-#include "collectors/blame.h"
+#include "collectors/telemetry/events.h"
+#include "collectors/telemetry/time_spent.h"
 #include "tests/operations/written.h"
 
 static uint64_t metric(const char *text, const char *name)
@@ -242,8 +243,8 @@ TEST_EACH(the_largest_part_of_a_pause_is_blamed, 4)
         {{.tally = {.stack_words = 9, .young_bytes = 64}, .roots_time = 50, .copy_time = 50}, MISS_OTHER},
     };
     const predictor model = {.prices = {[COST_BYTE] = 1, [COST_SLOT] = 10}};
-    time_spent spent = blame_scavenge(&cases[_i].result, &model);
-    ck_assert_int_eq(blame_largest(&spent, 1000, MISS_OTHER), cases[_i].cause);
+    time_spent spent = miss_time_of_scavenge(&cases[_i].result, &model);
+    ck_assert_int_eq(miss_largest_cause(&spent, 1000, MISS_OTHER), cases[_i].cause);
     ck_assert_uint_gt(spent.on[cases[_i].cause], 850);
 }
 

@@ -35,7 +35,7 @@ typedef struct aligned {
 LULL_TYPE(aligned, next, spacer);
 
 /* A holder in each space that takes a different path through the barrier. */
-enum { YOUNG, FIXED, PERMANENT, ON_STACK, HOMES };
+enum { YOUNG, FIXED, PERMANENT, ON_STACK, SPACES };
 
 static cell *holder_in(int home, cell *on_stack)
 {
@@ -200,7 +200,7 @@ TEST_UNDER_ALL(words_outside_the_heap_are_left_alone)
 TEST_UNDER_ALL(cas_and_exchange_work_in_every_space)
 {
     start_heap(_i, SMALL_HEAP);
-    for (int home = 0; home < HOMES; home++) {
+    for (int home = 0; home < SPACES; home++) {
         cell local = {0}, *holder = holder_in(home, &local), *first = list_new(1), *second = list_new(2);
         ck_assert(!LULL_CAS(holder, next, first, second));
         ck_assert_ptr_null(LULL_GET(holder, next));

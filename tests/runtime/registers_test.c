@@ -122,7 +122,7 @@ static uintptr_t hidden_object;
 static volatile intptr_t displacement; /* of what is held, as when strcmp rounds a pointer down */
 
 static lull_handle *watcher; /* of a weak reference */
-static enum { YOUNG, OLD, LARGE, DIRECT, HOMES } home;
+static enum { YOUNG, OLD, LARGE, DIRECT, SPACES } home;
 
 static size_t object_bytes(void)
 {
@@ -205,7 +205,7 @@ SIGNAL_TEST_UNDER_ALL(a_sum_or_difference_of_two_registers_keeps_an_object)
     expect_kept(_i, as_a_difference);
 }
 
-REGISTERED_TEST(a_register_or_a_sum_within_256_bytes_keeps_an_object, YOUNG, HOMES, true)
+REGISTERED_TEST(a_register_or_a_sum_within_256_bytes_keeps_an_object, YOUNG, SPACES, true)
 {
     home = _i;
     for (int side = 0; side < 2; side++) {

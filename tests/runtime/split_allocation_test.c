@@ -1,6 +1,6 @@
 /* INV-SPLIT-BUMP: the steps of lull_allocate_, taken one at a time, with pauses between two of them. */
 #include "collectors/parts/roots.h"
-#include "runtime/runtime.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/product.h"
 
 enum { LENGTH = 100, WORDS = CELL_BYTES / 8 };
@@ -83,13 +83,13 @@ static void *retire_buffers_while_a_thread_looks(void *context)
     world_lock(&gc->world);
     while (!world_stop(&gc->world))
         continue;
-    while (!PEEK(gc->world.sleepers))
+    while (!load_relaxed(gc->world.sleepers))
         os_yield();
     FOR_EACH_MUTATOR (thread, &gc->world.threads)
         other = thread->stack.interrupted ? thread : other;
     ck_assert_ptr_nonnull(other);
     other->state &= ~(uint32_t)MUTATOR_SAFE;
-    roots_retire_buffers(&gc->parts);
+    roots_retire_tlabs(&gc->parts);
     other->state |= MUTATOR_SAFE;
     world_resume(&gc->world);
     world_unlock(&gc->world);

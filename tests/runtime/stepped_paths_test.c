@@ -1,7 +1,7 @@
 /* lull's own paths, as the compiler really makes them, with one pause at each instruction in turn.
  * LULL_TEST_SWEEP=N follows long paths N times as far in that way, and tries every kind of pause at every step. */
-#include "collectors/demand.h"
-#include "runtime/runtime.h"
+#include "collectors/control/requests.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/stepping.h"
 
 enum { SLOTS = 3, BYTES = 40, SEED = 5 };
@@ -257,7 +257,7 @@ static void leave_a_gap(void)
 
 static void *drive_cycle(void *gc)
 {
-    relief_drive_cycle(gc);
+    concurrent_drive(gc);
     return NULL;
 }
 
@@ -300,7 +300,7 @@ static bool survives_pause(const path *way, pause_kind kind, bool holder_is_old,
                   "a pause of kind %d before step %zu of %s did damage", kind, step, way->name);
     lull_handle_free(holder);
     lull_handle_free(other);
-    if (PEEK(runtime_collector()->heap.free_regions) < runtime_collector()->heap.region_count / 2)
+    if (load_relaxed(runtime_collector()->heap.free_regions) < runtime_collector()->heap.region_count / 2)
         pause_unseen(COMPACTING);
     return call.pauses;
 }

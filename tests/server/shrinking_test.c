@@ -1,5 +1,5 @@
 /* Giving memory back, and periodic collections. The waits end by the test's timeout if nothing happens. */
-#include "runtime/runtime.h"
+#include "runtime/core/instance.h"
 /* The harness has these too. */
 #undef KIB
 #undef MIB

@@ -3,7 +3,7 @@
 #define LULL_TESTS_SUPPORT_FIXTURES_H
 
 #include "support/error.h"
-#include "support/options.h"
+#include "support/options/options.h"
 #include "support/os.h"
 #include "tests/harness/harness.h"
 #include "tests/harness/output.h"

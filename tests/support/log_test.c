@@ -1,4 +1,4 @@
-#include "support/log_writer.h"
+#include "support/log/writer.h"
 #include "tests/harness/threads.h"
 #include "tests/support/fixtures.h"
 

@@ -1,5 +1,5 @@
 /* Files of options, and what is said about where an option came from. */
-#include "support/option_text.h"
+#include "support/options/text.h"
 #include "tests/support/fixtures.h"
 
 #include <lull.h>

@@ -1,7 +1,7 @@
 /* A libFuzzer target for `make fuzz-options`, which runs it in an empty folder. The input serves as the program's
  * options, as the file `f`, and as a change while running. */
 #include "support/error.h"
-#include "support/options.h"
+#include "support/options/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>

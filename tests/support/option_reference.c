@@ -1,11 +1,11 @@
 /* Copies docs/options.md from standard input to standard output, with its reference made anew from the table. */
-#include "support/option_draft.h"
-#include "support/option_value.h"
+#include "support/options/draft.h"
+#include "support/options/value.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define BEGINNING "<!-- `make docs` writes the following from support/option_rows.h. -->\n"
+#define BEGINNING "<!-- `make docs` writes the following from support/options/rows.h. -->\n"
 #define END "<!-- End of the generated part. -->\n"
 
 static void print_range(const option_row *row)

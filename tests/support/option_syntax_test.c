@@ -1,6 +1,6 @@
 /* How options may be spelt, and what is said of those that are not. */
-#include "support/log_format.h"
-#include "support/option_text.h"
+#include "support/log/format.h"
+#include "support/options/text.h"
 #include "tests/harness/objects.h"
 #include "tests/support/fixtures.h"
 

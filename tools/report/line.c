@@ -5,8 +5,6 @@
 #include <time.h>
 
 const char *const pause_kind_names[PAUSE_KINDS] = {"Young", "Mixed", "Marking", "Full"};
-const char *const miss_cause_names[MISS_CAUSES] = {"late thread",      "stopping", "stacks",          "copying",
-                                                   "remembered slots", "marking",  "full collection", "other work"};
 
 enum { MOST_DIGITS = 19 };
 
@@ -126,7 +124,7 @@ static event_kind read_miss(const char *text, line *result)
     if (!(text = match(text, "#ms by #ms: ", values)))
         return EVENT_OTHER;
     event->miss.target = values[0];
-    while (event->variety < MISS_OTHER && !after(text, miss_cause_names[event->variety]))
+    while (event->variety < MISS_OTHER && !after(text, miss_names[event->variety]))
         event->variety++;
     bool is_whole = event->variety == MISS_LATE_THREAD
                         ? read_name(after(text, "late thread \""), "\" took #ms", &event->miss.took, result)

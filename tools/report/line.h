@@ -1,6 +1,8 @@
-/* The meaning of one line of a log. collectors/report.c writes most of them. */
+/* The meaning of one line of a log. collectors/phases/gc_log.c writes most of them. */
 #ifndef LULL_REPORT_LINE_H
 #define LULL_REPORT_LINE_H
+
+#include "collectors/telemetry/miss_cause.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,19 +13,7 @@
 
 typedef enum pause_kind { PAUSE_YOUNG, PAUSE_MIXED, PAUSE_MARKING, PAUSE_FULL, PAUSE_KINDS } pause_kind;
 
-typedef enum miss_cause {
-    MISS_LATE_THREAD,
-    MISS_STOPPING,
-    MISS_STACKS,
-    MISS_COPYING,
-    MISS_SLOTS,
-    MISS_MARKING,
-    MISS_FULL,
-    MISS_OTHER,
-    MISS_CAUSES
-} miss_cause;
-
-extern const char *const pause_kind_names[PAUSE_KINDS], *const miss_cause_names[MISS_CAUSES];
+extern const char *const pause_kind_names[PAUSE_KINDS];
 
 typedef enum event_kind {
     EVENT_OTHER, /* a line of a GC log that says nothing of use here */

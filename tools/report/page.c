@@ -143,7 +143,7 @@ static void write_longest(FILE *to, const run *run)
         fprintf(to, "<td>%s</td><td class='words'>", text_duration(pause->duration).text);
         text_write_escaped(to, pause->title);
         fprintf(to, "</td><td class='words'>%s ",
-                pause->missed && pause->cause < MISS_CAUSES ? miss_cause_names[pause->cause] : "");
+                pause->missed && pause->cause < MISS_CAUSES ? miss_names[pause->cause] : "");
         if (pause->missed && pause->late_thread)
             text_write_escaped(to, pause->late_thread);
         fputs("</td></tr>\n", to);

@@ -4,13 +4,13 @@
 caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_block_allocate_and_collect
 mutant exit-from-fiber-not-followed safepoint/fiber.c '!parked && !mutator_owns(self, frame)' '!parked'
 mutant cancelled-fiber-stays-blocked safepoint/safe.c 'leave_on_return(unused);' '(void)unused;'
-mutant result-of-exit-on-fiber-not-held runtime/threads.c $'    }\n    hold_exit_value(NULL);' '    }'
+mutant result-of-exit-on-fiber-not-held runtime/core/attach.c 'attach_exit_callback(NULL);' ';'
 
 caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_begin_by_freeing_the_fiber
-mutant cleanup-taken-for-its-fiber runtime/threads.c 'return limit ? fiber : NULL;' 'return fiber;'
+mutant cleanup-taken-for-its-fiber runtime/core/attach.c 'return limit ? fiber : NULL;' 'return fiber;'
 
 caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_begin_by_detaching
-mutant cleanup-cannot-detach runtime/nesting.c 'runtime_follow_exit(self);' ';'
+mutant cleanup-cannot-detach runtime/core/attach.c 'runtime_follow_exit(self);' ';'
 
 caught_by_test tests/runtime/fiber_exit_test-gcc the_signal_stops_the_cleanup_and_finds_its_objects
 mutant cleanup-frames-not-scanned safepoint/stack.c 'scan_stack(scan, &detour, detour.detour_high);' ''
@@ -19,7 +19,7 @@ caught_by_test tests/runtime/fiber_exit_test-gcc a_handler_may_be_on_the_stack_o
 mutant handler-on-parked-fiber-not-followed safepoint/fiber.c 'found = fiber;' ';'
 
 caught_by_test tests/runtime/fibers_test-gcc mistakes_are_fatal_and_name_the_remedy
-mutant unannounced-return-taken-for-exit runtime/fibers.c 'self->fiber != fiber)' 'false)'
+mutant unannounced-return-taken-for-exit runtime/threads/fibers.c 'self->fiber != fiber)' 'false)'
 
 caught_by_test tests/runtime/fibers_test-gcc a_stream_s_callback_on_a_fiber_keeps_its_objects_and_the_fiber_s
 mutant side-stack-not-scanned safepoint/safe.c '.pointer = departed, .detour = frame,' '.pointer = departed,'
@@ -32,6 +32,6 @@ mutant helper-runs-on-the-fiber safepoint/world.c 'side_stack_call(help_or_sleep
 
 caught_by_test tests/hosts/asan_fibers_test.sh
 mutant other-fake-stacks-not-scanned safepoint/stack.c 'scan_range(scan, (const void *)frame.start, frame.end - frame.start);' ''
-mutant fake-stack-ends-with-its-thread safepoint/fake_stack.c 'PEEK(own->holders) > 1' false
-mutant fake-stack-never-destroyed runtime/fibers.c 'fake_loans_end(&fiber->loans);' ''
-mutant fake-frame-is-no-root runtime/checked_roots.c 'is_in_own_fake_frame(self, address) ||' ''
+mutant fake-stack-ends-with-its-thread safepoint/fake_stack.c 'load_relaxed(own->holders) > 1' false
+mutant fake-stack-never-destroyed runtime/threads/fibers.c 'fake_loans_end(&fiber->loans);' ''
+mutant fake-frame-is-no-root runtime/checked/roots.c 'is_in_own_fake_frame(self, address) ||' ''

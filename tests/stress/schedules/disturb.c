@@ -7,7 +7,9 @@
  * bounded time, and leaves collections to a thread of its own. */
 #include "tests/stress/schedules/point.h"
 
-#include "collectors/pause.h"
+#include "collectors/control/startup.h"
+#include "collectors/phases/full_pause.h"
+#include "collectors/phases/young_pause.h"
 #include "support/error.h"
 
 #include <fcntl.h>
@@ -35,7 +37,7 @@ static __thread bool is_intruder;
 
 static uint64_t draw(uint64_t limit)
 {
-    return hash_mix(seed + COUNT_UP(draws, 1)) % limit;
+    return hash_mix(seed + add_relaxed(draws, 1)) % limit;
 }
 
 static uint64_t temperament_of(const char *name)
@@ -74,7 +76,7 @@ static void start_pause(const collector *gc)
 {
     if (is_intruder || world_is_stopping(&gc->world))
         return;
-    POKE(pause_wanted, 1);
+    store_relaxed(pause_wanted, 1);
     os_wake(&pause_wanted, 1);
     for (uint64_t deadline = os_now() + PATIENCE; !world_is_stopping(&gc->world) && os_now() < deadline;)
         os_sleep(20 * MICROSECOND);
@@ -113,7 +115,7 @@ static void lead_pause(collector *gc)
     bool starts_cycle = gc->plan.marks_concurrently && !draw(PAUSES_PER_CYCLE);
     if (!draw(PAUSES_PER_FULL_PAUSE) ||
         (pause_young(gc, YOUNG_EXPLICIT, starts_cycle) == PAUSE_OUT_OF_ROOM && gc->plan.has_generations))
-        pause_full(gc, "Forced Schedule", false, NULL);
+        pause_full(gc, (full_order){.cause = "Forced Schedule"});
     world_unlock(&gc->world);
 }
 
@@ -121,14 +123,14 @@ static void lead_pause(collector *gc)
 static void *intrude(void *gc)
 {
     is_intruder = true;
-    while (PEEK(instance)) {
+    while (load_relaxed(instance)) {
         os_wait(&pause_wanted, 0, 10 * MILLISECOND);
-        if (!PEEK(pause_wanted))
+        if (!load_relaxed(pause_wanted))
             continue;
         uint64_t began = os_now();
         lead_pause(gc);
         os_sleep(os_now() - began);
-        POKE(pause_wanted, 0);
+        store_relaxed(pause_wanted, 0);
     }
     return NULL;
 }
@@ -152,7 +154,7 @@ collector *__wrap_collector_new(const char *program_options, const char *environ
 
 void __wrap_collector_free(collector *gc)
 {
-    POKE(instance, NULL);
+    store_relaxed(instance, NULL);
     os_thread_join(intruder);
     __real_collector_free(gc);
 }

@@ -1,0 +1,33 @@
+/* The write barrier's slow path, for a store into an old object or a handle: SATB logging and the remembered log. The
+ * thread is in a no-safepoint section from before it reads the old value, so no pause splits a store from its record.
+ */
+#pragma once
+
+#include "barriers/remembered_log.h"
+#include "barriers/satb.h"
+#include "safepoint/mutator.h"
+
+typedef struct barrier {
+    heap *heap;
+    satb_queue satb;
+    remembered_log log;
+} barrier;
+
+/* Hands over the thread's unfinished buffers. It is stopped, or is the caller. */
+static inline void barrier_flush(barrier *barrier, mutator *thread)
+{
+    satb_flush(&barrier->satb, &thread->satb_buffer);
+    remembered_flush(&barrier->log, &thread->remembered);
+}
+
+HOT void barrier_record(barrier *barrier, mutator *self, const uintptr_t *slot, uintptr_t before, uintptr_t after)
+{
+    ASSERT_IN(NO_SAFEPOINT);
+    const heap *heap = barrier->heap;
+    if (satb_log(&barrier->satb, &self->satb_buffer, heap, before))
+        self->has_filled_buffer = true;
+    /* A slot that pointed to a young object is in the log already. */
+    if (heap_has(heap, after, IS_REMEMBERED) && !heap_has(heap, before, IS_YOUNG) &&
+        remembered_add(&barrier->log, &self->remembered, slot))
+        self->has_filled_buffer = true;
+}

@@ -1,0 +1,135 @@
+#include "collectors/control/allocation.h"
+
+#include "heap/large.h"
+
+#include <string.h>
+
+#define SMALLEST_TLAB (2 * KIB)
+
+static size_t eden_left(const collector *gc)
+{
+    return less_or_zero(load_relaxed(gc->limits.eden_budget), load_relaxed(gc->young.eden_bytes));
+}
+
+static size_t next_tlab_bytes(const collector *gc, const allocation *wanted)
+{
+    /* TLABs double while a thread keeps allocating, but all threads' together stay well inside eden. */
+    mutator *thread = wanted->thread;
+    size_t rivals = MIN(load_relaxed(gc->world.threads.count), 4 * gc->machine.processors), left = eden_left(gc);
+    size_t largest = MIN(load_relaxed(gc->limits.eden_budget) / (4 * rivals), gc->heap.region_bytes);
+    size_t bytes = MAX(MIN(thread->tlab_bytes, largest), SMALLEST_TLAB);
+    thread->tlab_bytes = MAX(bytes, thread->bytes_since_pause / 4);
+    if (!left && wanted->claim == CLAIM_LONG_TLAB)
+        bytes = largest;
+    else /* What a pause finds unused is wasted if it promotes eden whole. */
+        bytes = MIN(bytes, load_relaxed(gc->limits.promotes_whole) ? MIN(left, MAX(left / rivals, YOUNG_STEP)) : left);
+    return MAX(bytes, SMALLEST_TLAB) & ~(WORD - 1);
+}
+
+static allocation_outcome allocate_young(collector *gc, allocation *wanted, size_t bytes, bool last_resort)
+{
+    mutator *thread = wanted->thread;
+    size_t padded = bytes + (wanted->header & HEADER_ALIGNED);
+    if (thread->tlab.end - thread->fast.cursor < padded) {
+        bool is_full = !last_resort && eden_left(gc) < padded;
+        if (is_full && !load_relaxed(gc->limits.eden_budget))
+            return NO_ROOM;
+        if (is_full && wanted->claim == CLAIM_NOTHING)
+            return EDEN_IS_FULL;
+        mutator_retire_own_tlab(thread, &gc->heap);
+        thread->fast.cursor = thread->counted = young_take_eden(&gc->young, topology_current_node(&gc->machine), padded,
+                                                                next_tlab_bytes(gc, wanted), &thread->tlab);
+        if (!thread->fast.cursor)
+            return is_full ? EDEN_IS_FULL : NO_ROOM;
+    }
+    uintptr_t cursor = thread->fast.cursor, start = header_align(wanted->header, cursor);
+    young_extend(&gc->heap, &thread->tlab, cursor, start + bytes, true);
+    header_set(cursor + WORD, LULL_ONE_WORD_FILLER_); /* overwritten unless the object needs aligning */
+    wanted->object = start + WORD;
+    header_set(wanted->object, wanted->header | bytes / WORD << SIZE_SHIFT);
+    thread->fast.cursor = start + bytes;
+    mutator_count_allocation(thread);
+
+    /* No object that should be pretenured fits under the limit. */
+    size_t pretenure = gc->options.pretenure_bytes;
+    thread->open_limit =
+        pretenure ? MIN(thread->tlab.ready, thread->fast.cursor + WORD + pretenure) : thread->tlab.ready;
+    return ALLOCATED;
+}
+
+static void count_born_old(collector *gc, allocation *wanted, size_t bytes)
+{
+    add_relaxed(gc->counters.born_old_bytes, bytes);
+    add_relaxed(wanted->thread->allocated_bytes, bytes);
+    add_relaxed(gc->heap.nodes[heap_region_of(&gc->heap, wanted->object)->node].allocated_bytes, bytes);
+}
+
+static allocation_outcome allocate_old(collector *gc, allocation *wanted, size_t bytes, space space, bool may_overflow)
+{
+    static const region_kind kinds[SPACES] = {
+        [SPACE_OLD] = REGION_OLD, [SPACE_FIXED] = REGION_FIXED, [SPACE_PERMANENT] = REGION_PERMANENT};
+    heap *heap = &gc->heap;
+    pthread_mutex_lock(&gc->spaces_lock);
+    hole_allocator *holes = &gc->spaces[space];
+    unsigned node = topology_current_node(&gc->machine);
+    uintptr_t object = holes_place(holes, heap, wanted->header, bytes, node, kinds[space]);
+    if (!object && may_overflow && holes_overflow(holes, heap, bytes + WORD, kinds[space]))
+        object = holes_place(holes, heap, wanted->header, bytes, node, kinds[space]);
+    if (object) {
+        memset((void *)object, 0, bytes - WORD);
+        header_set(object, wanted->header | bytes / WORD << SIZE_SHIFT);
+        heap_add_old(heap, object, bytes);
+    }
+    pthread_mutex_unlock(&gc->spaces_lock);
+    if (!object)
+        return NO_ROOM;
+    wanted->object = object;
+    add_relaxed(heap->old_bytes, bytes);
+    if (space == SPACE_PERMANENT)
+        add_relaxed(heap->small_permanent_bytes, bytes);
+    count_born_old(gc, wanted, bytes);
+    return ALLOCATED;
+}
+
+static allocation_outcome allocate_large(collector *gc, allocation *wanted, large_reach reach)
+{
+    wanted->object = large_allocate(&gc->heap, wanted->bytes, topology_current_node(&gc->machine), reach);
+    if (!wanted->object)
+        return NO_ROOM;
+    size_t bytes = large_run_bytes(wanted->bytes);
+    prefix_of(wanted->object)->fixed = wanted->space == SPACE_FIXED || wanted->space == SPACE_PERMANENT;
+    if (wanted->space == SPACE_PERMANENT)
+        add_relaxed(gc->heap.large_permanent_bytes, bytes);
+    add_relaxed(gc->cycle.large_bytes_wanted, bytes);
+    count_born_old(gc, wanted, bytes);
+    return ALLOCATED;
+}
+
+allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_resort)
+{
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
+    size_t bytes = lull_words_for_(wanted->bytes) * WORD;
+    space space = wanted->space;
+    /* Where pins keep the regions from coming free, no collection would make a longer gap. The memory that lies unused
+     * between them is then made up for beyond -Xmx. */
+    bool may_overflow =
+        (wanted->is_last_try || ((last_resort || wanted->had_young_pause) && heap_is_pin_fragmented(&gc->heap))) &&
+        collector_used_bytes(gc) + bytes <= gc->heap.max_bytes / 4 * 3;
+    if (space == SPACE_YOUNG && !allocation_is_large(wanted)) {
+        allocation_outcome outcome = allocate_young(gc, wanted, bytes, last_resort);
+        if (outcome != NO_ROOM || !(last_resort || may_overflow || load_relaxed(gc->limits.starved)))
+            return outcome;
+        return allocate_old(gc, wanted, bytes, SPACE_OLD, may_overflow);
+    }
+    if (!last_resort && !wanted->attended &&
+        heap_tenured_bytes(&gc->heap) + bytes > load_relaxed(gc->limits.old_trigger_bytes))
+        return OLD_NEEDS_ATTENTION;
+    /* Borrowing costs page faults, but far less than waiting for a cycle. */
+    large_reach reach = last_resort || wanted->had_young_pause ? LARGE_BORROWING : LARGE_FIRST_HALF;
+    if (may_overflow)
+        reach = wanted->is_last_try ? LARGE_LAST_RESORT : LARGE_OVERFLOWING;
+    if (allocation_is_large(wanted))
+        return allocate_large(gc, wanted, reach);
+    allocation_outcome outcome = allocate_old(gc, wanted, bytes, space, may_overflow);
+    return outcome == NO_ROOM && space == SPACE_OLD && last_resort ? allocate_young(gc, wanted, bytes, true) : outcome;
+}

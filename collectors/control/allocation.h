@@ -1,0 +1,38 @@
+/* Allocation's slow path: TLAB refills, and objects that are born old. */
+#pragma once
+
+#include "collectors/collector.h"
+
+typedef enum allocation_outcome {
+    ALLOCATED,
+    EDEN_IS_FULL,
+    OLD_NEEDS_ATTENTION,
+    NO_ROOM,
+} allocation_outcome;
+
+/* It lives on the allocating thread's stack, which keeps `object` alive and in place. */
+typedef struct allocation {
+    collector *gc;
+    mutator *thread;
+    uint64_t header; /* without a size */
+    size_t bytes;
+    space space;
+    uintptr_t object; /* a large one is not cleared yet, and has no header of its own */
+
+    allocation_outcome outcome;
+    uint64_t epoch_seen;
+    uint64_t last_cycle; /* the last one that it will wait for; 0 until it has had to */
+    /* After waiting through another's pause it gets a TLAB even if eden is full again. After leading one it gets a long
+     * TLAB, because it is likely to lead the next too. */
+    enum { CLAIM_NOTHING, CLAIM_TLAB, CLAIM_LONG_TLAB } claim;
+    bool is_last_try; /* the tightest compaction has been made for it */
+    bool attended, had_young_pause, overhead_exceeded, is_out_of_memory;
+} allocation;
+
+static inline bool allocation_is_large(const allocation *wanted)
+{
+    return wanted->bytes > MAX_SMALL_BYTES;
+}
+
+/* The last resort ignores every limit but -Xmx. */
+allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_resort);

@@ -1,0 +1,146 @@
+#include "collectors/control/startup.h"
+
+#include "collectors/control/concurrent.h"
+#include "collectors/control/service.h"
+#include "collectors/phases/gc_log.h"
+#include "collectors/phases/limits.h"
+#include "safepoint/safe.h"
+#include "support/log/log.h"
+#include "support/metadata.h"
+#include "support/options/options.h"
+
+static plan (*const plans[])(const options *) = {[COLLECTOR_G1] = plan_g1,
+                                                 [COLLECTOR_CMS] = plan_cms,
+                                                 [COLLECTOR_PARALLEL] = plan_parallel,
+                                                 [COLLECTOR_PARNEW] = plan_parnew,
+                                                 [COLLECTOR_SERIAL] = plan_serial};
+
+machine_facts collector_machine_facts(const collector *gc)
+{
+    return (machine_facts){gc->machine.memory_bytes, gc->machine.processors, gc->machine.nodes_found};
+}
+
+static bool configure(collector *gc, const char *program_options, const char *environment_options)
+{
+    if (!topology_load(&gc->machine))
+        return false;
+    machine_facts facts = collector_machine_facts(gc);
+    if (!options_parse(&gc->options, program_options, environment_options, &facts))
+        return false;
+    if (!gc->options.use_numa)
+        topology_ignore_nodes(&gc->machine);
+    gc->plan = plans[gc->options.collector](&gc->options);
+    return true;
+}
+
+static bool assemble(collector *gc)
+{
+    const options *chosen = &gc->options;
+    unsigned workers = MAX(gc->plan.young_workers, gc->plan.full_workers);
+    gc->parts = (parts){&gc->heap,    &gc->young,           &gc->roots, &gc->world.threads, &gc->barrier, &gc->pool,
+                        &gc->workers, .spaces = gc->spaces, &gc->weak,  &gc->direct,        &gc->fibers};
+    gc->barrier = (barrier){.heap = &gc->heap, .satb = {&gc->pool, &gc->marker.grey}};
+    remembered_init(&gc->barrier.log, &gc->pool);
+    gc->marker.parts = &gc->parts;
+    gc->heap.poisons = chosen->stress;
+    pthread_mutex_init(&gc->spaces_lock, NULL);
+    gc->workers = (worker_pool){&gc->heap, &gc->pool, workers, .spinners = &gc->world.spinners,
+                                .threads = {"lull-worker", workers_run_thread, .context = &gc->workers}};
+    gc->concurrent_threads = (thread_group){.name = "lull-concurrent", .run = concurrent_run_background, .context = gc};
+    gc->service_thread = (thread_group){.name = "lull-service", .run = service_run, .context = gc};
+
+    if (!heap_init(&gc->heap, &gc->machine, chosen->max_heap_bytes, chosen->region_bytes))
+        return false;
+    if (!chosen->transparent_huge_pages)
+        os_refuse_huge_pages((void *)gc->heap.start, gc->heap.reserved_bytes);
+    gc->scratch = metadata_allocate(2 * gc->heap.region_count * sizeof *gc->scratch);
+    gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
+    gc->world.fibers = &gc->fibers;
+    /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */
+    return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
+           root_tables_init(&gc->roots, chosen->max_heap_bytes) &&
+           fiber_table_init(&gc->fibers, gc->roots.handle_capacity) &&
+           chunk_pool_init(&gc->pool, 2 * chosen->max_heap_bytes + 256 * MIB) &&
+           weak_table_init(&gc->weak, &gc->pool, chosen->max_heap_bytes) &&
+           (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
+           world_init(&gc->world, (int)chosen->stop_signal, safe_on_signal, gc->machine.processors, workers_help,
+                      &gc->workers);
+}
+
+/* With the world's lock. On failure sets the last error. */
+static bool start_threads(collector *gc)
+{
+    return thread_group_start(&gc->workers.threads, gc->workers.count - 1) &&
+           thread_group_start(&gc->concurrent_threads, (unsigned)gc->options.concurrent_threads) &&
+           thread_group_start(&gc->service_thread,
+                              gc->options.periodic_interval_millis > 0 || gc->uncommitter.has_timer);
+}
+
+collector *collector_new(const char *program_options, const char *environment_options)
+{
+    collector *gc = metadata_allocate(sizeof *gc);
+    if (!gc)
+        return NULL;
+    if (!configure(gc, program_options, environment_options) || !assemble(gc) || !log_open(&gc->options.log)) {
+        collector_free(gc);
+        return NULL;
+    }
+    gc->last_pause_end = gc->last_collection_end = os_now();
+    ergonomics_init(&gc->ergonomics, &gc->plan, &gc->options, HEAP_SAMPLE(gc));
+    if (gc->options.always_pretouch)
+        heap_touch(&gc->heap, gc->uncommitter.touched_bytes = gc->ergonomics.limits.capacity);
+    world_lock(&gc->world);
+    limits_publish(gc);
+    bool started = start_threads(gc);
+    if (started)
+        gc_log_start(gc);
+    world_unlock(&gc->world);
+    if (started)
+        return gc;
+    collector_free(gc);
+    return NULL;
+}
+
+void collector_free(collector *gc)
+{
+    world_lock(&gc->world); /* a cycle that is just ending may start the service thread */
+    store_relaxed(gc->service_thread.quitting, true);
+    world_unlock(&gc->world);
+    thread_group_stop(&gc->service_thread);
+    thread_group_stop(&gc->concurrent_threads);
+    thread_group_stop(&gc->workers.threads);
+    log_close();
+    world_destroy(&gc->world);
+    verify_snapshot_drop(&gc->verified);
+    candidates_destroy(&gc->candidates);
+    direct_table_destroy(&gc->direct);
+    weak_table_destroy(&gc->weak);
+    chunk_pool_destroy(&gc->pool);
+    fiber_table_destroy(&gc->fibers);
+    root_tables_destroy(&gc->roots);
+    metadata_free(gc->young.regions);
+    metadata_free(gc->parts.promoters);
+    metadata_free(gc->scratch);
+    heap_destroy(&gc->heap);
+    topology_free(&gc->machine);
+    metadata_free(gc);
+}
+
+void collector_forget_threads(collector *gc)
+{
+    gc->workers.threads.count = gc->concurrent_threads.count = gc->service_thread.count = 0;
+    store_relaxed(gc->workers.threads_named, 0);
+    store_relaxed(gc->lacks_threads, true);
+}
+
+void *collector_restart_threads(void *context)
+{
+    collector *gc = context;
+    world_lock(&gc->world);
+    /* Whoever leads a pause or needs a cycle can do all the work alone. */
+    if (load_relaxed(gc->lacks_threads) && !start_threads(gc))
+        error_warn("the child of a fork goes on with fewer collector threads: %s", error_last());
+    store_relaxed(gc->lacks_threads, false);
+    world_unlock(&gc->world);
+    return NULL;
+}

@@ -1,0 +1,226 @@
+#include "collectors/phases/cycle.h"
+
+#include "barriers/split_store.h"
+#include "collectors/parts/weak.h"
+#include "collectors/phases/collection_set.h"
+#include "collectors/phases/gc_log.h"
+#include "collectors/phases/limits.h"
+
+typedef bool concurrent_step(collector *gc, uint64_t deadline);
+typedef void ending_step(collector *gc);
+
+static concurrent_step concurrent_mark, concurrent_clear_and_sweep, concurrent_rebuild_remembered_sets;
+static ending_step pause_initial_mark, pause_remark, pause_cleanup, concurrent_begin_mixing;
+
+/* A cycle, in order: what each phase does in slices, and what ends it. Under G1 a young pause does the initial mark.
+ * Mixing lasts until young pauses have evacuated the candidates; without any, the cycle ends with the sweep. */
+static const struct {
+    concurrent_step *work;
+    ending_step *end;
+} phases[] = {
+    [PHASE_IDLE] = {NULL, pause_initial_mark},
+    [PHASE_MARKING] = {concurrent_mark, pause_remark},
+    [PHASE_SWEEPING] = {concurrent_clear_and_sweep, pause_cleanup},
+    [PHASE_REBUILDING] = {concurrent_rebuild_remembered_sets, concurrent_begin_mixing},
+    [PHASE_MIXING] = {NULL, NULL},
+};
+
+/* Eden counts for what its next pause will promote, so that the pace is even between pauses. */
+static double expected_inflow(const collector *gc)
+{
+    return (double)collector_inflow(gc) +
+           load_relaxed(gc->limits.promotion_share) * (double)load_relaxed(gc->young.eden_bytes);
+}
+
+/* release: a slice that finds the phase also finds its work set up. */
+static void enter_phase(collector *gc, cycle_phase phase, size_t runway)
+{
+    store_relaxed(gc->cycle.inflow_before, (size_t)expected_inflow(gc));
+    store_relaxed(gc->cycle.runway, runway);
+    atomic_store_explicit(&gc->cycle.phase, phase, memory_order_release);
+}
+
+static void open_title(collector *gc, log_title title)
+{
+    gc_log_concurrent_start(gc, title);
+    gc->cycle.phase_began = os_now();
+}
+
+static void close_title(const collector *gc, log_title title)
+{
+    gc_log_concurrent_end(gc, title, os_now() - gc->cycle.phase_began);
+}
+
+void cycle_begin(collector *gc)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    cycle *cycle = &gc->cycle;
+    heap_sample now = limits_sample(gc);
+    add_relaxed(cycle->started, 1);
+    cycle->id = gc->next_id++;
+    cycle->began = now.now;
+    cycle->stalls_before = load_relaxed(gc->counters.stalls.count);
+    cycle->stall_time_before = load_relaxed(gc->counters.stalls.total);
+    store_relaxed(cycle->mark_time, 0);
+    store_relaxed(cycle->backlog, 0);
+    store_relaxed(cycle->expected_work, (size_t)pacer_expected_work(&gc->ergonomics.pacer, (double)now.tenured_bytes));
+    /* A heap that can grow need not hurry. The last pause before the end promotes all at once, so it is left out. */
+    size_t capacity = gc->ergonomics.limits.capacity, room = ergonomics_old_room(&gc->ergonomics, &now);
+    enter_phase(gc, PHASE_MARKING, (room + MIN(gc->heap.max_bytes - capacity, capacity / 4)) / 10 * 8);
+    limits_renew(gc);
+}
+
+void cycle_announce(collector *gc)
+{
+    gc_log_concurrent_start(gc, gc->plan.cycle);
+    open_title(gc, gc->plan.marking);
+    event_count_signal(&gc->concurrent_threads.work, INT_MAX);
+}
+
+static void pause_initial_mark(collector *gc)
+{
+    pause_record record;
+    if (!pause_begin(gc, &record, "InitialMark"))
+        return;
+    roots_retire_tlabs(&gc->parts);
+    mark_begin(&gc->marker);
+    mark_grey_roots_and_young(&gc->marker);
+    split_store_cover(&gc->barrier, &gc->world.threads, &gc->direct, true);
+    cycle_begin(gc);
+    pause_verify(gc, &record, AT_MARK_START);
+    pause_end(gc, &record);
+    gc_log_cycle_pause(gc, &record, LULL_EVENT_INITIAL_MARK);
+    cycle_announce(gc);
+}
+
+static bool concurrent_mark(collector *gc, uint64_t deadline)
+{
+    return mark_until(&gc->marker, deadline, &gc->world.stops);
+}
+
+/* Gives up, and lets marking go on, if weak maps are left or finishing would take more than half the target. */
+static void pause_remark(collector *gc)
+{
+    pause_record record;
+    SCHEDULE_POINT(BEFORE_REMARK);
+    if (ephemerons_advance(&gc->marker.ephemerons) || !pause_begin(gc, &record, "Remark"))
+        return;
+    FOR_EACH_MUTATOR (thread, &gc->world.threads)
+        barrier_flush(&gc->barrier, thread);
+    mark_until(&gc->marker, os_now() + load_relaxed(gc->limits.target) / 2, NULL);
+    bool finished = !mark_has_work(&gc->marker);
+    if (finished) {
+        pause_verify(gc, &record, AT_MARK_END);
+        mark_end(&gc->marker);
+        sweep_begin(&gc->sweeper, &gc->heap);
+        gc->cycle.old_bytes_before = heap_tenured_bytes(&gc->heap);
+        /* Holes must be found well before promotion needs them. */
+        enter_phase(gc, PHASE_SWEEPING, MIN(gc->cycle.old_bytes_before / 64, heap_free_bytes(&gc->heap) / 4));
+    }
+    pause_end(gc, &record);
+    if (finished)
+        gc_log_concurrent_end(gc, gc->plan.marking, record.began - gc->cycle.phase_began);
+    gc_log_cycle_pause(gc, &record, LULL_EVENT_REMARK);
+    if (finished)
+        open_title(gc, gc->plan.sweeping);
+}
+
+static bool concurrent_clear_and_sweep(collector *gc, uint64_t deadline)
+{
+    return weak_table_is_clearing(&gc->weak) ? weak_clear_until(&gc->parts, deadline)
+                                             : sweep_until(&gc->sweeper, deadline);
+}
+
+/* Only a plan that mixes stops the world here: every thread's barrier must know the candidates before their remembered
+ * sets are built. */
+static void pause_cleanup(collector *gc)
+{
+    close_title(gc, gc->plan.sweeping);
+    open_title(gc, gc->plan.resetting);
+    gc->sweeps_since_compaction = 0;
+    enter_phase(gc, PHASE_IDLE, 0);
+    heap_sample swept = limits_sample(gc);
+    ergonomics_after_sweep(&gc->ergonomics, &swept, load_relaxed(gc->sweeper.live_bytes),
+                           (double)load_relaxed(gc->cycle.mark_time), (double)load_relaxed(gc->marker.work_done));
+    limits_publish(gc);
+    close_title(gc, gc->plan.resetting);
+    if (gc->plan.mixes)
+        collection_set_choose_candidates(gc);
+
+    pause_record record;
+    if (gc->plan.mixes && pause_begin(gc, &record, "Cleanup")) {
+        if (gc->candidates.count)
+            candidates_begin_rebuild(&gc->candidates);
+        pause_end(gc, &record);
+        gc_log_cycle_pause(gc, &record, LULL_EVENT_CLEANUP);
+    } else {
+        candidates_drop(&gc->candidates);
+        candidates_release_sets(&gc->candidates);
+    }
+    if (gc->candidates.count)
+        enter_phase(gc, PHASE_REBUILDING,
+                    MIN(ergonomics_old_room(&gc->ergonomics, &swept), sample_copy_room(HEAP_SAMPLE(gc))) / 4);
+    limits_renew(gc);
+    add_relaxed(gc->counters.concurrent_cycles, 1);
+    gc_log_cycle_swept(gc);
+    if (!gc->candidates.count) {
+        gc_log_cycle_end(gc);
+        return;
+    }
+    open_title(gc, gc->plan.rebuilding);
+    event_count_signal(&gc->concurrent_threads.work, INT_MAX);
+}
+
+static bool concurrent_rebuild_remembered_sets(collector *gc, uint64_t deadline)
+{
+    return candidates_rebuild_until(&gc->candidates, deadline);
+}
+
+static void concurrent_begin_mixing(collector *gc)
+{
+    close_title(gc, gc->plan.rebuilding);
+    enter_phase(gc, PHASE_MIXING, 0);
+    limits_renew(gc);
+    gc_log_cycle_end(gc);
+}
+
+void cycle_end(collector *gc)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    candidates_drop(&gc->candidates);
+    enter_phase(gc, PHASE_IDLE, 0);
+}
+
+bool cycle_work_until(collector *gc, cycle_phase phase, uint64_t deadline)
+{
+    return phases[phase].work && phases[phase].work(gc, deadline);
+}
+
+void cycle_advance(collector *gc)
+{
+    ASSERT_IN(collector_phase(gc) == PHASE_IDLE ? WORLD_LOCKED : GATE_CLOSED);
+    phases[collector_phase(gc)].end(gc);
+}
+
+bool cycle_has_work(const collector *gc)
+{
+    cycle_phase phase = collector_phase(gc);
+    if (phase == PHASE_SWEEPING)
+        return weak_table_is_clearing(&gc->weak) || !region_walk_is_over(&gc->sweeper.walk);
+    return phase == PHASE_MARKING ? mark_has_work(&gc->marker)
+                                  : phase == PHASE_REBUILDING && candidates_rebuild_has_work(&gc->candidates);
+}
+
+bool cycle_is_behind(const collector *gc)
+{
+    const cycle *cycle = &gc->cycle;
+    cycle_phase phase = collector_phase(gc);
+    if (!phase_is_concurrent(phase))
+        return false;
+    double progress = phase == PHASE_MARKING
+                          ? pacer_mark_progress((double)load_relaxed(gc->marker.work_done),
+                                                (double)load_relaxed(cycle->expected_work))
+                          : region_walk_progress(phase == PHASE_SWEEPING ? &gc->sweeper.walk : &gc->candidates.walk);
+    return pacer_is_behind(progress, expected_inflow(gc) - (double)load_relaxed(cycle->inflow_before),
+                           (double)load_relaxed(cycle->runway));
+}

@@ -1,0 +1,152 @@
+#include "collectors/phases/young_pause.h"
+
+#include "barriers/split_store.h"
+#include "collectors/parts/fibers.h"
+#include "collectors/phases/cycle.h"
+#include "collectors/phases/gc_log.h"
+#include "collectors/phases/limits.h"
+
+/* Predicted work for which it pays to share with a spinning thread, and to wake a sleeping one. */
+#define WORK_PER_WORKER (40 * MICROSECOND)
+#define WORK_TO_WAKE (300 * MICROSECOND)
+
+/* Takes the best candidates that the target and the free room allow, and at least one. */
+static void choose_old_regions(collector *gc, scavenge_order *order, young_report *report, size_t young_survivors)
+{
+    const planner *planner = &gc->ergonomics.planner;
+    candidates *set = &gc->candidates;
+    double time_left = planner_old_budget(planner, ergonomics_goal(&gc->ergonomics), report->predicted);
+    size_t room = less_or_zero(sample_copy_room(&report->before) / 4 * 3, young_survivors), taken = 0;
+    for (const region *next; (next = candidates_peek(set, taken)); taken++) {
+        double cost = planner_predict_region(planner, next->live_bytes, next->objects,
+                                             (double)load_relaxed(next->remembered_count));
+        if (taken && (cost > time_left || next->live_bytes > room))
+            break;
+        time_left -= cost;
+        room = less_or_zero(room, next->live_bytes);
+        report->predicted += cost;
+        report->old_slots += load_relaxed(next->remembered_count);
+    }
+    order->old_regions = set->regions + set->first;
+    order->old_region_count = taken;
+    set->first += taken;
+    set->count -= taken;
+}
+
+static scavenge_order plan_pause(collector *gc, young_report *report, bool starts_marking)
+{
+    const ergonomics *policy = &gc->ergonomics;
+    const heap_sample *heap = &report->before;
+    double young_bytes = (double)sample_young_bytes(heap);
+    scavenge_order order = {.tenuring_threshold = policy->limits.tenuring_threshold,
+                            .survivor_capacity = policy->limits.survivor_capacity,
+                            .starts_marking = starts_marking,
+                            .has_candidates = phase_has_candidates(heap->phase)};
+    report->predicted = planner_predict_young(&policy->planner, young_bytes, (double)heap->logged_slots);
+    if (heap->phase == PHASE_MIXING)
+        choose_old_regions(gc, &order, report, (size_t)(policy->planner.survival.value * young_bytes));
+    order.promotes_everything = !order.old_region_count && ergonomics_promotes_whole(policy, heap);
+    double work = report->predicted - policy->planner.model.prices[COST_PAUSE];
+    order.worker_count = (unsigned)clamp(work / WORK_PER_WORKER, 1, gc->plan.young_workers);
+    order.wakes_workers = work > WORK_TO_WAKE;
+    if (!order.wakes_workers) /* alone, a worker needs no atomic claims */
+        order.worker_count = MIN(order.worker_count, 1 + load_relaxed(gc->world.spinners));
+    if (gc->options.stress) {
+        order.worker_count = gc->plan.young_workers;
+        order.wakes_workers = true;
+    }
+    return order;
+}
+
+static void learn(collector *gc, young_report *report, const pause_record *record)
+{
+    const scavenge_tally *tally = &report->result.tally;
+    counters *counters = &gc->counters;
+    add_relaxed(*(report->order.old_region_count ? &counters->mixed_pauses : &counters->young_pauses), 1);
+    add_relaxed(counters->copied_bytes, tally->young_bytes + tally->old_bytes);
+    add_relaxed(counters->promoted_bytes, tally->promoted_bytes);
+    add_relaxed(counters->evacuation_failures, tally->failed_objects != 0);
+
+    size_t young_bytes = sample_young_bytes(&report->before);
+    double duration = (double)(os_now() - record->began - record->verify_time);
+    /* Time without a processor is no price of the work, and smaller pauses would lose it more often. */
+    double running = (double)(os_processor_time(pthread_self()) - record->processor_time_before);
+    pause_sample costs = {.young_bytes = (double)young_bytes,
+                          .young_work = {{[COST_PAUSE] = 1,
+                                          [COST_BYTE] = (double)tally->young_bytes,
+                                          [COST_OBJECT] = (double)(tally->young_objects + tally->failed_objects),
+                                          [COST_SLOT] = (double)less_or_zero(tally->slots, report->old_slots),
+                                          [COST_STACK_WORD] = (double)tally->stack_words}},
+                          .old_work = {{[COST_BYTE] = (double)tally->old_bytes,
+                                        [COST_OLD_OBJECT] = (double)tally->old_objects,
+                                        [COST_SLOT] = (double)report->old_slots}},
+                          .duration = MIN(duration, 1.25 * running),
+                          .target = ergonomics_goal(&gc->ergonomics).target,
+                          .time_since_last = (double)(record->began - gc->last_collection_end)};
+    tenuring_sample survival = {young_bytes, tally->young_bytes, report->before.survivor_bytes,
+                                tally->survived_again_bytes};
+    report->decision =
+        ergonomics_after_young_pause(&gc->ergonomics, HEAP_SAMPLE(gc),
+                                     &(young_outcome){costs, duration, !report->order.promotes_everything,
+                                                      tally->promoted_bytes, survival, tally->bytes_by_age});
+    limits_publish(gc);
+}
+
+static scavenge_result run_scavenge(collector *gc, scavenge_order order)
+{
+    bool starts_marking = order.starts_marking;
+    /* What is promoted untraced greys nothing, so it must be old before the snapshot is taken. */
+    order.starts_marking &= !order.promotes_everything;
+    if (order.starts_marking)
+        mark_begin(&gc->marker);
+    scavenge_result result = scavenge(&gc->parts, &order, gc->scratch);
+    if (starts_marking && order.promotes_everything) {
+        mark_begin(&gc->marker);
+        mark_grey_roots_and_young(&gc->marker);
+    }
+    split_store_cover(&gc->barrier, &gc->world.threads, &gc->direct, starts_marking);
+    return result;
+}
+
+pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
+{
+    size_t expected = (size_t)(gc->ergonomics.planner.survival.value * (double)young_used_bytes(&gc->young));
+    heap_touch_ahead(&gc->heap, expected + gc->heap.region_bytes);
+    pause_record record;
+    if (!pause_begin(gc, &record, "CollectYoung"))
+        return PAUSE_REFUSED;
+    record.id = gc->next_id++;
+    roots_retire_tlabs(&gc->parts);
+    pause_verify(gc, &record, BEFORE_YOUNG_PAUSE);
+    fibers_settle(&gc->parts);
+
+    starts_cycle &= collector_phase(gc) == PHASE_IDLE;
+    young_report report = {.reason = reason, .before = limits_sample(gc)};
+    report.order = plan_pause(gc, &report, starts_cycle && !gc->plan.has_initial_mark);
+    report.result = run_scavenge(gc, report.order);
+
+    /* Without room to copy into, further mixed pauses would free nothing. */
+    bool failed = report.result.tally.failed_objects != 0;
+    if (report.before.phase == PHASE_MIXING &&
+        (!gc->candidates.count || (failed && !report.result.tally.old_objects))) {
+        cycle_end(gc);
+        ergonomics_after_mixing(&gc->ergonomics, HEAP_SAMPLE(gc));
+    }
+    learn(gc, &report, &record);
+    if (report.order.starts_marking)
+        cycle_begin(gc);
+    pause_verify(gc, &record, AFTER_YOUNG_PAUSE);
+    if (report.order.starts_marking)
+        pause_verify(gc, &record, AT_MARK_START);
+    pause_end(gc, &record);
+    gc->last_collection_end = gc->last_pause_end;
+
+    gc_log_young(gc, &record, &report);
+    if (report.before.phase == PHASE_MIXING && collector_phase(gc) == PHASE_IDLE)
+        candidates_release_sets(&gc->candidates);
+    if (report.order.starts_marking)
+        cycle_announce(gc);
+    else if (starts_cycle && !failed)
+        cycle_advance(gc);
+    return failed ? PAUSE_OUT_OF_ROOM : PAUSE_DONE;
+}

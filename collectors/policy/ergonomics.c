@@ -1,0 +1,282 @@
+#include "collectors/policy/ergonomics.h"
+
+#include "support/os.h"
+
+#define SMALLEST_EDEN (64 * KIB)   /* with less room than this, the heap counts as full */
+#define SMALLEST_YOUNG (256 * KIB) /* no policy asks for less */
+#define SMALLEST_HEAP (4 * MIB)    /* that shrinking leaves */
+#define STRESS_EDEN (48 * KIB)
+#define LARGEST_YOUNG_SHARE 0.6
+#define SAFE_SHARE_OF_ROOM 0.4 /* the survivors need room too */
+
+enum { SHORTEST_LOG = 2040, SLOT_BYTES = sizeof(void *) };
+
+static void grow(ergonomics *self, size_t capacity)
+{
+    capacity = MIN(round_up(capacity, self->options->region_bytes), self->options->max_heap_bytes);
+    self->limits.capacity = MAX(self->limits.capacity, capacity);
+}
+
+static size_t young_by_ratio(const ergonomics *self, size_t capacity)
+{
+    return capacity / (self->options->new_ratio + 1);
+}
+
+/* The young generation's size if nothing is in its way; 0 if the planner alone decides. */
+static size_t young_goal(const ergonomics *self)
+{
+    if (self->options->young_bytes)
+        return self->options->young_bytes;
+    if (self->plan->adapts_sizes)
+        return self->young_goal;
+    bool by_ratio = self->plan->has_generations || self->options->new_ratio_given;
+    return by_ratio ? young_by_ratio(self, self->limits.capacity) : 0;
+}
+
+static void fit_live(ergonomics *self, size_t live_bytes)
+{
+    bool by_ratio = !self->options->young_bytes && !self->plan->adapts_sizes && young_goal(self);
+    size_t young = by_ratio ? 0 : MAX(young_goal(self), self->limits.young_bytes);
+    self->live_bytes = live_bytes;
+    grow(self, sizing_capacity(live_bytes, young, by_ratio ? self->options->new_ratio : 0));
+}
+
+size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap)
+{
+    const limits *limits = &self->limits;
+    size_t by_size = less_or_zero(ergonomics_old_capacity(self), heap->tenured_bytes);
+    /* Until the sweep has found the holes, there is no telling how much fragmentation takes. */
+    if (heap->phase == PHASE_SWEEPING)
+        return by_size;
+    size_t young = self->plan->plans_pauses ? limits->eden_budget + limits->survivor_capacity : limits->young_bytes;
+    return MIN(by_size, less_or_zero(sample_copy_room(heap) + heap->young_region_bytes, young));
+}
+
+/* Whole promotion uses up free regions and leaves the holes. While there are holes, it spares the reserve. */
+bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap)
+{
+    size_t young = sample_young_bytes(heap), spared = MIN(ergonomics_region_reserve(self), heap->hole_bytes);
+    return self->tenuring.pauses_whole && !heap->is_pin_fragmented && young >= self->options->region_bytes / 8 * 7 &&
+           heap->free_bytes > 2 * young + spared;
+}
+
+static double planner_eden(const ergonomics *self)
+{
+    return MAX(planner_young_bytes(&self->planner, ergonomics_goal(self)), SMALLEST_YOUNG);
+}
+
+static size_t planned_eden(ergonomics *self, const heap_sample *heap)
+{
+    /* Eden competes with the room that cycles live on, the more so the more of it is promoted. */
+    double wanted = planner_eden(self), capacity = (double)self->limits.capacity;
+    double allowed =
+        MIN(capacity * LARGEST_YOUNG_SHARE, (capacity - (double)self->live_bytes) / (1.5 + 16 * self->promotion_share));
+    self->capacity_limits_eden = allowed < wanted;
+    /* If survival jumps, all of it must fit: a pause that runs out of room takes several times as long. */
+    double room = (double)(sample_copy_room(heap) + heap->young_region_bytes);
+    return (size_t)MIN(wanted, MAX(MIN(allowed, room * SAFE_SHARE_OF_ROOM), SMALLEST_YOUNG));
+}
+
+/* Sets the generation's size and returns eden's part of it. */
+static size_t size_young(ergonomics *self, const heap_sample *heap, bool after_full_pause)
+{
+    limits *limits = &self->limits;
+    size_t ratio = self->options->survivor_ratio, goal = young_goal(self), eden;
+    if (goal) {
+        /* It gives way to old objects that are known to be alive, and not to garbage that a collection would remove. */
+        limits->young_bytes =
+            sizing_young(goal, limits->capacity, after_full_pause ? heap->tenured_bytes : self->live_bytes);
+        eden = limits->young_bytes / (ratio + 2) * ratio;
+        if (self->plan->has_generations && self->plan->plans_pauses && !self->options->young_bytes)
+            eden = MIN(eden, (size_t)planner_eden(self));
+    } else {
+        eden = planned_eden(self, heap);
+        limits->young_bytes = eden + eden / ratio;
+    }
+    limits->survivor_capacity = eden / ratio / SLOT_BYTES * SLOT_BYTES;
+    return eden;
+}
+
+/* Eden must leave room to copy its survivors into. */
+static void set_eden_budget(ergonomics *self, const heap_sample *heap, size_t wanted, bool after_full_pause)
+{
+    size_t room = less_or_zero(sample_copy_room(heap) + heap->gap_bytes, heap->kept_bytes + heap->survivor_bytes);
+    double survival = MIN(1, 1.25 * self->planner.survival.value + 0.02);
+    size_t fits = MIN(heap->free_bytes + heap->gap_bytes, (size_t)((double)room / (1 + survival)));
+    /* After a full pause there is nothing else to try, so whatever is free gets used. */
+    self->limits.starved = after_full_pause && fits < MAX(SMALLEST_EDEN, self->options->max_heap_bytes / 128);
+    fits += heap->eden_bytes;
+    if (self->limits.starved)
+        wanted = self->options->max_heap_bytes;
+    else
+        wanted = fits < SMALLEST_EDEN ? 0 : MIN(MAX(wanted, SMALLEST_EDEN), fits);
+    self->limits.eden_budget = self->options->stress ? MIN(wanted, STRESS_EDEN + heap->threads * 4 * KIB) : wanted;
+}
+
+static size_t cycle_start(const ergonomics *self, const heap_sample *heap, size_t wanted_eden)
+{
+    const plan *plan = self->plan;
+    size_t start = SIZE_MAX, room = ergonomics_old_room(self, heap);
+    if (!plan->marks_concurrently || self->options->stress)
+        return plan->marks_concurrently ? 0 : SIZE_MAX;
+    if (plan->always_initiates || !self->pacer.mark_time.samples)
+        start = (size_t)(plan->initiating_share *
+                         (double)(plan->has_generations ? ergonomics_old_capacity(self) : self->limits.capacity));
+    double reserve = pacer_reserve(&self->pacer, (double)room, self->promotion_share * (double)wanted_eden);
+    return plan->paces ? MIN(start, heap->tenured_bytes + less_or_zero(room, (size_t)reserve)) : start;
+}
+
+static void renew(ergonomics *self, const heap_sample *heap, bool after_full_pause)
+{
+    limits *limits = &self->limits;
+    size_t region = self->options->region_bytes;
+    pacer_observe_inflow(&self->pacer, (double)(heap->inflow_bytes - self->paced.inflow_bytes),
+                         (double)(heap->now - self->paced.now));
+    self->paced = *heap;
+
+    size_t eden = size_young(self, heap, after_full_pause);
+    if (self->tenuring.pauses_whole && eden > region) /* or the last region would be promoted half empty */
+        eden -= eden % region;
+    set_eden_budget(self, heap, eden, after_full_pause);
+    grow(self, heap->tenured_bytes + MIN(eden, limits->eden_budget) + heap->survivor_bytes);
+
+    size_t slots =
+        self->plan->plans_pauses ? (size_t)planner_slot_limit(&self->planner, ergonomics_goal(self)) : SIZE_MAX;
+    limits->log_slots = heap->logged_slots + MAX(MIN(slots, limits->capacity / 64 / SLOT_BYTES), SHORTEST_LOG);
+
+    limits->cycle_start_bytes = cycle_start(self, heap, eden);
+    size_t trigger = self->plan->has_generations ? ergonomics_old_capacity(self) : SIZE_MAX;
+    if (heap->phase == PHASE_IDLE) /* not at once, or each old object would bring a pause */
+        trigger = MIN(trigger, MAX(limits->cycle_start_bytes, heap->tenured_bytes + region));
+    limits->old_trigger_bytes = heap->phase == PHASE_MIXING ? heap->tenured_bytes + region : trigger;
+}
+
+void ergonomics_renew(ergonomics *self, const heap_sample *heap)
+{
+    renew(self, heap, false);
+}
+
+void ergonomics_init(ergonomics *self, const plan *plan, const options *chosen, const heap_sample *heap)
+{
+    *self = (ergonomics){.plan = plan, .options = chosen, .planner = planner_new(), .paced = *heap};
+    self->limits.tenuring_threshold = self->threshold_limit = (unsigned)chosen->max_tenuring_threshold;
+    grow(self, MAX(MAX(chosen->initial_heap_bytes, chosen->young_bytes / 2 * 3), 4 * chosen->region_bytes));
+    self->young_goal = young_by_ratio(self, self->limits.capacity);
+    self->pacer.room_after_cycle = (double)less_or_zero(self->limits.capacity, young_goal(self));
+    renew(self, heap, false);
+}
+
+static sizing_decision adapt_sizes(ergonomics *self)
+{
+    const options *chosen = self->options;
+    sizing_decision decision =
+        sizing_adapt(&self->overhead, ergonomics_goal(self).target, (double)chosen->gc_time_ratio);
+    size_t largest = MAX(young_by_ratio(self, chosen->max_heap_bytes), SMALLEST_YOUNG);
+    self->young_goal = (size_t)clamp((double)self->young_goal * decision.young_factor, SMALLEST_YOUNG, (double)largest);
+    if (!chosen->young_bytes)
+        grow(self, self->young_goal * (chosen->new_ratio + 1));
+    unsigned highest = (unsigned)chosen->max_tenuring_threshold;
+    self->threshold_limit =
+        (unsigned)clamp((int)self->threshold_limit + decision.threshold_change, MIN(1, highest), highest);
+    return decision;
+}
+
+sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample *heap, const young_outcome *outcome)
+{
+    size_t young = outcome->survival.young_bytes;
+    if (outcome->was_traced)
+        planner_observe(&self->planner, &outcome->costs);
+    if (!outcome->was_traced)
+        self->tenuring.pauses_whole--;
+    else if (self->plan->takes_shortcuts)
+        tenuring_observe(&self->tenuring, &outcome->survival);
+    self->stress_bytes += young;
+    average_add(&self->promotion, (double)outcome->promoted_bytes, 0.25);
+    if (young >= SMALLEST_EDEN)
+        self->promotion_share += (MIN(1, (double)outcome->promoted_bytes / (double)young) - self->promotion_share) / 4;
+    overhead_observe(&self->overhead, outcome->duration, false, outcome->costs.time_since_last);
+
+    sizing_decision decision = self->plan->adapts_sizes ? adapt_sizes(self) : (sizing_decision){0};
+    if (self->capacity_limits_eden && overhead_share(&self->overhead) > 1 / (1 + (double)self->options->gc_time_ratio))
+        grow(self, self->limits.capacity / 8 * 9);
+    renew(self, heap, false);
+    size_t desired = self->limits.survivor_capacity * self->options->target_survivor_percent / 100;
+    self->limits.tenuring_threshold =
+        self->tenuring.pauses_at_once ? 0 : tenuring_threshold(outcome->bytes_by_age, desired, self->threshold_limit);
+    return decision;
+}
+
+bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size_t live_bytes, double duration,
+                                 double time_since_last, bool was_needed)
+{
+    overhead_observe(&self->overhead, duration, true, time_since_last);
+    self->stress_bytes = 0;
+    fit_live(self, live_bytes);
+    renew(self, heap, true);
+    self->pacer.room_after_cycle = (double)ergonomics_old_room(self, heap);
+    double free_share = 1 - (double)heap->tenured_bytes / (double)self->options->max_heap_bytes;
+    return !was_needed || !self->plan->limits_overhead ||
+           !sizing_overhead_exceeded(&self->pauses_over_limit, duration / (duration + time_since_last), free_share);
+}
+
+void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, size_t live_bytes, double mark_time,
+                            double mark_work)
+{
+    fit_live(self, live_bytes);
+    pacer_observe_cycle(&self->pacer, mark_time, mark_work, (double)ergonomics_old_room(self, heap));
+}
+
+void ergonomics_after_mixing(ergonomics *self, const heap_sample *heap)
+{
+    self->pacer.room_after_cycle = (double)ergonomics_old_room(self, heap);
+}
+
+void ergonomics_after_refused_stop(ergonomics *self, const heap_sample *heap)
+{
+    size_t step = 4 * self->options->region_bytes;
+    self->limits.eden_budget = heap->eden_bytes + step;
+    /* Unlike eden, the log has no end that would make its writers wait. */
+    bool is_too_long = heap->logged_slots > self->options->max_heap_bytes / SLOT_BYTES / 4;
+    self->limits.log_slots = is_too_long ? 0 : heap->logged_slots + step / SLOT_BYTES;
+    grow(self, heap->tenured_bytes + sample_young_bytes(heap) + step);
+}
+
+bool ergonomics_secure_promotion(ergonomics *self, const heap_sample *heap, size_t young_bytes, size_t born_old_bytes)
+{
+    for (;;) {
+        size_t room = ergonomics_old_room(self, heap);
+        if (room >= born_old_bytes && (!young_bytes || sizing_can_promote(room, young_bytes, self->promotion.value,
+                                                                          self->options->handle_promotion_failure)))
+            return true;
+        /* A concurrent collector would rather grow than stop. The others first find out what is alive. */
+        if (!self->plan->marks_concurrently || self->limits.capacity == self->options->max_heap_bytes)
+            return false;
+        grow(self, self->limits.capacity / 8 * 9 + born_old_bytes);
+        renew(self, heap, false);
+    }
+}
+
+bool ergonomics_spike_has_passed(ergonomics *self, size_t seen_bytes)
+{
+    self->peak_bytes = MAX(self->peak_bytes, MAX(self->live_bytes, seen_bytes));
+    return self->live_bytes < self->peak_bytes / 2 && self->peak_bytes > SMALLEST_HEAP / 2 &&
+           self->limits.capacity > self->options->initial_heap_bytes;
+}
+
+/* Leaves the live data twice its size to fill, and the young generation a third of the whole or what -Xmn says. */
+bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, bool is_fresh)
+{
+    const options *chosen = self->options;
+    size_t wanted = 3 * self->live_bytes + chosen->young_bytes / 2 * 3;
+    wanted = MAX(MAX(wanted, chosen->initial_heap_bytes), MAX(SMALLEST_HEAP, 4 * chosen->region_bytes));
+    size_t possible = MAX(wanted, heap->tenured_bytes / 2 * 3 + sample_young_bytes(heap));
+    if (round_up(possible, chosen->region_bytes) < self->limits.capacity) {
+        self->limits.capacity = round_up(possible, chosen->region_bytes);
+        self->young_goal = MIN(self->young_goal, young_by_ratio(self, possible));
+        self->pacer.room_after_cycle = MIN(self->pacer.room_after_cycle, (double)(possible - self->live_bytes) / 2);
+        renew(self, heap, false);
+    }
+    bool is_done = possible == wanted || is_fresh;
+    self->peak_bytes = is_done ? self->live_bytes : self->peak_bytes;
+    return is_done;
+}

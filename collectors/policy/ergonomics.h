@@ -1,0 +1,111 @@
+/* The one owner of the sizing rules: samples of the heap go in, and limits come out. Times are nanoseconds. */
+#pragma once
+
+#include "collectors/plans/plan.h"
+#include "collectors/policy/pacer.h"
+#include "collectors/policy/phase.h"
+#include "collectors/policy/planner.h"
+#include "collectors/policy/sizing.h"
+#include "collectors/policy/tenuring.h"
+
+typedef struct heap_sample {
+    uint64_t now;
+    cycle_phase phase;
+    size_t tenured_bytes, inflow_bytes; /* old and large: now, and all that ever became so */
+    size_t free_bytes, hole_bytes, young_region_bytes;
+    size_t eden_bytes, kept_bytes, survivor_bytes, gap_bytes; /* as in heap/young.h */
+    size_t logged_slots, threads;
+    bool is_pin_fragmented;
+} heap_sample;
+
+typedef struct limits {
+    size_t capacity; /* the heap's present size, between -Xms and -Xmx */
+    size_t young_bytes, survivor_capacity, eden_budget;
+    size_t log_slots;         /* the length of the remembered log that asks for a pause */
+    size_t cycle_start_bytes; /* tenured */
+    size_t old_trigger_bytes; /* tenured bytes at which an allocation of more must call the collector */
+    unsigned tenuring_threshold;
+    bool starved; /* eden may spill into old holes */
+} limits;
+
+/* Others only read it. */
+typedef struct ergonomics {
+    const plan *plan;
+    const options *options;
+    limits limits;
+    size_t live_bytes, peak_bytes; /* at the last marking, and the most since the heap last shrank */
+    size_t young_goal;             /* under adaptive sizing */
+    size_t stress_bytes;           /* allocated since the last full pause */
+    unsigned threshold_limit, pauses_over_limit;
+    bool capacity_limits_eden;
+    average promotion;      /* bytes in a pause */
+    double promotion_share; /* of young bytes */
+    planner planner;
+    pacer pacer;
+    overhead overhead;
+    tenuring_mode tenuring;
+    heap_sample paced; /* when the pacer last looked */
+} ergonomics;
+
+typedef struct young_outcome {
+    pause_sample costs; /* its duration counts only time with a processor */
+    double duration;
+    bool was_traced; /* and not promoted whole */
+    size_t promoted_bytes;
+    tenuring_sample survival;
+    const size_t *bytes_by_age;
+} young_outcome;
+
+void ergonomics_init(ergonomics *self, const plan *plan, const options *chosen, const heap_sample *heap);
+/* Decides how much may be allocated until the next pause, and when the next cycle starts. */
+void ergonomics_renew(ergonomics *self, const heap_sample *heap);
+
+/* These learn from what has happened, and may change the limits. */
+
+/* Returns the decision of adaptive sizing, for the log. */
+sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample *heap, const young_outcome *outcome);
+/* False if the GC overhead limit is exceeded. Only pauses that an allocation needed count toward that. */
+bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size_t live_bytes, double duration,
+                                 double time_since_last, bool was_needed);
+void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, size_t live_bytes, double mark_time,
+                            double mark_work);
+void ergonomics_after_mixing(ergonomics *self, const heap_sample *heap);
+/* While some thread will not stop, the others go on for as long as memory lasts. */
+void ergonomics_after_refused_stop(ergonomics *self, const heap_sample *heap);
+/* The promotion guarantee, for this many young bytes and this many born old. A concurrent plan grows to keep it. */
+bool ergonomics_secure_promotion(ergonomics *self, const heap_sample *heap, size_t young_bytes, size_t born_old_bytes);
+/* Whether the live data is far below its peak, which `seen_bytes` may raise. */
+bool ergonomics_spike_has_passed(ergonomics *self, size_t seen_bytes);
+/* `is_fresh` says that a marking has just ended. False if what became old since may be alive, and so held it back. */
+bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, bool is_fresh);
+
+/* What can still become old before the heap's present size is used up. */
+size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap);
+bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap);
+
+static inline pause_goal ergonomics_goal(const ergonomics *self)
+{
+    return (pause_goal){self->options->max_pause_millis * 1e6, self->options->pause_interval_millis * 1e6};
+}
+
+static inline size_t ergonomics_old_capacity(const ergonomics *self)
+{
+    return less_or_zero(self->limits.capacity, self->limits.young_bytes);
+}
+
+/* Free regions to keep for eden, and for objects that fit no hole. Getting more takes a whole cycle. */
+static inline size_t ergonomics_region_reserve(const ergonomics *self)
+{
+    return self->options->max_heap_bytes / 32;
+}
+
+/* The free regions and holes, whatever the heap's present size. */
+static inline size_t sample_copy_room(const heap_sample *heap)
+{
+    return heap->free_bytes + heap->hole_bytes;
+}
+
+static inline size_t sample_young_bytes(const heap_sample *heap)
+{
+    return heap->eden_bytes + heap->kept_bytes + heap->survivor_bytes;
+}

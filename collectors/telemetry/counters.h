@@ -1,0 +1,12 @@
+/* Figures that anybody may read at any time. */
+#pragma once
+
+#include "collectors/telemetry/miss_cause.h"
+#include "support/histogram.h"
+
+typedef struct counters {
+    _Atomic uint64_t young_pauses, mixed_pauses, full_pauses, concurrent_cycles, missed_pauses, evacuation_failures;
+    _Atomic uint64_t copied_bytes, promoted_bytes, born_old_bytes, misses[MISS_CAUSES];
+    _Atomic uint64_t leader_time; /* the processor time of the program's threads while they led pauses */
+    histogram pauses, stalls;
+} counters;

@@ -1,0 +1,197 @@
+#include "runtime/core/attach.h"
+
+#include "runtime/core/nesting.h"
+#include "support/metadata.h"
+
+#include <unwind.h>
+
+__thread void (*attach_exit_callback)(void *unused);
+static pthread_key_t detach_key;
+
+/* An exit from a fiber skips the cleanups of the frames that it jumps over. */
+static void end_on_fiber(void)
+{
+    mutator *self = mutator_current();
+    if (self && self->fiber) {
+        no_safepoint_begin(self);
+        fiber_abandon(self);
+        no_safepoint_end(self);
+    }
+    if (attach_exit_callback)
+        attach_exit_callback(NULL);
+}
+
+static _Unwind_Reason_Code find_frame_above(struct _Unwind_Context *frame, void *context)
+{
+    uintptr_t *limit = context;
+    if (_Unwind_GetCFA(frame) <= *limit)
+        return _URC_NO_REASON;
+    *limit = 0;
+    return _URC_END_OF_STACK;
+}
+
+/* Returns the fiber if the chain of calls ends on its stack. */
+static void *if_calls_end_in(void *fiber)
+{
+    uintptr_t limit = ((const lull_fiber *)fiber)->high;
+    _Unwind_Backtrace(find_frame_above, &limit);
+    return limit ? fiber : NULL;
+}
+
+void runtime_follow_exit(mutator *self)
+{
+    safe_require_known_stack(self, __builtin_frame_address(0));
+    /* A fiber's stack may have been a local array, whose memory the cleanup now uses for its own frames. */
+    if (self->fiber ? mutator_owns(self, (void *)self->fiber->low) && !side_stack_call(if_calls_end_in, self->fiber)
+                    : self->exited_on_fiber)
+        end_on_fiber();
+}
+
+/* If a later destructor attaches the thread again, the key is set again and this runs in the next round. */
+static void detach_at_exit(UNUSED void *unused)
+{
+    end_on_fiber();
+    runtime_detach();
+}
+
+bool attach_start(void)
+{
+    return pthread_key_create(&detach_key, detach_at_exit) == 0 ||
+           error_set("Could not create a thread-specific key: the process has used them all.");
+}
+
+void attach_stop(void)
+{
+    pthread_key_delete(detach_key);
+}
+
+mutator *runtime_unregister(collector *gc, mutator *thread)
+{
+    mutator_retire_tlab(thread, &gc->heap);
+    barrier_flush(&gc->barrier, thread);
+    return registry_remove(&gc->world.threads, thread);
+}
+
+void runtime_forget_ended_threads(collector *gc)
+{
+    for (bool more = true; more;) {
+        mutator *ended = NULL;
+        world_lock(&gc->world);
+        if (gc->world.has_ended_threads)
+            FOR_EACH_MUTATOR (thread, &gc->world.threads)
+                ended = thread->has_ended ? thread : ended;
+        more = gc->world.has_ended_threads = ended != NULL;
+        mutator *retired = ended ? runtime_unregister(gc, ended) : NULL;
+        world_unlock(&gc->world);
+        registry_reclaim(retired);
+    }
+}
+
+bool runtime_attach(collector *gc, const char *name)
+{
+    if (mutator_current())
+        return true;
+    if (!gc)
+        return error_set("lull is not running: call lull_init first.");
+    runtime_forget_ended_threads(gc);
+    mutator *self = mutator_new(&gc->world, name);
+    if (!self)
+        return false;
+    if (pthread_setspecific(detach_key, self) != 0) {
+        metadata_free(self);
+        return error_set("Could not attach this thread: the process is out of memory.");
+    }
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, gc->world.signal);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    lull_thread_v1_ = &self->fast;
+    world_lock(&gc->world);
+    registry_add(&gc->world.threads, self);
+    world_unlock(&gc->world);
+    return true;
+}
+
+/* Leaves the thread running. Says whether lull was. */
+static bool try_to_attach(const char *name)
+{
+    KEEP_ERRNO;
+    collector *gc = instance_lock();
+    bool good = runtime_attach(gc, name);
+    instance_unlock();
+    if (good)
+        safe_leave(mutator_current());
+    return gc != NULL;
+}
+
+int lull_thread_attach(const char *name)
+{
+    KEEP_ERRNO;
+    mutator *self = mutator_current();
+    if (self)
+        nesting_open(self, name, false);
+    else
+        try_to_attach(name);
+    return mutator_current() ? 0 : -1;
+}
+
+void lull_thread_detach(void)
+{
+    KEEP_ERRNO;
+    mutator *self = mutator_current();
+    if (self && !nesting_close(self, false))
+        runtime_detach();
+}
+
+void runtime_detach(void)
+{
+    KEEP_ERRNO;
+    mutator *self = mutator_current();
+    if (!self)
+        return;
+    if ((self->fiber || self->exited_on_fiber) && !mutator_is_safe(self))
+        runtime_follow_exit(self);
+    nesting_end(self);
+    collector *gc = runtime_collector();
+    safe_enter_for_good(self);
+    pthread_setspecific(detach_key, NULL);
+    head_count_enter(&visitors); /* it still uses the lock when it is no longer attached */
+    world_lock(&gc->world);
+    lull_thread_v1_ = &unattached_thread;
+    mutator *retired = runtime_unregister(gc, self);
+    world_unlock(&gc->world);
+    head_count_leave(&visitors);
+    registry_reclaim(retired);
+}
+
+mutator *runtime_enter_slow(const char *action)
+{
+    const mutator *self = mutator_current();
+    if (self)
+        error_fatal("thread \"%s\" tried to %s inside a blocking call: use lull_call_managed to come back in first",
+                    self->name, action);
+    return lull_thread_attach(NULL) == 0 ? mutator_current() : NULL;
+}
+
+mutator *runtime_enter_or_abort(const char *action)
+{
+    mutator *self = runtime_enter(action);
+    if (!self)
+        error_fatal("could not %s: %s", action, error_last());
+    return self;
+}
+
+mutator *runtime_enter_if_running(const char *action)
+{
+    if (mutator_current())
+        return runtime_enter(action);
+    if (try_to_attach(NULL) && !mutator_current())
+        error_fatal("could not %s: %s", action, error_last());
+    return mutator_current();
+}
+
+void *lull_call_managed(void *(*call)(void *), void *argument)
+{
+    mutator *self = mutator_current() ? mutator_current() : runtime_enter_or_abort("enter a managed call");
+    return mutator_is_safe(self) ? runtime_call_managed(self, call, argument) : call(argument);
+}

@@ -1,0 +1,36 @@
+/* Attaching and detaching threads. */
+#pragma once
+
+#include "runtime/core/instance.h"
+
+/* Runs when this thread ends attached, before it is detached. */
+extern __thread void (*attach_exit_callback)(void *unused);
+
+/* Prepares for threads to be attached, and undoes that. */
+bool attach_start(void);
+void attach_stop(void);
+
+/* Leaves a new thread safe. On failure sets the last error. Needs the instance's lock; `gc` may be null. */
+bool runtime_attach(collector *gc, const char *name);
+/* Detaches the caller, however many brackets it has open. */
+void runtime_detach(void);
+/* With the world's lock. Returns what registry_remove does. */
+mutator *runtime_unregister(collector *gc, mutator *thread);
+/* Those that a stop has found gone. The caller is not attached. */
+void runtime_forget_ended_threads(collector *gc);
+/* Makes `self->fiber` right for a running thread, which may have exited on a fiber and be in its cleanup by now. */
+void runtime_follow_exit(mutator *self);
+mutator *runtime_enter_slow(const char *action);
+
+/* The calling thread, attached if it was not. Null, with the last error set, if that fails. Fatal in a blocking call.
+ */
+HOT mutator *runtime_enter(const char *action)
+{
+    mutator *self = mutator_current();
+    return LIKELY(self && !mutator_is_safe(self)) ? self : runtime_enter_slow(action);
+}
+
+/* The same, where there is no way to report a failure. */
+mutator *runtime_enter_or_abort(const char *action);
+/* The same for a call that has nothing to do once lull has stopped. It returns null then. */
+mutator *runtime_enter_if_running(const char *action);

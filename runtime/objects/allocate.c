@@ -1,0 +1,164 @@
+/* The public allocation calls, beyond the inline path. */
+#include "collectors/control/allocation_failure.h"
+#include "collectors/control/concurrent.h"
+#include "collectors/control/startup.h"
+#include "collectors/phases/cycle.h"
+#include "heap/large.h"
+#include "runtime/core/visit.h"
+#include "runtime/objects/out_of_memory.h"
+
+#include <string.h>
+
+/* Safe, so no pause waits for it; the request keeps the object in place. */
+static void *clear_large(void *context)
+{
+    const allocation *wanted = context;
+    memset((void *)wanted->object, 0, prefix_of(wanted->object)->bytes);
+    return NULL;
+}
+
+static void finish_large(allocation *wanted)
+{
+    safe_call(wanted->thread, clear_large, wanted);
+    /* release: pairs with large_visit_slots. */
+    atomic_store_explicit(header_word(wanted->object), wanted->header, memory_order_release);
+    /* It has used up many small objects' worth of the cycle's runway. */
+    for (size_t step = 0; step < wanted->bytes && cycle_is_behind(wanted->gc); step += 2 * PAGE)
+        if (!safe_call(wanted->thread, concurrent_assist, wanted->gc))
+            break;
+}
+
+static void *allocate(uint64_t header, size_t bytes, space space)
+{
+    mutator *self = runtime_enter("allocate");
+    if (!self) {
+        error_warn("could not allocate: %s", error_last());
+        errno = ENOMEM;
+        return NULL;
+    }
+    collector *gc = runtime_collector();
+    safe_require_known_stack(self, __builtin_frame_address(0));
+    if (UNLIKELY(load_relaxed(gc->lacks_threads)))
+        safe_call(self, collector_restart_threads, gc);
+    if (bytes > gc->heap.max_bytes - sizeof(large_prefix))
+        return shortage_fail(LULL_SHORTAGE_HEAP, bytes,
+                             "no object can be larger than -Xmx, so check the size or raise the limit");
+    if (space == SPACE_YOUNG && gc->options.pretenure_bytes && bytes > gc->options.pretenure_bytes)
+        space = SPACE_OLD;
+    if (UNLIKELY(phase_is_concurrent(collector_phase(gc))) && cycle_is_behind(gc))
+        safe_call(self, concurrent_assist, gc);
+
+    allocation wanted = {.gc = gc, .thread = self, .header = header, .bytes = bytes, .space = space};
+    for (unsigned tries = 0; !wanted.object;) {
+        no_safepoint_begin(self);
+        wanted.epoch_seen = load_relaxed(gc->limits.epoch);
+        SCHEDULE_POINT(ALLOCATING);
+        wanted.outcome = allocation_try(gc, &wanted, false);
+        mutator_set_limit(self, self->open_limit);
+        no_safepoint_end(self);
+        SCHEDULE_POINT(ALLOCATED);
+        if (wanted.outcome != ALLOCATED)
+            safe_call(self, allocation_make_room, &wanted);
+        if (wanted.is_out_of_memory && !shortage_ask_for_help(LULL_SHORTAGE_HEAP, bytes, &tries))
+            return shortage_fail(LULL_SHORTAGE_HEAP, bytes,
+                                 "a full collection found no room, so keep less alive or raise -Xmx");
+        if (wanted.is_out_of_memory)
+            wanted.is_out_of_memory = wanted.overhead_exceeded = false;
+    }
+    if (wanted.overhead_exceeded && space != SPACE_PERMANENT &&
+        !shortage_ask_for_help(LULL_SHORTAGE_HEAP, bytes, &(unsigned){0}))
+        return shortage_fail(LULL_SHORTAGE_HEAP, bytes, "GC overhead limit exceeded, so keep less alive or raise -Xmx");
+    if (allocation_is_large(&wanted))
+        finish_large(&wanted);
+    return (void *)wanted.object;
+}
+
+void *lull_allocate_slow_(uint64_t header, size_t bytes)
+{
+    mutator *self = mutator_current();
+    if (self && !mutator_is_safe(self) && bytes <= MAX_SMALL_BYTES && !(header & HEADER_ALIGNED)) {
+        no_safepoint_begin(self);
+        /* With no TLAB, or one that a pause has taken meanwhile, the cursor means nothing. */
+        self->fast.cursor = self->tlab.end ? self->fast.cursor - lull_words_for_(bytes) * WORD : 0;
+        no_safepoint_end_without_poll(self);
+    }
+    lull_set_no_safepoint_(lull_self_(), 0);
+    return allocate(header, bytes, SPACE_YOUNG);
+}
+
+void *lull_new_fixed_(const lull_type_ *type)
+{
+    return allocate(type->header, type->size, SPACE_FIXED);
+}
+
+void *lull_new_permanent_(const lull_type_ *type)
+{
+    /* A handle that is never freed makes its fields roots. */
+    lull_handle *root = lull_handle_new(NULL);
+    if (!root)
+        return NULL;
+    collector *gc = runtime_collector();
+    size_t bytes = type->size > MAX_SMALL_BYTES ? large_run_bytes(type->size) : lull_words_for_(type->size) * WORD;
+    void *object = add_relaxed(gc->permanent_bytes_promised, bytes) + bytes <= gc->options.max_permanent_bytes
+                       ? allocate(type->header, type->size, SPACE_PERMANENT)
+                       : shortage_fail(LULL_SHORTAGE_HEAP, type->size,
+                                       "the permanent generation is full, so raise -XX:MaxPermSize");
+    if (object) {
+        lull_handle_set(root, object);
+    } else {
+        sub_relaxed(gc->permanent_bytes_promised, bytes);
+        lull_handle_free(root);
+    }
+    return object;
+}
+
+char *lull_strdup(const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    char *copy = lull_allocate_(LULL_BYTES_HEADER_, bytes); /* text needs no alignment */
+    return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+lull_array *lull_array_new(size_t length)
+{
+    size_t bytes = length < SIZE_MAX / WORD ? sizeof(lull_array) + length * WORD : SIZE_MAX;
+    lull_array *array = lull_allocate_(type_layouts[TYPE_ARRAY]->header, bytes);
+    if (array)
+        array->lull_length_ = length;
+    return array;
+}
+
+uint64_t lull_identity_hash(const void *pointer)
+{
+    uintptr_t object = (uintptr_t)pointer;
+    if (!visit_finds_in_heap(pointer))
+        return hash_mix(object);
+    VISIT_ATTACHED(gc);
+    if (!gc || !heap_contains(&gc->heap, object))
+        return hash_mix(object);
+    if (!mutator_current())
+        error_fatal("could not take an identity hash: %s", error_last());
+    mutator *self = runtime_enter("take an identity hash");
+    no_safepoint_begin(self);
+    uint64_t header = header_of(object), hash;
+    if (!header_words(header)) {
+        hash = prefix_of(object)->hash;
+    } else if (header & HEADER_HASH_STORED) {
+        hash = *(const uint64_t *)object_end(object, header);
+    } else {
+        uint64_t salted = header | HEADER_HASHED | (load_relaxed(gc->counters.pauses.count) & SALT_MASK) << SALT_SHIFT;
+        /* relaxed: the header is all that changes. If it fails, another thread has chosen the salt. */
+        if (!(header & HEADER_HASHED) &&
+            atomic_compare_exchange_strong_explicit(header_word(object), &header, salted, memory_order_relaxed,
+                                                    memory_order_relaxed))
+            header = salted;
+        hash = heap_address_hash(&gc->heap, object, header);
+    }
+    no_safepoint_end(self);
+    return hash;
+}
+
+void lull_type_register_(lull_type_ *type)
+{
+    types_register(type);
+}

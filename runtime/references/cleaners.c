@@ -1,0 +1,184 @@
+/* Cleaners, and the thread that runs them and frees dead buffers.
+ *
+ * A cleaner runs at most once, because it is taken out of the table, under the lock, by whoever runs it. Whatever ends
+ * an entry, or ends the clearing that kept entries back, signals the thread's event count afterwards. */
+#include "runtime/references/cleaners.h"
+#include "runtime/core/visit.h"
+#include "runtime/references/entries.h"
+
+enum { REAPS_PER_TURN = 16 };
+
+typedef enum thread_state { ABSENT, PRESENT, QUITTING } thread_state;
+
+static struct {
+    _Atomic uint32_t state;
+    pthread_t thread;
+} cleaners;
+
+static __thread bool is_cleaner_thread;
+
+typedef struct cleaning {
+    void (*clean)(void *);
+    void *native;
+} cleaning;
+
+/* Removes the entry. One that a parent process made has nothing to run. */
+static cleaning take(weak_table *table, weak_entry *entry)
+{
+    cleaning taken = {0};
+    if (entry->generation == table->generation)
+        taken = (cleaning){(void (*)(void *))entry->owner, (void *)entry->value};
+    weak_table_remove(table, entry);
+    return taken;
+}
+
+/* False if there was nothing to do. Not inlined, so that what a cleaner leaves on the stack is not scanned. */
+__attribute__((noinline)) static bool take_a_turn(collector *gc)
+{
+    mutator *self = runtime_enter_or_abort("run cleaners");
+    cleaning next = {0};
+    entries_lock(gc, self);
+    bool more = entries_reap(gc, REAPS_PER_TURN) || gc->weak.first_queued, has_buffers = gc->direct.unwanted != NULL;
+    if (gc->weak.first_queued) {
+        weak_entry *entry = &gc->weak.entries[gc->weak.first_queued];
+        gc->weak.first_queued = entry->next;
+        next = take(&gc->weak, entry);
+    }
+    entries_unlock(gc, self);
+    if (has_buffers)
+        entries_free_buffers(gc, self);
+    if (next.clean)
+        next.clean(next.native);
+    return more;
+}
+
+static void *await_announcement(void *seen)
+{
+    event_count_wait(&runtime_collector()->weak.announcements, *(const uint32_t *)seen, OS_FOREVER);
+    return NULL;
+}
+
+static void *run_cleaners(void *context)
+{
+    collector *gc = context;
+    is_cleaner_thread = true;
+    if (lull_thread_attach("lull-cleaner") != 0)
+        error_fatal("could not attach the thread that runs cleaners: %s", error_last());
+    for (;;) {
+        uint32_t seen = event_count_read(&gc->weak.announcements);
+        if (load_relaxed(cleaners.state) == QUITTING)
+            break;
+        SCHEDULE_POINT(CLEANER_LOOKING);
+        if (!take_a_turn(gc))
+            runtime_call_unstoppable(await_announcement, &seen);
+    }
+    runtime_detach();
+    return NULL;
+}
+
+bool cleaners_start_locked(collector *gc)
+{
+    bool absent = atomic_load_explicit(&cleaners.state, memory_order_acquire) == ABSENT; /* pairs with cleaners_stop */
+    bool good = !absent || os_thread_start(&cleaners.thread, "lull-cleaner", run_cleaners, gc);
+    if (good && absent)
+        store_relaxed(cleaners.state, PRESENT);
+    return good;
+}
+
+static void *start_thread(void *gc)
+{
+    /* Held, so that neither lull_shutdown nor fork finds the thread half started. */
+    instance_lock();
+    bool good = cleaners_start_locked(gc);
+    instance_unlock();
+    return good ? gc : NULL;
+}
+
+bool cleaners_start(collector *gc)
+{
+    return load_relaxed(cleaners.state) != ABSENT || runtime_call_unstoppable(start_thread, gc);
+}
+
+bool cleaners_stop(collector *gc)
+{
+    if (is_cleaner_thread)
+        error_fatal("a cleaner cannot call the last lull_shutdown: call it on another thread");
+    /* Not held for the join, because the cleaner that is running may need it. */
+    instance_lock();
+    bool present = load_relaxed(cleaners.state) == PRESENT;
+    if (present)
+        store_relaxed(cleaners.state, QUITTING);
+    instance_unlock();
+    if (present) {
+        event_count_signal(&gc->weak.announcements, INT_MAX);
+        os_thread_join(cleaners.thread);
+        atomic_store_explicit(&cleaners.state, ABSENT, memory_order_release); /* pairs with cleaners_start_locked */
+    }
+    return present;
+}
+
+void cleaners_after_fork(collector *gc)
+{
+    gc->weak.generation++;
+    if (!is_cleaner_thread)
+        store_relaxed(cleaners.state, ABSENT);
+}
+
+static uint32_t hash_for(const void *object)
+{
+    return (uint32_t)lull_identity_hash(object);
+}
+
+static bool check_cleaner(collector *gc, const void *object, void (*clean)(void *), const void *native)
+{
+    if (!heap_contains(&gc->heap, (uintptr_t)object))
+        error_set("lull_on_collect needs an object in the heap, and %p is not one.", object);
+    else if (!clean)
+        error_set("lull_on_collect needs a function to call, not NULL.");
+    else if (heap_contains(&gc->heap, (uintptr_t)native))
+        error_set("lull_on_collect needs a `native` outside the heap: pass a descriptor or malloc memory.");
+    else
+        return true;
+    errno = EINVAL;
+    return false;
+}
+
+int lull_on_collect(const void *object, void (*clean)(void *), void *native)
+{
+    mutator *self = runtime_enter("register a cleaner");
+    collector *gc = runtime_collector();
+    if (!self || !check_cleaner(gc, object, clean, native) || !entries_accept(gc, self, object, "lull_on_collect") ||
+        !cleaners_start(gc))
+        return -1;
+    uint32_t hash = hash_for(object);
+    bool has_collected = false;
+    weak_entry *entry;
+    do {
+        entries_lock(gc, self);
+        entry = entries_add(gc, self, WEAK_CLEANER, hash, object, (const void *)clean);
+        if (entry)
+            slot_store(&entry->value, (uintptr_t)native);
+        entries_unlock(gc, self);
+    } while (!entry && entries_make_room(gc, self, &has_collected));
+    return entry ? 0 : -1;
+}
+
+void lull_clean_now(const void *object)
+{
+    if (!visit_finds_in_heap(object) || !runtime_enter_if_running("run cleaners"))
+        return;
+    collector *gc = runtime_collector();
+    if (!entries_accept(gc, mutator_current(), object, "lull_clean_now"))
+        error_fatal("%s", error_last());
+    for (uint32_t hash = hash_for(object);;) {
+        mutator *self = runtime_enter_or_abort("run cleaners");
+        entries_lock(gc, self);
+        weak_entry *entry = weak_table_find(&gc->weak, WEAK_CLEANER, hash, (uintptr_t)object, 0);
+        cleaning next = entry ? take(&gc->weak, entry) : (cleaning){0};
+        entries_unlock(gc, self);
+        if (!entry)
+            return;
+        if (next.clean)
+            next.clean(next.native);
+    }
+}

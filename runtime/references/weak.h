@@ -1,0 +1,19 @@
+/* The objects that stand for entries of the weak table. */
+#pragma once
+
+#include "heap/direct_table.h"
+
+struct lull_weak {
+    weak_entry *entry;
+};
+
+struct lull_weak_map {
+    uint64_t salt;
+    size_t count; /* under the table's lock */
+};
+
+struct lull_buffer {
+    direct_block *block; /* null once it is freed */
+    void *data;
+    size_t bytes;
+};

@@ -1,0 +1,231 @@
+/* The buffer is a ring with one producer at a time and one consumer, which takes no lock. So an output that blocks
+ * holds up only its own thread. */
+#include "support/log/writer.h"
+
+#include "support/basics.h"
+#include "support/event_count.h"
+#include "support/log/file.h"
+#include "support/log/format.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+_Static_assert(LOG_LINE_BYTES <= PIPE_BUF, "a chunk holds at least one line");
+
+struct log_writer {
+    uint64_t start;
+    log_file file; /* the thread's, while there is one */
+    struct pollfd writable;
+    bool torn; /* the output took only a part of the last line */
+    pthread_t thread;
+    bool has_thread;
+    _Atomic bool closing;
+    _Atomic uint32_t finished;
+    _Atomic unsigned decorators;
+    _Atomic uint64_t most_files, most_bytes;
+    _Atomic uint64_t queued, taken; /* bytes so far */
+    _Atomic uint64_t dropped;       /* lines not yet reported */
+    /* Whole lines, which a pipe takes in one piece, so that the host's output never lands inside one. */
+    char chunk[PIPE_BUF];
+    char ring[LOG_BUFFER_BYTES];
+};
+
+static event_count activity;
+static _Atomic uint64_t all_dropped;
+
+void log_writers_wake(void)
+{
+    event_count_signal(&activity, INT_MAX);
+}
+
+/* The only place where the thread can be cancelled. Returns how many bytes the output took. */
+static size_t write_bytes(log_writer *writer, const char *bytes, size_t length)
+{
+    size_t done = 0;
+    writer->writable = (struct pollfd){.fd = writer->file.descriptor, .events = POLLOUT};
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+    while (done < length) {
+        ssize_t written = write(writer->file.descriptor, bytes + done, length - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written < 0 && errno == EAGAIN)
+            poll(&writer->writable, 1, -1);
+        else if (written == 0 || errno != EINTR)
+            break;
+    }
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    return done;
+}
+
+static size_t write_chunk(log_writer *writer, size_t length)
+{
+    if (writer->torn && !write_bytes(writer, "\n", 1))
+        return 0;
+    log_file_make_room(&writer->file,
+                       (log_rotation){load_relaxed(writer->most_files), load_relaxed(writer->most_bytes)});
+    size_t done = write_bytes(writer, writer->chunk, length);
+    writer->torn = done && writer->chunk[done - 1] != '\n';
+    return done;
+}
+
+static size_t before_wrap(uint64_t position, size_t length)
+{
+    size_t room = LOG_BUFFER_BYTES - position % LOG_BUFFER_BYTES;
+    return length < room ? length : room;
+}
+
+static size_t take_chunk(log_writer *writer)
+{
+    /* relaxed: this thread's own. acquire: pairs with log_writer_put's release of the bytes. */
+    uint64_t taken = atomic_load_explicit(&writer->taken, memory_order_relaxed);
+    size_t length = atomic_load_explicit(&writer->queued, memory_order_acquire) - taken;
+    if (length > sizeof writer->chunk)
+        length = sizeof writer->chunk;
+    size_t first = before_wrap(taken, length);
+    memcpy(mempcpy(writer->chunk, writer->ring + taken % LOG_BUFFER_BYTES, first), writer->ring, length - first);
+    while (length && writer->chunk[length - 1] != '\n')
+        length--;
+    /* release: the bytes are copied before the producer may overwrite them. */
+    atomic_store_explicit(&writer->taken, taken + length, memory_order_release);
+    return length;
+}
+
+static void count_dropped(log_writer *writer)
+{
+    add_relaxed(writer->dropped, 1);
+    add_relaxed(all_dropped, 1);
+}
+
+uint64_t log_lines_dropped(void)
+{
+    return load_relaxed(all_dropped);
+}
+
+__attribute__((noinline)) static size_t compose_report(log_writer *writer, uint64_t dropped)
+{
+    char message[128];
+    snprintf(message, sizeof message, "Dropped %" PRIu64 " log lines: the output was too slow or failed", dropped);
+    unsigned decorators = load_relaxed(writer->decorators);
+    log_decorations decorations;
+    log_decorate(&decorations, decorators, writer->start, LOG_GC_LULL, LOG_WARNING);
+    return log_compose(writer->chunk, &decorations, decorators, &(log_widths){0}, message);
+}
+
+static void drain(log_writer *writer)
+{
+    for (size_t length; (length = take_chunk(writer)) != 0;)
+        for (size_t i = write_chunk(writer, length); i < length; i++)
+            if (writer->chunk[i] == '\n')
+                count_dropped(writer);
+
+    uint64_t dropped = exchange_relaxed(writer->dropped, 0); /* only a count */
+    if (dropped) {
+        size_t length = compose_report(writer, dropped);
+        if (write_chunk(writer, length) < length)
+            add_relaxed(writer->dropped, dropped);
+    }
+}
+
+static void *run(void *argument)
+{
+    log_writer *writer = argument;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    log_file_follow_process(&writer->file,
+                            (log_rotation){load_relaxed(writer->most_files), load_relaxed(writer->most_bytes)});
+    for (;;) {
+        uint32_t seen = event_count_read(&activity);
+        /* acquire: pairs with log_writer_free, so that the last drain sees every line. */
+        bool closing = atomic_load_explicit(&writer->closing, memory_order_acquire);
+        drain(writer);
+        if (closing)
+            break;
+        event_count_wait(&activity, seen, OS_FOREVER);
+    }
+    /* relaxed: the join orders the rest. */
+    atomic_store_explicit(&writer->finished, 1, memory_order_relaxed);
+    os_wake(&writer->finished, 1);
+    return NULL;
+}
+
+static bool ensure_thread(log_writer *writer)
+{
+    if (!writer->has_thread)
+        writer->has_thread = os_thread_start(&writer->thread, "lull-log", run, writer);
+    return writer->has_thread;
+}
+
+void log_writer_adjust(log_writer *writer, const log_output_settings *settings)
+{
+    store_relaxed(writer->decorators, settings->decorators);
+    store_relaxed(writer->most_files, settings->rotation.files);
+    store_relaxed(writer->most_bytes, settings->rotation.bytes);
+}
+
+log_writer *log_writer_new(const log_output_settings *settings, uint64_t start, time_t date)
+{
+    log_writer *writer = os_reserve(sizeof *writer, "the log's buffer");
+    if (!writer)
+        return NULL;
+    writer->start = start;
+    if (log_file_open(&writer->file, settings, date)) {
+        if (ensure_thread(writer))
+            return writer;
+        log_file_close(&writer->file);
+    }
+    os_unreserve(writer, sizeof *writer);
+    return NULL;
+}
+
+static bool finishes_by(log_writer *writer, uint64_t deadline)
+{
+    while (!atomic_load_explicit(&writer->finished, memory_order_relaxed)) {
+        uint64_t now = os_now();
+        if (now >= deadline)
+            return false;
+        os_wait(&writer->finished, 0, deadline - now);
+    }
+    return true;
+}
+
+void log_writer_free(log_writer *writer, uint64_t deadline)
+{
+    if (writer->has_thread) {
+        atomic_store_explicit(&writer->closing, true, memory_order_release);
+        log_writers_wake();
+        struct stat status;
+        bool is_file = fstat(writer->file.descriptor, &status) == 0 && S_ISREG(status.st_mode);
+        if (!is_file && !finishes_by(writer, deadline))
+            pthread_cancel(writer->thread);
+        os_thread_join(writer->thread);
+    }
+    log_file_close(&writer->file);
+    os_unreserve(writer, sizeof *writer);
+}
+
+void log_writer_put(log_writer *writer, const char *line, size_t length)
+{
+    /* relaxed: the caller's lock orders producers. acquire and release: they pair with take_chunk. */
+    uint64_t queued = atomic_load_explicit(&writer->queued, memory_order_relaxed);
+    uint64_t taken = atomic_load_explicit(&writer->taken, memory_order_acquire);
+    if (queued + length - taken > LOG_BUFFER_BYTES || !ensure_thread(writer)) {
+        count_dropped(writer);
+        return;
+    }
+    size_t first = before_wrap(queued, length);
+    memcpy(writer->ring + queued % LOG_BUFFER_BYTES, line, first);
+    memcpy(writer->ring, line + first, length - first);
+    atomic_store_explicit(&writer->queued, queued + length, memory_order_release);
+}
+
+void log_writer_after_fork(log_writer *writer)
+{
+    writer->has_thread = writer->torn = false;
+    atomic_init(&writer->queued, 0);
+    atomic_init(&writer->taken, 0);
+    atomic_init(&writer->dropped, 0);
+    atomic_init(&activity.sleepers, 0);
+}

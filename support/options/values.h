@@ -1,0 +1,57 @@
+/* The values of the options, as plain data. */
+#pragma once
+
+#include "support/log/settings.h"
+
+typedef enum collector_kind {
+    COLLECTOR_G1,
+    COLLECTOR_CMS,
+    COLLECTOR_PARALLEL,
+    COLLECTOR_PARNEW,
+    COLLECTOR_SERIAL
+} collector_kind;
+
+/* What the defaults depend on. */
+typedef struct machine_facts {
+    uint64_t memory_bytes;
+    unsigned processors, nodes;
+} machine_facts;
+
+/* After options_parse every field holds the value in force, defaults included. */
+typedef struct options {
+    collector_kind collector;
+    bool use_parnew;       /* CMS: the young generation has N workers */
+    bool use_parallel_old; /* Parallel: compaction has N workers */
+
+    uint64_t max_heap_bytes, initial_heap_bytes; /* multiples of region_bytes */
+    uint64_t region_bytes;                       /* a power of two, 256 KiB to 32 MiB */
+    uint64_t young_bytes;                        /* -Xmn, a multiple of region_bytes; 0 if not given */
+    double max_ram_percent;
+    uint64_t stack_bytes;
+    uint64_t max_permanent_bytes; /* max_heap_bytes if not given */
+    uint64_t max_direct_bytes;    /* likewise */
+    uint64_t pretenure_bytes;     /* 0 is off */
+
+    double max_pause_millis;         /* 0 if there is no target */
+    double pause_interval_millis;    /* 0 if not given */
+    double periodic_interval_millis; /* 0 is off */
+    uint64_t parallel_threads;
+    uint64_t concurrent_threads; /* 0 under a collector without a concurrent cycle */
+    uint64_t gc_time_ratio;
+
+    uint64_t new_ratio, survivor_ratio, target_survivor_percent, max_tenuring_threshold;
+    uint64_t initiating_heap_percent; /* G1 */
+    uint64_t cms_initiating_percent, cms_full_pauses_before_compaction;
+    bool new_ratio_given, max_tenuring_threshold_given, initiating_heap_percent_given;
+    bool cms_occupancy_only, cms_compact_at_full;
+    bool adaptive_size_policy, overhead_limit, handle_promotion_failure;
+    bool disable_explicit_gc, explicit_gc_concurrent;
+
+    bool use_numa, always_pretouch, transparent_huge_pages;
+    bool exit_on_out_of_memory, crash_on_out_of_memory, dump_on_out_of_memory;
+    char heap_dump_path[LOG_PATH_BYTES]; /* as given, with %p and %t; empty if it was not */
+    bool verify_before, verify_during, verify_after, stress;
+    uint64_t stop_signal;
+
+    log_settings log;
+} options;
