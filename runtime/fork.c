@@ -6,6 +6,8 @@
  *
  * Handlers prepare in the reverse order of their registration. These are registered before main, so the program's own
  * have their locks, and the allocator's have not, by the time of the rendezvous. */
+#include "runtime/fork.h"
+
 #include "collectors/control/startup.h"
 #include "heap/types.h"
 #include "runtime/core/visit.h"
@@ -131,7 +133,7 @@ static void after_fork_in_child(void)
     release_locks();
 }
 
-__attribute__((constructor(101))) static void watch_for_forks(void)
+void fork_register_handlers(void)
 {
     arena_free(arena_allocate(1)); /* the allocator registers its handlers when it is first used */
     if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)

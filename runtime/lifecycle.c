@@ -6,6 +6,7 @@
 #include "runtime/diagnostics/heap_dump.h"
 #include "runtime/diagnostics/leak_checker.h"
 #include "runtime/diagnostics/listener.h"
+#include "runtime/fork.h"
 #include "runtime/objects/out_of_memory.h"
 #include "runtime/references/cleaners.h"
 #include "runtime/references/entries.h"
@@ -13,6 +14,12 @@
 #include "support/options/options.h"
 
 static bool had_cleaners; /* the last lull_shutdown has stopped their thread */
+
+/* Here, because a static link takes only the files that something refers to. */
+__attribute__((constructor(101))) static void before_main(void)
+{
+    fork_register_handlers();
+}
 
 static void stop(collector *gc)
 {

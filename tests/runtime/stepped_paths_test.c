@@ -1,5 +1,6 @@
 /* lull's own paths, as the compiler really makes them, with one pause at each instruction in turn.
  * LULL_TEST_SWEEP=N follows long paths N times as far in that way, and tries every kind of pause at every step. */
+#include "collectors/control/concurrent.h"
 #include "collectors/control/requests.h"
 #include "runtime/core/instance.h"
 #include "tests/harness/stepping.h"

@@ -1,3 +1,4 @@
+#include "support/log/log.h"
 #include "support/log/writer.h"
 #include "tests/harness/threads.h"
 #include "tests/support/fixtures.h"

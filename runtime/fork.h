@@ -1,0 +1,4 @@
+/* What lull does when the process forks. */
+#pragma once
+
+void fork_register_handlers(void);
