@@ -68,7 +68,6 @@ links_lead_somewhere() {
 grep -rohwE '(lull|LULL)_[A-Za-z0-9_]+' include runtime >"$scratch/names"
 grep -oE '"[a-z_]+"' runtime/diagnostics/metrics.c | sed -E 's/"(.*)"/lull_\1/' >>"$scratch/names"
 grep -oE 'LULL_TEST_[A-Z]+' tests/harness/stepping.c >>"$scratch/names"
-grep -oE 'LULL_TEST_[A-Z]+' tests/harness/stepping.c >>"$scratch/names"
 { echo Name && grep -oE '[A-Za-z0-9]+' support/options/rows.h; } >"$scratch/options"
 for page in "${pages[@]}"; do
     check "$page names only calls and metrics that exist" names_exist "$page"
