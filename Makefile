@@ -17,7 +17,7 @@ OBJCOPY ?= objcopy
 JOBS ?= 2
 # address, undefined or thread
 SANITIZE ?=
-# `no` takes lull's own tables from the host's malloc, so that dlopen can load the library.
+# `no` takes lull's own tables from the host's malloc.
 JEMALLOC ?= yes
 $(if $(filter yes no,$(JEMALLOC)),,$(error JEMALLOC is yes or no, not '$(JEMALLOC)'))
 
@@ -44,13 +44,17 @@ COMPILE_FLAGS = $(LANGUAGE_FLAGS) $(MACHINE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS
 LINK_FLAGS = -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,-z,now $(LDFLAGS)
 # No PLT: lazy binding would take kilobytes of a fiber's stack, also in the stop signal's handler.
 LIBRARY_FLAGS := -fPIC -fno-plt -fvisibility=hidden -fexceptions -ftls-model=initial-exec
-# jemalloc exports malloc too. With libc before it, a program keeps libc's. g++ would move a plain -lc to the end.
-DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm $(if $(filter yes,$(JEMALLOC)),-l:libc.so.6 -ljemalloc)
+DEPENDENCIES := -lurcu-bp -lurcu-cds -lurcu-common -lhwloc -lm
+# See make/jemalloc.mk.
+ifeq ($(JEMALLOC),yes)
+JEMALLOC_OBJECT := $(BUILD)/jemalloc.o
+JEMALLOC_SHARED := $(BUILD)/lib/$(subst .so,-jemalloc.so,$(SONAME))
+JEMALLOC_FILTER := -Wl,--auxiliary,$(notdir $(JEMALLOC_SHARED)) '-Wl,-rpath,$$ORIGIN'
+endif
 
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard $(1))))
 LIBRARY_FOLDERS := runtime runtime/* collectors/* collectors barriers safepoint heap support support/*
-UNUSED_ARENA := %/arena_$(if $(filter yes,$(JEMALLOC)),libc,jemalloc).o
-LIBRARY_OBJECTS := $(filter-out $(UNUSED_ARENA),$(call objects_of,$(LIBRARY_FOLDERS:=/*.c)))
+LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_FOLDERS:=/*.c))
 # The same with assertions, for the tests.
 ASSERTING_OBJECTS := $(LIBRARY_OBJECTS:$(BUILD)/objects/%=$(BUILD)/asserting/%)
 KV_OBJECTS := $(call objects_of,examples/lull-kv.c)
@@ -60,6 +64,7 @@ STRESS_OBJECTS := $(call objects_of,stress/*.c stress/harnesses/*.c)
 REPORT := $(BUILD)/bin/lull-report
 SHARED := $(BUILD)/lib/$(SONAME)
 STATIC := $(BUILD)/lib/liblull.a
+NO_UDEV := $(BUILD)/lib/liblull-no-udev.a
 INTERNAL := $(BUILD)/liblull-internal.a
 INSTALLED_PROGRAMS := $(BUILD)/bin/lull-kv $(BUILD)/bin/lull-stress $(REPORT)
 PROGRAMS := $(INSTALLED_PROGRAMS) $(BUILD)/bin/lull-demo
@@ -73,16 +78,17 @@ COMMA := ,
 INSTALLED_LIBRARIES = $(shell PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" packaging/install path-to-libraries)
 RUN_PATH = $$ORIGIN/../lib$(if $(filter-out lib,$(LIBDIR)),:$$ORIGIN/$(INSTALLED_LIBRARIES))
 
-all: $(SHARED) $(STATIC) $(PROGRAMS)
+all: $(SHARED) $(STATIC) $(NO_UDEV) $(PROGRAMS)
 
 # These files change only with their text, so other flags, or a deleted source, cause a rebuild.
 $(BUILD)/flags: export TEXT = $(CC) $(COMPILE_FLAGS) $(LIBRARY_FLAGS) $(POINTER_FLAGS) $(LINK_FLAGS)
-$(BUILD)/members: export TEXT = $(LIBRARY_OBJECTS:$(BUILD)/%=%)
+$(BUILD)/members: export TEXT = $(LIBRARY_OBJECTS:$(BUILD)/%=%) $(notdir $(JEMALLOC_OBJECT))
 $(BUILD)/rpath: export TEXT = $(if $(filter yes,$(RPATH)),"-Wl$(COMMA)-rpath$(COMMA)$(RUN_PATH)")
 $(BUILD)/flags $(BUILD)/members $(BUILD)/rpath: always
 	@mkdir -p $(@D) && echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
 
 $(LIBRARY_OBJECTS): OBJECT_FLAGS = $(LIBRARY_FLAGS)
+$(BUILD)/objects/packaging/%.o: OBJECT_FLAGS = -fPIC
 $(BUILD)/objects/tests/%.o: OBJECT_FLAGS = -DLULL_ASSERTIONS
 $(BUILD)/asserting/%.o: %.c $(BUILD)/flags
 	$(call show,compile) $(CC) $(COMPILE_FLAGS) $(POINTER_FLAGS) $(LIBRARY_FLAGS) -DLULL_ASSERTIONS -MMD -MP -c $< -o $@
@@ -91,18 +97,21 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 
 # nodelete: dlclose of a plugin must not unmap lull under its threads and signal handler.
 # clang leaves a sanitizer's symbols for the program to define.
-$(SHARED): $(LIBRARY_OBJECTS) $(BUILD)/members $(SYMBOLS)
+$(SHARED): $(LIBRARY_OBJECTS) $(BUILD)/members $(SYMBOLS) $(JEMALLOC_SHARED)
 	$(call show,link) $(CC) -shared $(LINK_FLAGS) -Wl,-soname,$(SONAME) -Wl,-Bsymbolic-functions -z nodelete \
-	    -Wl,--version-script,$(SYMBOLS) $(if $(SANITIZE),,-z defs) $(LIBRARY_OBJECTS) $(DEPENDENCIES) -o $@
+	    -Wl,--version-script,$(SYMBOLS) $(if $(SANITIZE),,-z defs) $(JEMALLOC_FILTER) \
+	    $(LIBRARY_OBJECTS) $(DEPENDENCIES) -o $@
 	@ln -sf $(SONAME) $(@D)/liblull.so
 
 # One object, whose internal names are local and so cannot collide with a program's.
-$(BUILD)/lull.o: $(LIBRARY_OBJECTS) $(BUILD)/members
-	$(call show,link) $(LD) -r --force-group-allocation $(LIBRARY_OBJECTS) -o $@ && $(OBJCOPY) --localize-hidden $@
+$(BUILD)/lull.o: $(LIBRARY_OBJECTS) $(JEMALLOC_OBJECT) $(BUILD)/members
+	$(call show,link) $(LD) -r --force-group-allocation $(filter %.o,$^) -o $@ && \
+	    $(OBJCOPY) --localize-hidden --wildcard --localize-symbol='lull_jemalloc_*' $@
 
 $(STATIC): $(BUILD)/lull.o
 $(INTERNAL): $(ASSERTING_OBJECTS) $(BUILD)/members
-$(STATIC) $(INTERNAL):
+$(NO_UDEV): $(BUILD)/objects/packaging/no_udev.o
+$(STATIC) $(INTERNAL) $(NO_UDEV):
 	$(call show,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(BUILD)/bin/lull-kv: $(KV_OBJECTS)

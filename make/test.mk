@@ -56,7 +56,7 @@ $(BUILD)/objects/%-gcc.o: %.c $(BUILD)/flags
 $(BUILD)/objects/%-clang.o: %.c $(BUILD)/flags
 	$(call show,compile) clang $(COMPILE_FLAGS) -O2 $(clang_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(HARNESS_OBJECTS) $(INTERNAL)
+$(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(HARNESS_OBJECTS) $(JEMALLOC_OBJECT) $(INTERNAL)
 	$(call show,link) $(CC) $(LINK_FLAGS) $^ $$(pkg-config --libs check) $(DEPENDENCIES) -o $@
 
 $(addprefix $(BUILD)/tests/runtime/fiber_reserve_test,-gcc -clang) $(BUILD)/tests/runtime/fiber_reserve_test: \

@@ -1,9 +1,12 @@
-/* Memory outside the heap, for lull's tables and for direct buffers. The build chooses arena_jemalloc.c or
- * arena_libc.c. Never call these in a pause or a no-safepoint section: a stopped thread may hold one of the allocator's
- * locks. None of them changes errno. */
+/* Memory outside the heap, for lull's tables and for direct buffers. Never call these in a pause or a no-safepoint
+ * section: a stopped thread may hold one of the allocator's locks. None of them changes errno. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* False if the memory comes from the host's malloc. */
+bool arena_is_private(void);
 
 /* Zeroed and aligned to 16, or null. `bytes` is not zero. */
 void *arena_allocate(size_t bytes);

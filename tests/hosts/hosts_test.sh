@@ -29,8 +29,20 @@ libraries_share_a_heap() {
     runs "$1" '^lull: warning: .*-Xmx set to 16m: the value 32m is ignored'
 }
 
-with_more_static_storage() {
-    GLIBC_TUNABLES=glibc.rtld.optional_static_tls=8192 "$@"
+buffers_come_from() {
+    with_lull gcc "$here/allocator_host.c" -o host && MALLOC_CONF=stats_print:true runs host "^$1\$"
+}
+
+links_with_own_new() {
+    local -a flags
+    read -ra flags <<<"$(pkg-config --cflags lull) $(pkg-config --variable=static_libs lull)"
+    g++ -O2 "$here/operator_new_host.cpp" "${flags[@]}" -o host && runs host
+}
+
+links_wholly_static() {
+    local -a flags
+    read -ra flags <<<"$(pkg-config --cflags --libs --static lull)"
+    gcc -static -O2 -D_GNU_SOURCE "$1" "${flags[@]}" -o host && runs host "${2:-}"
 }
 
 calls_no_checks() {
@@ -50,12 +62,13 @@ check "a host with its own malloc" builds_and_runs gcc "$here/malloc_host.c"
 check "a host with its own liburcu" builds_and_runs gcc "$here/rcu_host.c" -lurcu-memb -lurcu-bp
 check "two libraries build" build_libraries
 check "two libraries share one heap" libraries_share_a_heap linked_host
-check "dlopen cannot load jemalloc" fails_with "jemalloc.*static TLS" ./plugin_host
-check "dlopen can with the tunable" with_more_static_storage libraries_share_a_heap plugin_host
+check "dlopen loads them, and they share one heap" libraries_share_a_heap plugin_host
+check "lull's jemalloc is used, and neither seen nor configured by the host" buffers_come_from "a private arena"
+check "a static C++ host with its own operator new" links_with_own_new
+check "cc -static" links_wholly_static "$here/allocator_host.c" "^a private arena$"
 
 check "make install JEMALLOC=no" install_lull "$scratch/plain" JEMALLOC=no
 export PKG_CONFIG_PATH=$scratch/plain/lib/pkgconfig
 check "that build needs no jemalloc" needs_no_jemalloc "$scratch/plain"
-check "two plugins build" build_libraries
-check "dlopen loads them, and they share one heap" libraries_share_a_heap plugin_host
+check "that build takes buffers from malloc" buffers_come_from malloc
 check "that build uses a host's own malloc, and never in a pause" builds_and_runs gcc "$here/malloc_host.c"

@@ -1,0 +1,3 @@
+#include "support/reentry.h"
+
+__thread volatile unsigned reentry_depth;
