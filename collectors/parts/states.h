@@ -5,12 +5,15 @@
 #include "collectors/parts/phase_gate.h"
 #include "support/thread_group.h"
 
+#include <sys/resource.h>
+
 /* collectors/phases/cycle.c writes it. */
 typedef struct cycle {
     _Atomic uint32_t phase;
     _Atomic uint64_t started; /* cycles so far */
     uint64_t id, began, phase_began, stalls_before, stall_time_before;
     size_t old_bytes_before;
+    struct rusage usage_before;                          /* the present phase, for the log */
     _Atomic size_t inflow_before, runway, expected_work; /* the pace of the present phase */
     _Atomic uint64_t mark_time;
     /* What mutators tell it. */

@@ -8,9 +8,11 @@
 #include <string.h>
 
 /* A line under a collection's number. Nothing is formatted unless it is wanted. */
-#define GC_LINE(tags, level, id, format, ...)                                                                   \
-    (log_enabled(tags, level) ? log_line(tags, level, "GC(%" PRIu64 ") " format, (uint64_t)(id), ##__VA_ARGS__) \
-                              : (void)0)
+#define GC_LINE_AT(when, tags, level, id, format, ...)                                              \
+    (log_enabled(tags, level)                                                                       \
+         ? log_line_at(when, tags, level, "GC(%" PRIu64 ") " format, (uint64_t)(id), ##__VA_ARGS__) \
+         : (void)0)
+#define GC_LINE(...) GC_LINE_AT(os_now(), __VA_ARGS__)
 
 static double milliseconds(uint64_t nanoseconds)
 {
@@ -22,20 +24,44 @@ static double seconds_between(struct timeval from, struct timeval to)
     return (double)(to.tv_sec - from.tv_sec) + (double)(to.tv_usec - from.tv_usec) / 1e6;
 }
 
+/* GCViewer and GCToolkit know only regions of whole megabytes. */
+static size_t counted_region_bytes(const collector *gc)
+{
+    return MAX(gc->heap.region_bytes, MIB);
+}
+
 void gc_log_start(const collector *gc)
 {
     const heap *heap = &gc->heap;
-    log_line(LOG_GC, LOG_INFO, "Using %s", gc->plan.name);
+    log_header(LOG_GC, "Using %s", gc->plan.name);
     bool whole = heap->region_bytes >= MIB;
-    log_line(LOG_GC_INIT, LOG_INFO, "Heap Region Size: %zu%c", heap->region_bytes / (whole ? MIB : KIB),
-             whole ? 'M' : 'K');
-    log_line(LOG_GC_INIT, LOG_INFO, "Heap Initial Capacity: %zuM", gc->ergonomics.limits.capacity / MIB);
-    log_line(LOG_GC_INIT, LOG_INFO, "Heap Max Capacity: %zuM", heap->max_bytes / MIB);
-    log_line(LOG_GC_INIT, LOG_INFO, "Parallel Workers: %u", gc->workers.count);
+    log_header(LOG_GC_INIT, "Heap Region Size: %zu%c", heap->region_bytes / (whole ? MIB : KIB), whole ? 'M' : 'K');
+    log_header(LOG_GC_INIT, "Heap Initial Capacity: %zuM", gc->ergonomics.limits.capacity / MIB);
+    log_header(LOG_GC_INIT, "Heap Max Capacity: %zuM", heap->max_bytes / MIB);
+    log_header(LOG_GC_INIT, "Parallel Workers: %u", gc->workers.count);
     if (gc->plan.marks_concurrently)
-        log_line(LOG_GC_INIT, LOG_INFO, "Concurrent Workers: %u", gc->concurrent_threads.count);
+        log_header(LOG_GC_INIT, "Concurrent Workers: %u", gc->concurrent_threads.count);
     if (gc->machine.binds)
-        log_line(LOG_GC_INIT, LOG_INFO, "NUMA Nodes: %u", gc->machine.nodes);
+        log_header(LOG_GC_INIT, "NUMA Nodes: %u", gc->machine.nodes);
+    if (gc->plan.young_name)
+        return;
+    if (!whole)
+        log_header(LOG_GC_INIT, "Regions are counted in units of 1M");
+    log_header(LOG_GC_HEAP, "Heap region size: %zuM", counted_region_bytes(gc) / MIB);
+}
+
+typedef struct region_counts {
+    size_t eden, survivor, old, large;
+} region_counts;
+
+/* Tools take these for sizes, so they count objects and not holes. The running sum is rounded, and not each space: what
+ * only moves from one space to another then leaves the total as it was. */
+static region_counts count_regions(const occupancy *bytes, size_t region)
+{
+    size_t large = round_up(bytes->large_bytes, region) / region, tenured = round_up(bytes->old_bytes, region) / region;
+    size_t kept = round_up(bytes->old_bytes + bytes->survivor_bytes, region) / region;
+    size_t all = round_up(bytes->old_bytes + bytes->young_bytes, region) / region;
+    return (region_counts){all - kept, kept - tenured, less_or_zero(tenured, large), large};
 }
 
 static void log_spaces(const collector *gc, const pause_record *record)
@@ -50,14 +76,37 @@ static void log_spaces(const collector *gc, const pause_record *record)
                 after->old_bytes / KIB, MAX(ergonomics_old_capacity(&gc->ergonomics), after->old_bytes) / KIB);
         return;
     }
-    size_t region = gc->heap.region_bytes;
-    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Eden regions: %zu->%zu(%zu)", before->eden_regions, after->eden_regions,
+    size_t region = counted_region_bytes(gc);
+    region_counts from = count_regions(before, region), to = count_regions(after, region);
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Eden regions: %zu->%zu(%zu)", from.eden, to.eden,
             round_up(eden, region) / region);
-    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Survivor regions: %zu->%zu(%zu)", before->survivor_regions,
-            after->survivor_regions, round_up(survivors, region) / region);
-    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Old regions: %zu->%zu", before->old_regions, after->old_regions);
-    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Humongous regions: %zu->%zu", before->large_regions,
-            after->large_regions);
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Survivor regions: %zu->%zu(%zu)", from.survivor, to.survivor,
+            round_up(survivors, region) / region);
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Old regions: %zu->%zu", from.old, to.old);
+    GC_LINE(LOG_GC_HEAP, LOG_INFO, record->id, "Humongous regions: %zu->%zu", from.large, to.large);
+}
+
+static void log_processor_time(uint64_t when, uint64_t id, const struct rusage *before, uint64_t duration)
+{
+    if (!log_enabled(LOG_GC_CPU, LOG_INFO))
+        return;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    GC_LINE_AT(when, LOG_GC_CPU, LOG_INFO, id, "User=%.2fs Sys=%.2fs Real=%.2fs",
+               seconds_between(before->ru_utime, usage.ru_utime), seconds_between(before->ru_stime, usage.ru_stime),
+               (double)duration / SECOND);
+}
+
+static void log_opening(const pause_record *record, const char *title)
+{
+    GC_LINE_AT(record->began, LOG_GC_START, LOG_INFO, record->id, "%s", title);
+}
+
+static void log_cycle_length(const collector *gc)
+{
+    log_title title = gc->plan.cycle;
+    if (title.text)
+        GC_LINE(title.tags, LOG_INFO, gc->cycle.id, "%s %.3fms", title.text, milliseconds(os_now() - gc->cycle.began));
 }
 
 static void log_closing(const collector *gc, const pause_record *record, const char *title)
@@ -66,13 +115,7 @@ static void log_closing(const collector *gc, const pause_record *record, const c
             (record->before.young_bytes + record->before.old_bytes) / MIB,
             (record->after.young_bytes + record->after.old_bytes) / MIB, gc->ergonomics.limits.capacity / MIB,
             milliseconds(record->duration));
-    if (log_enabled(LOG_GC_CPU, LOG_INFO)) {
-        struct rusage usage;
-        getrusage(RUSAGE_SELF, &usage);
-        GC_LINE(LOG_GC_CPU, LOG_INFO, record->id, "User=%.2fs Sys=%.2fs Real=%.2fs",
-                seconds_between(record->usage_before.ru_utime, usage.ru_utime),
-                seconds_between(record->usage_before.ru_stime, usage.ru_stime), (double)record->duration / SECOND);
-    }
+    log_processor_time(os_now(), record->id, &record->usage_before, record->duration);
     log_line(LOG_SAFEPOINT, LOG_INFO,
              "Safepoint \"%s\", Time since last: %" PRIu64 " ns, Reaching safepoint: %" PRIu64
              " ns, Cleanup: 0 ns, At safepoint: %" PRIu64 " ns, Total: %" PRIu64 " ns",
@@ -194,7 +237,7 @@ void gc_log_young(collector *gc, const pause_record *record, const young_report 
     uint64_t id = record->id;
     char title[96];
     young_title(gc, report, title, sizeof title);
-    GC_LINE(LOG_GC_START, LOG_INFO, id, "%s", title);
+    log_opening(record, title);
     if (gc->plan.young_workers > 1 || gc->plan.mixes)
         GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for evacuation", report->order.worker_count,
                 gc->plan.young_workers);
@@ -249,7 +292,10 @@ void gc_log_full(collector *gc, const pause_record *record, const full_report *r
     uint64_t id = record->id;
     char title[96];
     (void)snprintf(title, sizeof title, "Pause Full (%s)", report->cause);
-    GC_LINE(LOG_GC_START, LOG_INFO, id, "%s", title);
+    if (gc->plan.has_initial_mark && phase_is_concurrent(report->interrupted))
+        gc_log_concurrent_end(gc, report->interrupted == PHASE_MARKING ? gc->plan.marking : gc->plan.sweeping,
+                              record->began - gc->cycle.phase_began);
+    log_opening(record, title);
     if (gc->plan.has_initial_mark && report->was_forced)
         GC_LINE(LOG_GC, LOG_DEBUG, id, "Concurrent mode failure");
     if (gc->plan.full_workers > 1 || gc->plan.mixes)
@@ -263,7 +309,7 @@ void gc_log_full(collector *gc, const pause_record *record, const full_report *r
         GC_LINE(LOG_GC_LULL, LOG_INFO, id, "Swept without compacting");
     if (gc->plan.mixes && phase_is_concurrent(report->interrupted)) {
         GC_LINE(LOG_GC_MARKING, LOG_INFO, gc->cycle.id, "Concurrent Mark Abort");
-        gc_log_concurrent_end(gc, gc->plan.cycle, os_now() - gc->cycle.began);
+        log_cycle_length(gc);
     }
 }
 
@@ -273,13 +319,15 @@ void gc_log_cycle_pause(collector *gc, pause_record *record, lull_event_kind kin
                                          [LULL_EVENT_REMARK] = "Pause Remark",
                                          [LULL_EVENT_CLEANUP] = "Pause Cleanup"};
     record->id = gc->cycle.id;
-    GC_LINE(LOG_GC_START, LOG_INFO, record->id, "%s", titles[kind]);
+    log_opening(record, titles[kind]);
     log_closing(gc, record, titles[kind]);
     publish_pause(gc, record, kind, "", (time_spent){0});
 }
 
-void gc_log_concurrent_start(const collector *gc, log_title title)
+void gc_log_concurrent_start(collector *gc, log_title title)
 {
+    if (gc->plan.has_initial_mark) /* even without a log, which may be switched on during the phase */
+        getrusage(RUSAGE_SELF, &gc->cycle.usage_before);
     if (title.text)
         GC_LINE(title.tags, LOG_INFO, gc->cycle.id, "%s", title.text);
     if (title.text == gc->plan.marking.text)
@@ -289,8 +337,12 @@ void gc_log_concurrent_start(const collector *gc, log_title title)
 
 void gc_log_concurrent_end(const collector *gc, log_title title, uint64_t duration)
 {
-    if (title.text)
-        GC_LINE(title.tags, LOG_INFO, gc->cycle.id, "%s %.3fms", title.text, milliseconds(duration));
+    if (!title.text)
+        return;
+    uint64_t ended = gc->cycle.phase_began + duration;
+    GC_LINE_AT(ended, title.tags, LOG_INFO, gc->cycle.id, "%s %.3fms", title.text, milliseconds(duration));
+    if (gc->plan.has_initial_mark) /* GCToolkit holds back the phase's young pauses until this line */
+        log_processor_time(ended, gc->cycle.id, &gc->cycle.usage_before, duration);
 }
 
 void gc_log_cycle_swept(collector *gc)
@@ -309,7 +361,7 @@ void gc_log_cycle_swept(collector *gc)
 void gc_log_cycle_end(const collector *gc)
 {
     const cycle *cycle = &gc->cycle;
-    gc_log_concurrent_end(gc, gc->plan.cycle, os_now() - cycle->began);
+    log_cycle_length(gc);
     if (gc->plan.has_generations)
         GC_LINE(LOG_GC_HEAP, LOG_INFO, cycle->id, "Old: %zuK->%zuK(%zuK)", cycle->old_bytes_before / KIB,
                 heap_tenured_bytes(&gc->heap) / KIB, ergonomics_old_capacity(&gc->ergonomics) / KIB);

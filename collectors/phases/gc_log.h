@@ -28,7 +28,8 @@ void gc_log_start(const collector *gc);
 void gc_log_young(collector *gc, const pause_record *record, const young_report *report);
 void gc_log_full(collector *gc, const pause_record *record, const full_report *report);
 void gc_log_cycle_pause(collector *gc, pause_record *record, lull_event_kind kind);
-void gc_log_concurrent_start(const collector *gc, log_title title);
+void gc_log_concurrent_start(collector *gc, log_title title);
+/* Of the phase that began at `cycle.phase_began`. */
 void gc_log_concurrent_end(const collector *gc, log_title title, uint64_t duration);
 /* The cycle has freed what it found dead, and counts as completed. */
 void gc_log_cycle_swept(collector *gc);

@@ -11,18 +11,8 @@
 
 static occupancy measure(const collector *gc)
 {
-    const heap *heap = &gc->heap;
-    occupancy now = {.young_bytes = young_used_bytes(&gc->young), .old_bytes = heap_tenured_bytes(heap)};
-    if (!log_enabled(LOG_GC_HEAP, LOG_INFO))
-        return now;
-    size_t young_regions = load_relaxed(gc->young.region_count);
-    for (size_t i = 0; i < young_regions; i++)
-        now.survivor_regions += heap_kind(heap, gc->young.regions[i]) == REGION_SURVIVOR;
-    now.eden_regions = young_regions - now.survivor_regions;
-    now.large_regions = round_up(load_relaxed(heap->large_bytes), heap->region_bytes) >> heap->region_shift;
-    now.old_regions =
-        less_or_zero(heap->region_count, load_relaxed(heap->free_regions) + young_regions + now.large_regions);
-    return now;
+    return (occupancy){young_used_bytes(&gc->young), heap_tenured_bytes(&gc->heap),
+                       load_relaxed(gc->young.survivor_bytes), load_relaxed(gc->heap.large_bytes)};
 }
 
 void pause_count_stall(collector *gc, stall_kind kind, uint64_t duration)

@@ -7,7 +7,7 @@
 
 typedef struct occupancy {
     size_t young_bytes, old_bytes;
-    size_t eden_regions, survivor_regions, large_regions, old_regions;
+    size_t survivor_bytes, large_bytes; /* a part of each */
 } occupancy;
 
 typedef struct pause_record {

@@ -1,5 +1,6 @@
 #include "support/log/format.h"
 
+#include "support/basics.h"
 #include "support/os.h"
 
 #include <inttypes.h>
@@ -90,15 +91,32 @@ static void print_decoration(char *text, log_decorator decorator, const line_fac
     }
 }
 
-void log_decorate(log_decorations *result, unsigned decorators, uint64_t start, log_tags tags, log_level level)
+void log_decorate(log_decorations *result, unsigned decorators, uint64_t start, uint64_t when, log_tags tags,
+                  log_level level)
 {
-    line_facts facts = {.now = os_now(), .tags = tags, .level = level};
-    facts.uptime = facts.now - start;
-    clock_gettime(CLOCK_REALTIME, &facts.wall);
+    struct timespec date;
+    clock_gettime(CLOCK_REALTIME, &date);
+    uint64_t wall = less_or_zero((uint64_t)date.tv_sec * SECOND + (uint64_t)date.tv_nsec, os_now() - when);
+    line_facts facts = {{(time_t)(wall / SECOND), (long)(wall % SECOND)}, when, less_or_zero(when, start), tags, level};
     for (log_decorator decorator = 0; decorator < LOG_DECORATORS; decorator++) {
         result->text[decorator][0] = '\0';
         if (decorators & 1U << decorator)
             print_decoration(result->text[decorator], decorator, &facts);
+    }
+}
+
+void log_decorate_like(log_decorations *result, unsigned decorators, const char *line, log_tags tags, log_level level)
+{
+    memset(result, 0, sizeof *result);
+    stpcpy(result->text[LOG_WITH_LEVEL], log_level_names[level]);
+    stpcpy(result->text[LOG_WITH_TAGS], log_tag_set_names[tags]);
+    for (log_decorator decorator = 0; decorator < LOG_WITH_LEVEL && *line == '['; decorator++) {
+        if (!(decorators & 1U << decorator))
+            continue;
+        line++;
+        for (size_t i = 0; i < LOG_DECORATION_BYTES - 1 && *line != ']' && *line != '\n'; i++)
+            result->text[decorator][i] = *line++;
+        line += *line == ']';
     }
 }
 

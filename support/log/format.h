@@ -40,8 +40,12 @@ typedef struct log_widths {
     uint8_t of[LOG_DECORATORS];
 } log_widths;
 
-/* Fills in the decorations that have a bit in `decorators`, and empties the rest. Uptime counts from `start`. */
-void log_decorate(log_decorations *result, unsigned decorators, uint64_t start, log_tags tags, log_level level);
+/* Fills in the decorations that have a bit in `decorators`, and empties the rest. Uptime counts from `start`, and the
+ * clocks show the moment `when`, which is not in the future. */
+void log_decorate(log_decorations *result, unsigned decorators, uint64_t start, uint64_t when, log_tags tags,
+                  log_level level);
+/* The same, but with the clocks, host, process and thread of a line that has these decorators and ends in a newline. */
+void log_decorate_like(log_decorations *result, unsigned decorators, const char *line, log_tags tags, log_level level);
 
 /* Builds a line, with its newline and no terminator, and returns its length. */
 size_t log_compose(char line[LOG_LINE_BYTES], const log_decorations *decorations, unsigned decorators,

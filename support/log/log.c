@@ -5,6 +5,7 @@
 
 #include "support/assert.h"
 #include "support/log/format.h"
+#include "support/log/header.h"
 #include "support/log/writer.h"
 #include "support/os.h"
 
@@ -158,6 +159,7 @@ void log_close(void)
     output_set set = {0};
     swap_in(&set, 0);
     retire(&set);
+    log_header_clear();
     pthread_mutex_unlock(&change_lock);
     leave(saved);
 }
@@ -178,12 +180,12 @@ __attribute__((destructor)) static void close_at_exit(void)
 }
 
 /* Returns false if the outputs changed so that the line needs other decorations. */
-static bool deliver(log_tags tags, log_level level, const char *message)
+static bool deliver(uint64_t when, log_tags tags, log_level level, const char *message)
 {
     unsigned decorators = atomic_load_explicit(&decorators_in_use, memory_order_relaxed);
     uint64_t since = atomic_load_explicit(&start, memory_order_relaxed);
     log_decorations decorations;
-    log_decorate(&decorations, decorators, since, tags, level);
+    log_decorate(&decorations, decorators, since, when, tags, level);
 
     pthread_mutex_lock(&lines_lock);
     bool unchanged = decorators == atomic_load_explicit(&decorators_in_use, memory_order_relaxed) &&
@@ -199,25 +201,53 @@ static bool deliver(log_tags tags, log_level level, const char *message)
     return unchanged;
 }
 
-void log_line(log_tags tags, log_level level, const char *format, ...)
+__attribute__((format(printf, 4, 0))) static void write_line(uint64_t when, log_tags tags, log_level level,
+                                                             const char *format, va_list arguments)
 {
-    ASSERT_NOT_IN(WORLD_STOPPED);
-    if (!log_enabled(tags, level))
-        return;
     caller_state saved = enter();
 
     char message[LOG_MESSAGE_BYTES];
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* a constant: this cannot fail or allocate */
     locale_t hosts = uselocale(plain);
+    vsnprintf(message, sizeof message, format, arguments);
+    uselocale(hosts);
+    freelocale(plain);
+
+    while (!deliver(when, tags, level, message))
+        continue;
+    log_writers_wake();
+    leave(saved);
+}
+
+void log_line(log_tags tags, log_level level, const char *format, ...)
+{
+    ASSERT_NOT_IN(WORLD_STOPPED);
+    if (!log_enabled(tags, level))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(os_now(), tags, level, format, arguments);
+    va_end(arguments);
+}
+
+void log_line_at(uint64_t when, log_tags tags, log_level level, const char *format, ...)
+{
+    ASSERT_NOT_IN(WORLD_STOPPED);
+    if (!log_enabled(tags, level))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(when, tags, level, format, arguments);
+    va_end(arguments);
+}
+
+void log_header(log_tags tags, const char *format, ...)
+{
+    char message[LOG_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    uselocale(hosts);
-    freelocale(plain);
-
-    while (!deliver(tags, level, message))
-        continue;
-    log_writers_wake();
-    leave(saved);
+    log_header_add(tags, message);
+    log_line(tags, LOG_INFO, "%s", message);
 }

@@ -28,3 +28,8 @@ static inline bool log_enabled(log_tags tags, log_level level)
 /* One line, if enabled. Never waits for the output, keeps errno, and is no cancellation point.
  * Not for use in a pause. */
 void log_line(log_tags tags, log_level level, const char *format, ...) __attribute__((format(printf, 3, 4)));
+/* The same, stamped with an earlier reading of os_now. */
+void log_line_at(uint64_t when, log_tags tags, log_level level, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+/* A line at level info that describes the run, and that each later file repeats. One thread at a time. */
+void log_header(log_tags tags, const char *format, ...) __attribute__((format(printf, 2, 3)));

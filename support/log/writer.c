@@ -6,6 +6,7 @@
 #include "support/event_count.h"
 #include "support/log/file.h"
 #include "support/log/format.h"
+#include "support/log/header.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -20,17 +21,19 @@ struct log_writer {
     uint64_t start;
     log_file file; /* the thread's, while there is one */
     struct pollfd writable;
-    bool torn; /* the output took only a part of the last line */
+    bool torn;      /* the output took only a part of the last line */
+    bool opens_run; /* its first lines will be the header itself */
     pthread_t thread;
     bool has_thread;
     _Atomic bool closing;
     _Atomic uint32_t finished;
-    _Atomic unsigned decorators;
+    _Atomic unsigned decorators, info_tags; /* the latter has a bit for each tag set that it takes at that level */
     _Atomic uint64_t most_files, most_bytes;
     _Atomic uint64_t queued, taken; /* bytes so far */
     _Atomic uint64_t dropped;       /* lines not yet reported */
     /* Whole lines, which a pipe takes in one piece, so that the host's output never lands inside one. */
     char chunk[PIPE_BUF];
+    char line[LOG_LINE_BYTES]; /* of the header */
     char ring[LOG_BUFFER_BYTES];
 };
 
@@ -61,12 +64,50 @@ static size_t write_bytes(log_writer *writer, const char *bytes, size_t length)
     return done;
 }
 
+/* It is stamped like the chunk that follows, so that time does not go back. */
+static void write_header_line(log_writer *writer, log_tags tags, const char *message)
+{
+    if (writer->torn || !(load_relaxed(writer->info_tags) & 1U << tags))
+        return;
+    unsigned decorators = load_relaxed(writer->decorators);
+    log_decorations decorations;
+    log_decorate_like(&decorations, decorators, writer->chunk, tags, LOG_INFO);
+    size_t length = log_compose(writer->line, &decorations, decorators, &(log_widths){0}, message);
+    size_t done = write_bytes(writer, writer->line, length);
+    writer->torn = done && done < length;
+}
+
+/* A file is empty after a rotation, lull's or another program's, and when it is opened in mid-run or after a fork. */
+static void repeat_header_if_empty(log_writer *writer)
+{
+    struct stat status;
+    if (writer->file.is_standard || !log_header_at(0) || fstat(writer->file.descriptor, &status) != 0 ||
+        !S_ISREG(status.st_mode) || status.st_size)
+        return;
+    write_header_line(writer, LOG_GC, LOG_CONTINUES);
+    const log_header_line *line;
+    for (unsigned index = 0; (line = log_header_at(index)); index++)
+        write_header_line(writer, line->tags, line->message);
+}
+
+/* Ends a torn line. False if the output still takes nothing. */
+static bool mend(log_writer *writer)
+{
+    writer->torn = writer->torn && !write_bytes(writer, "\n", 1);
+    return !writer->torn;
+}
+
 static size_t write_chunk(log_writer *writer, size_t length)
 {
-    if (writer->torn && !write_bytes(writer, "\n", 1))
+    if (!mend(writer))
         return 0;
     log_file_make_room(&writer->file,
                        (log_rotation){load_relaxed(writer->most_files), load_relaxed(writer->most_bytes)});
+    if (!writer->opens_run)
+        repeat_header_if_empty(writer);
+    writer->opens_run = false;
+    if (!mend(writer))
+        return 0;
     size_t done = write_bytes(writer, writer->chunk, length);
     writer->torn = done && writer->chunk[done - 1] != '\n';
     return done;
@@ -111,7 +152,7 @@ __attribute__((noinline)) static size_t compose_report(log_writer *writer, uint6
     snprintf(message, sizeof message, "Dropped %" PRIu64 " log lines: the output was too slow or failed", dropped);
     unsigned decorators = load_relaxed(writer->decorators);
     log_decorations decorations;
-    log_decorate(&decorations, decorators, writer->start, LOG_GC_LULL, LOG_WARNING);
+    log_decorate(&decorations, decorators, writer->start, os_now(), LOG_GC_LULL, LOG_WARNING);
     return log_compose(writer->chunk, &decorations, decorators, &(log_widths){0}, message);
 }
 
@@ -160,6 +201,10 @@ static bool ensure_thread(log_writer *writer)
 
 void log_writer_adjust(log_writer *writer, const log_output_settings *settings)
 {
+    unsigned info_tags = 0;
+    for (log_tags tags = 0; tags < LOG_TAG_SETS; tags++)
+        info_tags |= (unsigned)(settings->levels[tags] >= LOG_INFO) << tags;
+    store_relaxed(writer->info_tags, info_tags);
     store_relaxed(writer->decorators, settings->decorators);
     store_relaxed(writer->most_files, settings->rotation.files);
     store_relaxed(writer->most_bytes, settings->rotation.bytes);
@@ -171,6 +216,7 @@ log_writer *log_writer_new(const log_output_settings *settings, uint64_t start, 
     if (!writer)
         return NULL;
     writer->start = start;
+    writer->opens_run = !log_header_at(0);
     if (log_file_open(&writer->file, settings, date)) {
         if (ensure_thread(writer))
             return writer;
@@ -223,7 +269,7 @@ void log_writer_put(log_writer *writer, const char *line, size_t length)
 
 void log_writer_after_fork(log_writer *writer)
 {
-    writer->has_thread = writer->torn = false;
+    writer->has_thread = writer->torn = writer->opens_run = false;
     atomic_init(&writer->queued, 0);
     atomic_init(&writer->taken, 0);
     atomic_init(&writer->dropped, 0);

@@ -133,6 +133,68 @@ TEST_UNDER(a_cms_cycle_is_logged, CMS, CMS_SERIAL_YOUNG)
     expect_same_id(log, "GC\\(([0-9]+)\\) Pause Initial Mark", "GC\\(([0-9]+)\\) Concurrent Sweep");
 }
 
+/* GCToolkit drops the young pauses of a phase that does not end so. */
+TEST_ONCE(each_cms_phase_ends_with_its_processor_time_even_if_a_full_pause_cuts_it_short)
+{
+    start_heap(CMS, SMALL_HEAP UNVERIFIED LOGGED "-XX:CMSInitiatingOccupancyFraction=0");
+    lull_pin(list_new(300000));
+    for (int turn = 0; turn < 10; turn++) {
+        empty_eden(turn % 2 ? 1 : 4);
+        lull_collect();
+    }
+    const char *log = stop_heap(), *end = LINE("gc", "Concurrent (Mark|Sweep|Reset)" TIME);
+    size_t ends = 0;
+    for (const char *rest = log; (rest = after_match(rest, end)); ends++)
+        ck_assert_ptr_eq(after_match(rest, LINE("gc,cpu", "User=.* Real=.*")), strchr(rest + 1, '\n'));
+    ck_assert_uint_gt(ends, 0);
+    ck_assert_uint_eq(ends, count_matches(log, LINE("gc", "Concurrent (Mark|Sweep|Reset)")));
+}
+
+TEST_UNDER_ALL(a_start_line_is_stamped_with_the_start_and_time_never_goes_back)
+{
+    start_heap(_i, SMALL_HEAP "-Xlog:gc,gc+start,gc+cpu::uptimenanos,tags %s", concurrent_collect(_i));
+    lull_pin(list_new(50000));
+    empty_eden(2);
+    lull_collect();
+    double began = 0, latest = 0;
+    size_t pauses = 0;
+    for (char *rest = (char *)stop_heap(), *line; (line = strsep(&rest, "\n")) && *line;) {
+        double stamp = first_number(line, "^\\[([0-9]+)ns");
+        ck_assert_double_ge(stamp, latest);
+        latest = stamp;
+        if (strstr(line, "gc,start")) {
+            began = stamp;
+        } else if (strstr(line, " Pause ")) {
+            ck_assert_double_ge(stamp - began, (first_number(line, " ([0-9.]+)ms$") - 0.001) * 1e6);
+            pauses++;
+        }
+    }
+    ck_assert_uint_ge(pauses, 3);
+}
+
+/* GCViewer multiplies the counts by the size that it finds in this line. Its promotion is what leaves eden and not the
+ * heap. */
+TEST_ONCE(g1s_region_counts_give_the_promotion_in_megabytes)
+{
+    start_heap(G1, "-Xms64m -Xmx64m -Xmn2m" UNVERIFIED LOGGED);
+    crowd_new(20000, 1016);
+    empty_eden(2);
+    const char *log = stop_heap();
+    expect_text(log, "Heap Region Size: 256K$", TAGS("gc,heap") "Heap region size: 1M$");
+    double promoted = 0;
+    for (const char *rest = log; (rest = after_match(rest, "Eden regions: "));) {
+        double growth = 0;
+        const char *line = rest;
+        for (int space = 0; space < 3; space++) {
+            line = after_match(line, " regions: ");
+            growth += first_number(line, "->([0-9]+)") - first_number(line, "([0-9]+)->");
+        }
+        ck_assert_double_ge(growth, 0);
+        promoted += growth;
+    }
+    expect_between((size_t)promoted, 19, 21);
+}
+
 TEST_ONCE(g1_logs_that_to_space_ran_out)
 {
     start_heap(G1, "-Xms16m -Xmx16m -Xmn10m" LOGGED);

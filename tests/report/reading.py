@@ -81,6 +81,16 @@ class Forms(Case):
         log = "".join(pause(n).replace(f"{n + 1}.000s", date) for n, date in enumerate(dates))
         self.assertEqual(self.summarise(log).figures["Time covered"], "5.50 s")
 
+    def test_dates_are_shown_in_the_zone_of_the_log(self) -> None:
+        stamps = [f"2026-01-02T03:04:0{n}.678-0330][2026-01-02T06:34:0{n}.678+0000][{n + 1}.000s" for n in range(3)]
+        log = "".join(pause(n, 9 if n == 1 else 1).replace(f"{n + 1}.000s", stamp) for n, stamp in enumerate(stamps))
+        figures = self.summarise(log).figures
+        self.assertEqual([figures[name] for name in ("From", "Longest ended at", "To")],
+                         [f"2026-01-02 03:04:0{n}.678 -0330" for n in range(3)])
+        self.assertIn("<td>2026-01-02 03:04:02.678 -0330</td>", (self.folder / "gc.html").read_text())
+        self.assertEqual(self.summarise(pause(0).replace("1.000s", "1767319446500ms")).figures["From"],
+                         "2026-01-02 02:04:06.500 +0000")
+
     def test_cut_anywhere(self) -> None:
         whole = (start() + pause(0) + costs(0) + pause(1, 12.5)).encode()
         for length in range(len(start()), len(whole) + 1):
@@ -135,6 +145,18 @@ class Rotation(Case):
                          ["20.0 s", "10.0 MiB/s", "1.00 MiB/s"])
         self.assertEqual(summary.notes, ["No beginning", "Gaps"])
 
+    def test_a_repeated_header_is_no_restart(self) -> None:
+        header = ("[0.000s][info][gc] Using this file to continue the log\n" + start()).replace("0.000s", "6.000s")
+        clean = self.summarise(start() + pauses(0, 9)).text
+        self.assertEqual(self.summarise(start() + pauses(0, 5) + header + pauses(5, 9)).text, clean)
+        self.rotate([start() + pauses(0, 5), header + pauses(5, 9)], 0)
+        self.assertEqual(self.report("gc.log").text, clean)
+        self.rotate([header + pauses(5, 9)], 0)
+        alone = self.report("gc.log")
+        self.assertEqual([alone.figures[name] for name in ("Collector", "Heap limit", "Time covered")],
+                         ["G1", "100 MiB", "3.00 s"])
+        self.assertIn("No beginning", alone.notes)
+
     def test_a_numbered_file_is_read_alone(self) -> None:
         self.write("gc.log.0", pauses(0, 3))
         self.write("gc.log", pauses(3, 9))
@@ -158,6 +180,21 @@ class Refusals(Case):
         self.refuses("cannot read absent: No such file", "absent")
         self.refuses("Is a directory", ".")
         self.assertFalse((self.folder / "input.html").exists())
+
+    def test_other_collectors_are_refused_by_name(self) -> None:
+        logs = {"ZGC": [start("The Z Garbage Collector"), line(1, "Garbage Collection (Warmup) 58M(91%)->24M(38%)"),
+                        line(1, "Minor Collection (Allocation Rate) 18M(28%)->18M(28%) 0.014s")],
+                "Shenandoah": [start("Shenandoah"),
+                               pause(1, 9, "Full") + line(2, "Pause Init Mark (unload classes) 0.028ms")]}
+        for name, forms in logs.items():
+            for log in forms:
+                self.write("other.log", log)
+                self.refuses(f"other.log is a log of HotSpot's {name}", "other.log")
+        clean = self.summarise(SAMPLE).text
+        self.write("gc.log.0", logs["Shenandoah"][1])
+        result = self.execute("gc.log")
+        self.assertIn("leaving out gc.log.0, which is a log of HotSpot's Shenandoah", result.stderr)
+        self.assertEqual(" ".join(result.stdout.split()), clean)
 
     def test_arguments(self) -> None:
         self.refuses("usage:", status=2)

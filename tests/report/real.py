@@ -41,6 +41,18 @@ class Real(Case):
                 self.assertEqual(summary.count("Pauses"), figures[0])
                 self.assertEqual(summary.notes, ["No times"] if decorators in ("tags", "none") else [])
 
+    def test_each_rotated_file_opens_with_the_header(self) -> None:
+        self.run_program("steady", "-Xmn2m -Xlog:gc*:gc.log:time,uptimenanos,tags:filecount=200,filesize=16k")
+        files = [path for path in self.folder.glob("gc.log*") if path.name != "gc.log.000"]
+        self.assertGreater(len(files), 2)
+        for path in files:
+            lines = path.read_text().splitlines()
+            self.assertEqual([text.split("] ", 1)[1] for text in lines[:2]],
+                             ["Using this file to continue the log", "Using G1"])
+            end = next(n for n, text in enumerate(lines) if text.endswith("[gc,heap] Heap region size: 1M"))
+            self.assertEqual(len({text.rsplit("][", 1)[0] for text in lines[:end + 2]}), 1)
+        self.assertEqual(self.report("gc.log.001").figures["Heap limit"], "32.0 MiB")
+
     def test_advice(self) -> None:
         lasting = {"The heap is too tight", "Live data keeps growing"}
         expected = {"steady": [], "tight": ["The heap is too tight"], "leak": ["Live data keeps growing"]}

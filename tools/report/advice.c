@@ -57,6 +57,20 @@ static sentence describe_trouble(const run *run)
     return result;
 }
 
+static void advise_on_failures(findings *list, const run *run)
+{
+    const event *first = run->first_failure;
+    if (!first)
+        return;
+    sentence when = {""};
+    if (first->wall)
+        snprintf(when.text, sizeof when.text, ", at %s", text_date(first->wall, date_of(first).zone).text);
+    else if (first->clock == UPTIME_CLOCK)
+        snprintf(when.text, sizeof when.text, ", at %.3f s", first->time);
+    findings_add(list, "Memory ran out", "%s failed. The first%s: %s",
+                 text_count((double)run->failed_allocations, "allocation").text, when.text, first->name);
+}
+
 static void advise_on_room(findings *list, const run *run)
 {
     double heap = heap_size(run);
@@ -189,6 +203,7 @@ static void advise_on_overhead(findings *list, const run *run)
 findings findings_advice(const run *run)
 {
     findings list = {0};
+    advise_on_failures(&list, run);
     advise_on_room(&list, run);
     advise_on_growth(&list, run);
     advise_on_threads(&list, run);

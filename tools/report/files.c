@@ -85,7 +85,9 @@ static void read_rotated(gc_log *log, inputs *files, const char *path)
             if (stat(name, &status) != 0 || !S_ISREG(status.st_mode))
                 continue;
             log_outcome outcome = read_file(log, files, name);
-            if (outcome != LOG_READ && outcome != LOG_EMPTY)
+            if (outcome == LOG_UNSUPPORTED)
+                warnx("leaving out %s, which is a log of HotSpot's %s", name, log->unsupported);
+            else if (outcome != LOG_READ && outcome != LOG_EMPTY)
                 warnx("leaving out %s, which is not a GC log in plain text", name);
         }
     }
@@ -101,6 +103,9 @@ inputs files_read(gc_log *log, char **paths, size_t count)
         /* A file is empty just after rotation, and a wildcard may catch the last page. */
         if (outcome == LOG_FOREIGN || outcome == LOG_COMPRESSED)
             refuse(is_standard ? "standard input" : paths[i], outcome);
+        if (outcome == LOG_UNSUPPORTED)
+            errx(1, "%s is a log of HotSpot's %s: lull-report reads only G1, CMS, Parallel, ParNew and Serial",
+                 is_standard ? "standard input" : paths[i], log->unsupported);
         first_outcome = i ? first_outcome : outcome;
         if (!is_standard && !paths[i][length_without_number(paths[i])])
             read_rotated(log, &files, paths[i]);

@@ -22,6 +22,12 @@ void findings_free(findings *list)
     free(list->items);
 }
 
+static void add_date(findings *list, const char *title, date when)
+{
+    if (when.seconds)
+        findings_add(list, title, "%s", text_date(when.seconds, when.zone).text);
+}
+
 static void add_pause_figures(findings *list, const run *run)
 {
     const tally *pauses = &run->all.all;
@@ -29,6 +35,10 @@ static void add_pause_figures(findings *list, const run *run)
     if (!pauses->count)
         return;
     findings_add(list, "Longest pause", "%s", text_duration(pauses->longest).text);
+    const pause_facts *longest = run->pauses;
+    while (longest->duration < pauses->longest)
+        longest++;
+    add_date(list, "Longest ended at", longest->date);
     if (run->has_clock && run->span * 1000 >= pauses->total)
         findings_add(list, "Time paused", "%s (%s)", text_duration(pauses->total).text,
                      text_share(pauses->total, run->span * 1000).text);
@@ -55,7 +65,11 @@ findings findings_figures(const run *run)
         findings_add(&list, "Collector", "%s", run->collector);
     if (run->has_clock)
         findings_add(&list, "Time covered", "%s", text_duration(run->span > 0 ? run->span * 1000 : 0).text);
+    add_date(&list, "From", run->first_date);
+    add_date(&list, "To", run->last_date);
     add_pause_figures(&list, run);
+    if (run->failed_allocations)
+        findings_add(&list, "Failed allocations", "%s", text_count((double)run->failed_allocations, "").text);
     if (run->maximum)
         findings_add(&list, "Heap limit", "%s", text_size(run->maximum).text);
     if (run->pause_count)
@@ -80,7 +94,7 @@ findings findings_notes(const run *run)
                      run->number);
     if (!run->pause_count)
         findings_add(&list, "No pauses", "Nothing was collected, or the log lacks the tag gc.");
-    if (!run->collector)
+    if (!run->has_beginning)
         findings_add(&list, "No beginning", "The first lines of the run are missing, as they are after rotation.");
     if (run->is_cut_off)
         findings_add(&list, "Cut off", "A file ends within a line, which is left out.");

@@ -1,5 +1,7 @@
 #include "line.h"
 
+#include "support/log/header.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <time.h>
@@ -132,12 +134,49 @@ static event_kind read_miss(const char *text, line *result)
     return is_whole ? EVENT_MISS : EVENT_OTHER;
 }
 
+/* These collectors' pauses have no sizes and their cycles other phases, so every figure would be wrong. A rotated file
+ * lacks the first line. */
+static bool read_unsupported(const char *text, line *result)
+{
+    static const struct {
+        const char *name, *openings[8];
+    } collectors[] = {{"ZGC",
+                       {"Using The Z Garbage Collector", "Garbage Collection (", "Major Collection (",
+                        "Minor Collection (", "Pause Mark Start", "Y: Pause ", "y: Pause "}},
+                      {"Shenandoah",
+                       {"Using Shenandoah", "Pause Init ", "Pause Final ", "Pause Degenerated ", "Concurrent marking",
+                        "Concurrent cleanup"}},
+                      {"Epsilon", {"Using Epsilon"}}};
+    for (size_t i = 0; i < sizeof collectors / sizeof *collectors; i++) {
+        for (const char *const *opening = collectors[i].openings; *opening; opening++) {
+            if (*text == **opening && after(text, *opening)) {
+                result->event.name = collectors[i].name;
+                result->name_length = strlen(collectors[i].name);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool read_out_of_memory(const char *text, line *result)
+{
+    if (!match(text, "Out of memory allocating # bytes, ", &result->event.amount) &&
+        !match(text, "Out of direct memory allocating # bytes, ", &result->event.amount))
+        return false;
+    result->event.name = text;
+    result->name_length = strlen(text);
+    return true;
+}
+
 /* What follows "GC(7) ". */
 static event_kind read_collection(const char *text, line *result)
 {
     event *event = &result->event;
     const char *rest;
     double values[2] = {0};
+    if (read_unsupported(text, result))
+        return EVENT_UNSUPPORTED;
     if ((rest = after(text, "Pause ")))
         return read_pause(rest, result);
     if ((rest = after(text, "Predicted ")))
@@ -180,6 +219,12 @@ static bool read_message(const char *text, line *result)
         event->kind = read_collection(rest, result);
     } else if (read_start(after(text, "Using "), result))
         event->kind = EVENT_START;
+    else if (is_all(after(text, LOG_CONTINUES)))
+        event->kind = EVENT_CONTINUATION;
+    else if (after(text, "Using ") && read_unsupported(text, result))
+        event->kind = EVENT_UNSUPPORTED;
+    else if (read_out_of_memory(text, result))
+        event->kind = EVENT_OUT_OF_MEMORY;
     else if (match(text, "Heap Max Capacity: $", &event->amount))
         event->kind = EVENT_MAXIMUM;
     else if (read_name(after(text, "Allocation stall of thread \""), "\": #ms", &event->amount, result))
@@ -196,7 +241,7 @@ static bool read_message(const char *text, line *result)
     return true;
 }
 
-static bool read_date(const char *text, double *seconds)
+static bool read_date(const char *text, event *event)
 {
     double parts[6] = {0}, zone = 0;
     const char *sign = match(text, "#-#-#T#:#:#", parts);
@@ -205,13 +250,15 @@ static bool read_date(const char *text, double *seconds)
     for (int i = 0; i < 6; i++)
         if (parts[i] > 9999)
             return false;
-    struct tm date = {.tm_year = (int)parts[0] - 1900,
-                      .tm_mon = (int)parts[1] - 1,
-                      .tm_mday = (int)parts[2],
-                      .tm_hour = (int)parts[3],
-                      .tm_min = (int)parts[4]};
-    int offset = (int)zone / 100 * 3600 + (int)zone % 100 * 60;
-    *seconds = (double)timegm(&date) + parts[5] - (*sign == '+' ? offset : -offset);
+    struct tm minute = {.tm_year = (int)parts[0] - 1900,
+                        .tm_mon = (int)parts[1] - 1,
+                        .tm_mday = (int)parts[2],
+                        .tm_hour = (int)parts[3],
+                        .tm_min = (int)parts[4]};
+    if (event->wall) /* the local time comes first */
+        return true;
+    event->zone_minutes = (int16_t)(((int)zone / 100 * 60 + (int)zone % 100) * (*sign == '+' ? 1 : -1));
+    event->wall = (double)timegm(&minute) + parts[5] - event->zone_minutes * 60;
     return true;
 }
 
@@ -221,11 +268,11 @@ static void read_clock(const char *text, line *result)
 {
     double value;
     const char *unit = read_number(text, &value);
-    if (!unit || (*unit == '-' && read_date(text, &result->wall)))
+    if (!unit || (*unit == '-' && read_date(text, &result->event)))
         return;
     double per_second = after(unit, "s") ? 1 : after(unit, "ms") ? 1e3 : after(unit, "ns") ? 1e9 : 0;
     if (per_second == 1e3 && value >= 1e12) {
-        result->wall = value < 1e14 ? value / 1e3 : 0;
+        result->event.wall = value < 1e14 ? value / 1e3 : 0;
     } else if (per_second && !(per_second == 1e9 && result->event.clock == UPTIME_CLOCK)) {
         result->event.clock = UPTIME_CLOCK;
         result->event.time = value / per_second;
@@ -251,9 +298,9 @@ bool line_parse(const char *text, line *result)
             read_clock(next + 1, result);
             has_tags |= is_tag_set(next + 1);
         }
-        if (result->wall && result->event.clock == NO_CLOCK) {
+        if (result->event.wall && result->event.clock == NO_CLOCK) {
             result->event.clock = WALL_CLOCK;
-            result->event.time = result->wall;
+            result->event.time = result->event.wall;
         }
         const char *message = next + strspn(next, ": ");
         if (read_message(message, result) || has_tags)

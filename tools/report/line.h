@@ -18,6 +18,9 @@ extern const char *const pause_kind_names[PAUSE_KINDS];
 typedef enum event_kind {
     EVENT_OTHER, /* a line of a GC log that says nothing of use here */
     EVENT_START,
+    EVENT_CONTINUATION, /* the start that follows is only repeated */
+    EVENT_COLLECTOR,    /* such a start */
+    EVENT_UNSUPPORTED,  /* a line of the named collector, whose logs are not read */
     EVENT_MAXIMUM,
     EVENT_PAUSE,
     EVENT_COSTS,
@@ -27,20 +30,27 @@ typedef enum event_kind {
     EVENT_STALL,
     EVENT_ABANDONED_STOP,
     EVENT_EXHAUSTED,
+    EVENT_OUT_OF_MEMORY,
     EVENT_DROPPED
 } event_kind;
 
 /* Later ones are preferred. */
 typedef enum clock_kind { NO_CLOCK, WALL_CLOCK, UPTIME_CLOCK } clock_kind;
 
+typedef struct date {
+    double seconds; /* since 1970, or 0 if the log has no date */
+    int zone;       /* seconds east of Greenwich */
+} date;
+
 /* Sizes are in bytes, durations in milliseconds and `time` in seconds. */
 typedef struct event {
     uint8_t kind, clock;
     uint8_t variety; /* a pause_kind or a miss_cause */
     bool starts_cycle, is_explicit, is_forced;
+    int16_t zone_minutes;
     uint64_t id;
-    double time;
-    const char *name; /* of a thread, a collector or a pause */
+    double time, wall; /* the latter as in `date` */
+    const char *name;  /* of a thread, a collector or a pause, or why memory ran out */
     union {
         struct {
             double duration;
@@ -60,10 +70,14 @@ typedef struct event {
     };
 } event;
 
+static inline date date_of(const event *event)
+{
+    return (date){event->wall, event->zone_minutes * 60};
+}
+
 typedef struct line {
     event event;
     size_t name_length; /* the event's name points into the text */
-    double wall;        /* seconds since 1970, or 0 */
 } line;
 
 /* Returns false if the text is no line of a GC log. Whatever a journal has put before the decorators is skipped. */

@@ -13,6 +13,7 @@ typedef struct reader {
     gc_log *log;
     log_file file;
     piece *piece;
+    bool repeats_header; /* the next start is no new run */
     size_t length;
     char text[LINE_BYTES + 1];
 } reader;
@@ -47,6 +48,11 @@ static void add_line(reader *from, line *line)
 {
     gc_log *log = from->log;
     event *event = &line->event;
+    if (event->kind == EVENT_UNSUPPORTED)
+        log->unsupported = event->name;
+    if (event->kind == EVENT_START && from->repeats_header)
+        event->kind = EVENT_COLLECTOR;
+    from->repeats_header = event->kind == EVENT_CONTINUATION;
     if (!from->piece || begins_run(from->piece, event)) {
         piece fresh = {.file = from->file, .begin = log->event_count, .end = log->event_count};
         fresh.opens_file = !from->piece;
@@ -54,12 +60,12 @@ static void add_line(reader *from, line *line)
         *(from->piece = APPEND(log->pieces, log->piece_count)) = fresh;
     }
     piece *current = from->piece;
-    if (!current->has_pauses && line->wall)
-        current->first.wall = line->wall;
-    if (line->wall)
-        current->last.wall = line->wall;
+    if (!current->has_pauses && event->wall)
+        current->first.wall = event->wall;
+    if (event->wall)
+        current->last.wall = event->wall;
     if (is_landmark(event)) {
-        moment now = {event->id, event->time, line->wall};
+        moment now = {event->id, event->time, event->wall};
         if (!current->has_pauses)
             current->first = now;
         if (!current->has_pauses || now.id >= current->last.id)
@@ -108,7 +114,7 @@ static log_outcome recognise(const char *bytes, size_t count)
     return memmem(bytes, count, PAGE_SIGNATURE, strlen(PAGE_SIGNATURE)) == bytes ? LOG_IS_PAGE : LOG_READ;
 }
 
-log_outcome log_read(gc_log *log, FILE *stream, log_file file)
+static log_outcome read_stream(gc_log *log, FILE *stream, log_file file)
 {
     reader from = {.log = log, .file = file};
     char block[BLOCK_BYTES];
@@ -118,6 +124,8 @@ log_outcome log_read(gc_log *log, FILE *stream, log_file file)
         if (outcome != LOG_READ)
             return outcome;
         add_bytes(&from, block, count);
+        if (log->unsupported)
+            return LOG_UNSUPPORTED;
         if (log->event_count > MOST_EVENTS)
             return LOG_TOO_LONG;
         if (!from.piece && total > (size_t)MOST_FOREIGN_MEGABYTES << 20)
@@ -128,11 +136,25 @@ log_outcome log_read(gc_log *log, FILE *stream, log_file file)
     size_t events = log->event_count;
     bool lacks_newline = from.length;
     end_line(&from);
+    if (log->unsupported)
+        return LOG_UNSUPPORTED;
     if (!from.piece)
         return total ? LOG_FOREIGN : LOG_EMPTY;
     from.piece->closes_file = true;
     from.piece->file.is_cut_off = lacks_newline && log->event_count == events;
     return LOG_READ;
+}
+
+log_outcome log_read(gc_log *log, FILE *stream, log_file file)
+{
+    size_t events = log->event_count, pieces = log->piece_count;
+    log->unsupported = NULL;
+    log_outcome outcome = read_stream(log, stream, file);
+    if (outcome == LOG_UNSUPPORTED) {
+        log->event_count = events;
+        log->piece_count = pieces;
+    }
+    return outcome;
 }
 
 #define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))

@@ -39,12 +39,14 @@ typedef struct gc_log {
     piece *pieces;
     size_t event_count, piece_count;
     void *names;
+    const char *unsupported; /* the collector, after LOG_UNSUPPORTED */
 } gc_log;
 
 typedef enum log_outcome {
     LOG_READ,
     LOG_EMPTY,
     LOG_FOREIGN,
+    LOG_UNSUPPORTED,
     LOG_COMPRESSED,
     LOG_IS_PAGE,
     LOG_TOO_LONG,

@@ -132,14 +132,17 @@ static void write_longest(FILE *to, const run *run)
     const pause_facts *longest[LONGEST_PAUSES + 1];
     size_t count = find_longest(run, longest);
     fprintf(to,
-            "<section><h2>Longest pauses</h2><div class='scroll'><table id='longest'>\n<tr><th>Number</th>%s"
+            "<section><h2>Longest pauses</h2><div class='scroll'><table id='longest'>\n<tr><th>Number</th>%s%s"
             "<th>Length</th><th class='words'>Kind</th><th class='words'>Over the target for</th></tr>\n",
-            run->has_clock ? "<th>At</th>" : "");
+            run->has_clock ? "<th>At</th>" : "", run->first_date.seconds ? "<th>Date</th>" : "");
     for (size_t i = 0; i < count; i++) {
         const pause_facts *pause = longest[i];
         fprintf(to, "<tr><td>GC(%" PRIu64 ")</td>", pause->id);
         if (run->has_clock)
             fprintf(to, "<td>%.3f s</td>", pause->time);
+        if (run->first_date.seconds)
+            fprintf(to, "<td>%s</td>",
+                    pause->date.seconds ? text_date(pause->date.seconds, pause->date.zone).text : "");
         fprintf(to, "<td>%s</td><td class='words'>", text_duration(pause->duration).text);
         text_write_escaped(to, pause->title);
         fprintf(to, "</td><td class='words'>%s ",

@@ -76,6 +76,7 @@ static void add_pause(analysis *state, const event *event)
     run *run = &state->run;
     pause_facts pause = {.id = event->id,
                          .time = state->now,
+                         .date = date_of(event),
                          .duration = event->pause.duration,
                          .target = run->target,
                          .before = event->pause.before,
@@ -173,12 +174,19 @@ static void add_event(analysis *state, const event *event)
 {
     run *run = &state->run;
     advance_clock(state, event);
+    if (event->wall)
+        run->last_date = date_of(event);
+    if (!run->first_date.seconds)
+        run->first_date = run->last_date;
     switch ((event_kind)event->kind) {
     case EVENT_START:
+        run->has_beginning = true;
+        state->allocated_before = 0;
+        __attribute__((fallthrough));
+    case EVENT_COLLECTOR:
         run->collector = event->name;
         run->is_g1 = strcmp(event->name, "G1") == 0;
         run->is_concurrent = run->is_g1 || strcmp(event->name, "Concurrent Mark Sweep") == 0;
-        state->allocated_before = 0;
         return;
     case EVENT_MAXIMUM:
         run->maximum = event->amount;
@@ -204,6 +212,12 @@ static void add_event(analysis *state, const event *event)
     case EVENT_DROPPED:
         run->dropped_lines += event->amount;
         return;
+    case EVENT_OUT_OF_MEMORY:
+        if (!run->failed_allocations++)
+            run->first_failure = event;
+        return;
+    case EVENT_CONTINUATION:
+    case EVENT_UNSUPPORTED:
     case EVENT_OTHER:
         return;
     }
@@ -221,8 +235,8 @@ static void total_pauses(run *run, double chosen_target)
         }
         /* Without the collector's own count, the growth between pauses is the best guess. */
         if (!run->counts_allocation)
-            pause->allocated = i ? fmaxf(pause->before - pause[-1].after, 0) : run->collector ? pause->before : 0;
-        if (i == 0 && !run->collector)
+            pause->allocated = i ? fmaxf(pause->before - pause[-1].after, 0) : run->has_beginning ? pause->before : 0;
+        if (i == 0 && !run->has_beginning)
             pause->promoted = 0; /* it belongs to a time before the log */
         if (pause->follows_gap) {
             run->gaps++;

@@ -7,6 +7,7 @@
 typedef struct pause_facts {
     uint64_t id;
     double time; /* of its end; without a clock, its position in the run */
+    date date;
     double duration, target;
     float before, after, capacity;
     float allocated, promoted; /* since the pause before */
@@ -38,11 +39,12 @@ typedef struct distribution {
 } distribution;
 
 typedef struct run {
-    const char *collector; /* NULL if the first line is lost */
+    const char *collector; /* NULL if no file has its header */
     const piece *first_piece;
     size_t number, run_count; /* 1 is the latest */
-    bool has_clock, has_uptime, has_details, is_concurrent, is_g1, counts_allocation;
+    bool has_beginning, has_clock, has_uptime, has_details, is_concurrent, is_g1, counts_allocation;
     double began, ended;
+    date first_date, last_date;
     double span;    /* from `began` to `ended`, without the gaps */
     double target;  /* the last one, or 0 */
     double maximum; /* -Xmx, or 0 */
@@ -59,6 +61,8 @@ typedef struct run {
     size_t missed, unexplained_misses, missed_for[MISS_CAUSES]; /* a miss is in at most one of the latter two */
     size_t cycles, cycle_starts, exhaustions, repeated_numbers, gaps;
     tally stalls, forced_pauses, explicit_pauses;
+    size_t failed_allocations;
+    const event *first_failure;
     double dropped_lines;
     bool is_cut_off;
 } run;

@@ -1,6 +1,9 @@
 #include "text.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static words with_unit(double value, const char *unit)
 {
@@ -30,6 +33,18 @@ words text_duration(double milliseconds)
     }
     words result;
     snprintf(result.text, sizeof result.text, "%.3f ms", milliseconds);
+    return result;
+}
+
+words text_date(double seconds, int zone)
+{
+    long long milliseconds = llround(fmax(seconds + zone, 0) * 1000);
+    struct tm parts;
+    gmtime_r(&(time_t){milliseconds / 1000}, &parts);
+    words result;
+    size_t length = strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M:%S", &parts);
+    snprintf(result.text + length, sizeof result.text - length, ".%03lld %c%02d%02d", milliseconds % 1000,
+             zone < 0 ? '-' : '+', abs(zone) / 3600, abs(zone) / 60 % 60);
     return result;
 }
 

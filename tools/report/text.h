@@ -12,6 +12,8 @@ typedef struct words {
 
 words text_size(double bytes);
 words text_duration(double milliseconds);
+/* "2026-01-02 03:04:05.678 +0100", from seconds since 1970 and seconds east of Greenwich. */
+words text_date(double seconds, int zone);
 words text_share(double part, double whole);
 /* "1 pause", "1,234 pauses". An empty noun gives the bare number. */
 words text_count(double count, const char *noun);
