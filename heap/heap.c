@@ -1,5 +1,7 @@
 #include "heap/heap.h"
 
+#include "heap/commit.h"
+
 #include <string.h>
 
 static unsigned char barrier_table[LULL_GRANULE_MASK_ + 1];
@@ -13,6 +15,7 @@ static void *carve(heap *heap, size_t bytes)
     return (void *)part;
 }
 
+/* Those from `kinds` on are small, and committed whole. */
 static void carve_tables(heap *heap)
 {
     size_t regions = heap->reserved_bytes >> heap->region_shift, pages = heap->reserved_bytes / PAGE;
@@ -22,11 +25,11 @@ static void carve_tables(heap *heap)
     heap->marks = bitmap_over(carve(heap, bitmap_bytes), heap->start);
     heap->bitmaps[0] = heap->live;
     heap->bitmaps[1] = heap->marks;
+    heap->block_offsets = carve(heap, pages * sizeof *heap->block_offsets);
+    heap->runs = carve(heap, pages * sizeof *heap->runs);
     heap->kinds = carve(heap, regions);
     heap->old_since = carve(heap, regions * sizeof *heap->old_since);
     heap->regions = carve(heap, regions * sizeof *heap->regions);
-    heap->block_offsets = carve(heap, pages * sizeof *heap->block_offsets);
-    heap->runs = carve(heap, pages * sizeof *heap->runs);
     heap->large_pages = carve(heap, pages / 8);
     heap->free.words = carve(heap, regions / 8 + WORD);
     heap->backed.words = carve(heap, regions / 8 + WORD);
@@ -35,25 +38,28 @@ static void carve_tables(heap *heap)
     heap->fixed_with_holes.words = carve(heap, regions / 8 + WORD);
 }
 
+static void set_range(heap_node *node, size_t first, size_t end)
+{
+    store_relaxed(node->gap_first, node->first = first);
+    store_relaxed(node->gap_end, node->end = end);
+}
+
 static void divide_among_nodes(heap *heap)
 {
     unsigned nodes = heap->machine->nodes;
     for (unsigned index = 0; index < nodes; index++) {
         heap_node *node = &heap->nodes[index];
-        node->first = heap->region_count * index / nodes;
-        node->end = heap->region_count * (index + 1) / nodes;
+        set_range(node, heap->region_count * index / nodes, heap->region_count * (index + 1) / nodes);
         store_relaxed(node->frontier, node->first);
         topology_bind_memory(heap->machine, index, (void *)heap_region_start(heap, node->first),
                              (node->end - node->first) << heap->region_shift);
-        for (size_t member = node->first; member < node->end; member++) {
-            if (index)
-                heap->regions[member].node = (uint8_t)index;
-            region_set_add(heap->free, member);
-        }
+        for (size_t member = node->first; index && member < node->end; member++)
+            heap->regions[member].node = (uint8_t)index;
     }
+    for (size_t index = 0; index < heap->region_count; index += 64)
+        store_relaxed(heap->free.words[index / 64], UINT64_MAX >> less_or_zero(index + 64, heap->region_count));
     store_relaxed(heap->free_regions, heap->region_count);
-    heap->overflow.first = heap->region_count;
-    heap->overflow.end = 2 * heap->region_count;
+    set_range(&heap->overflow, heap->region_count, 2 * heap->region_count);
 }
 
 bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t region_bytes)
@@ -66,17 +72,19 @@ bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t reg
     heap->region_count = max_bytes / region_bytes;
     heap->epoch = heap->mark_epoch = heap->live_epoch = 1;
     pthread_mutex_init(&heap->large_lock, NULL);
+    pthread_mutex_init(&heap->commit_lock, NULL);
 
     /* A page more, so that a pointer one past the last object is not a pointer into somebody else's memory. */
-    heap->start = (uintptr_t)os_reserve(heap->reserved_bytes + PAGE, "the heap");
+    heap->start = (uintptr_t)mapping_reserve(heap->reserved_bytes + PAGE, RESERVE_HEAP, "the heap");
     if (!heap->start)
         return false;
-    os_prefer_huge_pages((void *)heap->start, max_bytes);
     carve_tables(heap);
-    heap->tables = os_reserve(heap->table_bytes, "the heap's tables");
+    heap->tables = mapping_reserve(heap->table_bytes, RESERVE_READABLE, "the heap's tables");
     if (!heap->tables)
         return false;
     carve_tables(heap);
+    if (!mapping_commit((void *)heap->kinds, (uintptr_t)heap->tables + heap->table_bytes - (uintptr_t)heap->kinds))
+        return error_set("Could not commit memory for the heap's tables: lower -Xmx, or raise `ulimit -d`.");
     divide_among_nodes(heap);
     return true;
 }
@@ -84,39 +92,66 @@ bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t reg
 void heap_destroy(heap *heap)
 {
     for (size_t index = 0; index < load_relaxed(heap->region_end); index++)
-        heap_set_kind(heap, index, REGION_FREE);
-    os_unreserve(heap->tables, heap->table_bytes);
-    os_unreserve((void *)heap->start, heap->reserved_bytes + PAGE);
+        if (heap_kind(heap, index) != REGION_FREE)
+            heap_set_kind(heap, index, REGION_FREE);
+    mapping_free(heap->tables, heap->table_bytes);
+    mapping_free((void *)heap->start, heap->reserved_bytes + PAGE);
+}
+
+void heap_advise_huge_pages(heap *heap, bool wanted)
+{
+    mapping_advise_huge_pages((void *)heap->start, wanted ? heap->max_bytes : heap->reserved_bytes, wanted);
 }
 
 /* The node's lowest free regions are the ones that will be taken next. */
+static void commit_node(heap *heap, const heap_node *node, size_t count)
+{
+    size_t end = node->first;
+    for (size_t index; count-- && (index = region_set_find(heap->free, end, node->end)) != NO_REGION;)
+        end = index + 1;
+    heap_commit(heap, node->first, end);
+}
+
 static void touch_node(heap *heap, const heap_node *node, size_t count)
 {
     for (size_t index = node->first; count-- && (index = region_set_find(heap->free, index, node->end)) != NO_REGION;
          index++) {
-        if (region_set_has(heap->touched, index))
+        if (region_set_has(heap->touched, index) || !heap_is_committed(heap, index))
             continue;
         uintptr_t start = heap_region_start(heap, index);
-        os_touch((void *)start, heap->region_bytes);
-        os_touch((void *)bitmap_word(heap->bitmaps[0], start), heap->region_bytes / BITMAP_SPAN * WORD);
-        os_touch((void *)bitmap_word(heap->bitmaps[1], start), heap->region_bytes / BITMAP_SPAN * WORD);
+        mapping_touch((void *)start, heap->region_bytes);
+        mapping_touch((void *)bitmap_word(heap->bitmaps[0], start), heap->region_bytes / BITMAP_SPAN * WORD);
+        mapping_touch((void *)bitmap_word(heap->bitmaps[1], start), heap->region_bytes / BITMAP_SPAN * WORD);
         region_set_add(heap->touched, index);
         region_set_add(heap->backed, index);
     }
 }
 
+static size_t regions_per_node(const heap *heap, size_t bytes)
+{
+    return round_up(bytes / heap->machine->nodes, heap->region_bytes) >> heap->region_shift;
+}
+
+void heap_commit_next(heap *heap, size_t bytes)
+{
+    for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
+        commit_node(heap, node, regions_per_node(heap, bytes));
+}
+
 void heap_touch(heap *heap, size_t bytes)
 {
-    size_t share = round_up(bytes / heap->machine->nodes, heap->region_bytes) >> heap->region_shift;
     for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
-        touch_node(heap, node, share);
+        touch_node(heap, node, regions_per_node(heap, bytes));
 }
 
 void heap_touch_ahead(heap *heap, size_t bytes)
 {
-    for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++)
-        if (load_relaxed(node->frontier) > node->first)
+    for (heap_node *node = heap->nodes; node < heap->nodes + heap->machine->nodes; node++) {
+        if (load_relaxed(node->frontier) > node->first) {
+            commit_node(heap, node, (bytes >> heap->region_shift) + 1);
             touch_node(heap, node, (bytes >> heap->region_shift) + 1);
+        }
+    }
 }
 
 /* release here and acquire in region_set_remove: a region's next owner sees all that its last one wrote. */
@@ -177,7 +212,7 @@ void heap_set_kind(heap *heap, size_t index, region_kind kind)
 
 bool heap_claim_region(heap *heap, size_t index, region_kind kind)
 {
-    if (!region_set_remove(heap->free, index))
+    if (!heap_commit(heap, index, index + 1) || !region_set_remove(heap->free, index))
         return false;
     sub_relaxed(heap->free_regions, 1);
     if (!region_set_has(heap->backed, index))
@@ -195,6 +230,7 @@ size_t heap_take_region(heap *heap, unsigned node, region_kind kind)
                 raise_to(&source->frontier, index + 1);
                 return index;
             }
+            index = MIN(heap_next_committed(heap, index), source->end); /* the kernel may have refused */
         }
     }
     return NO_REGION;
@@ -206,17 +242,18 @@ size_t heap_take_overflow_region(heap *heap, region_kind kind)
     pthread_mutex_lock(&heap->large_lock);
     while (index < heap->overflow.end && heap_kind(heap, index) != REGION_FREE)
         index++;
-    if (index < heap->overflow.end) {
+    bool found = index < heap->overflow.end && heap_commit(heap, index, index + 1);
+    if (found) {
         heap_set_kind(heap, index, kind);
         raise_to(&heap->overflow.frontier, index + 1);
     }
     pthread_mutex_unlock(&heap->large_lock);
-    return index < heap->overflow.end ? index : NO_REGION;
+    return found ? index : NO_REGION;
 }
 
 static void free_overflow_region(heap *heap, size_t index)
 {
-    os_discard((void *)heap_region_start(heap, index), heap->region_bytes);
+    mapping_discard((void *)heap_region_start(heap, index), heap->region_bytes);
     pthread_mutex_lock(&heap->large_lock);
     heap_set_kind(heap, index, REGION_FREE);
     pthread_mutex_unlock(&heap->large_lock);

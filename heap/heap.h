@@ -8,6 +8,8 @@
  * A region belongs to whoever cleared its bit in a region_set. Taking and freeing regions is lock-free, because
  * sweepers do it while pauses run.
  *
+ * INV-COMMITTED: a region is committed, with its part of each table, before it is first taken, and stays so. The rest
+ * of the heap has no access, and the rest of the tables reads as zero.
  * INV-CLEAN-BITMAPS: outside a pause, both bitmaps are clear for free, young and large regions.
  * INV-VALID-FIELDS: every reference in an allocated object, reachable or not, names an allocated object. An old object
  * is allocated if it is in `live`; a large one if it was marked in `live_epoch` or later. */
@@ -15,7 +17,7 @@
 
 #include "heap/bitmap.h"
 #include "heap/region_kind.h"
-#include "support/os.h"
+#include "support/mapping.h"
 #include "support/topology.h"
 
 #define PAGE ((size_t)4096)
@@ -46,6 +48,7 @@ typedef struct region_set {
 
 typedef struct heap_node {
     _Alignas(CACHE_LINE) size_t first, end; /* regions */
+    _Atomic size_t gap_first, gap_end;      /* the regions that are not committed; these two only draw closer */
     _Atomic size_t frontier;                /* no region from here on has held small objects */
     _Atomic size_t next_with_holes;
     _Atomic uint64_t allocated_bytes, copied_local_bytes, copied_remote_bytes, stolen_local, stolen_remote;
@@ -74,13 +77,15 @@ typedef struct heap {
     void *tables;
     size_t table_bytes;
     const topology *machine;
+    extent *queues; /* the collector's, which grow ahead of the heap */
 
     _Alignas(CACHE_LINE) _Atomic size_t free_regions, usable_hole_bytes;
     _Atomic size_t old_bytes, large_bytes;
     _Atomic size_t small_permanent_bytes, large_permanent_bytes; /* parts of those two */
     _Atomic size_t pinned_regions;                               /* that are not large */
     _Atomic size_t region_end;                                   /* no region from here on has been used */
-    pthread_mutex_t large_lock;
+    pthread_mutex_t large_lock, commit_lock;
+    size_t committed_bytes;
     uint64_t large_serial;
     heap_node nodes[MAX_NODES];
     heap_node overflow; /* the second half, as far as it has held small objects */
@@ -89,14 +94,18 @@ typedef struct heap {
 /* On failure sets the last error; heap_destroy cleans up either way. */
 bool heap_init(heap *heap, const topology *machine, size_t max_bytes, size_t region_bytes);
 void heap_destroy(heap *heap);
-/* Backs the first `bytes` of free regions, shared among the nodes, and their tables. */
+/* With the world's lock: commits the regions that heap_touch would back. */
+void heap_commit_next(heap *heap, size_t bytes);
+void heap_advise_huge_pages(heap *heap, bool wanted);
+/* Backs the first `bytes` of free regions, shared among the nodes, and their tables, as far as they are committed. */
 void heap_touch(heap *heap, size_t bytes);
-/* Backs the next `bytes` that each node in use will give out, so that a pause takes no page faults there. */
+/* With the world's lock: commits and backs the next `bytes` that each node in use will give out, so that a pause makes
+ * no system call and takes no page fault there. */
 void heap_touch_ahead(heap *heap, size_t bytes);
 
 /* The lowest free region of the node, or of the nearest node that has one; NO_REGION if there is none. */
 size_t heap_take_region(heap *heap, unsigned node, region_kind kind);
-/* Takes this very region if it is free. */
+/* Takes this very region if it is free and can be committed. */
 bool heap_claim_region(heap *heap, size_t index, region_kind kind);
 /* The lowest free region of the second half, or NO_REGION. */
 size_t heap_take_overflow_region(heap *heap, region_kind kind);

@@ -1,5 +1,7 @@
 #include "heap/large.h"
 
+#include "heap/commit.h"
+
 #include <string.h>
 
 #define NO_PAGE SIZE_MAX
@@ -75,7 +77,7 @@ static bool take_region(heap *heap, size_t index)
         return heap_claim_region(heap, index, REGION_LARGE);
     size_t lender = heap_take_region(heap, 0, REGION_LENT);
     if (lender != NO_REGION)
-        os_discard((void *)heap_region_start(heap, lender), heap->region_bytes);
+        mapping_discard((void *)heap_region_start(heap, lender), heap->region_bytes);
     heap->regions[index].lender = (uint32_t)lender;
     heap_set_kind(heap, index, REGION_LARGE);
     return true;
@@ -99,7 +101,7 @@ static void free_empty_regions(heap *heap, size_t first, size_t count)
             heap_free_region(heap, index);
             continue;
         }
-        os_discard((void *)heap_region_start(heap, index), heap->region_bytes);
+        mapping_discard((void *)heap_region_start(heap, index), heap->region_bytes);
         heap_set_kind(heap, index, REGION_FREE);
         if (heap->regions[index].lender != NO_LENDER)
             heap_free_region(heap, heap->regions[index].lender);
@@ -117,13 +119,21 @@ static bool take_regions(heap *heap, size_t first, size_t count)
     return true;
 }
 
+static bool commit_run(heap *heap, size_t first, size_t count)
+{
+    return heap_commit(heap, region_of_page(heap, first), region_of_page(heap, first + count - 1) + 1);
+}
+
 static size_t take_run_between(heap *heap, size_t count, size_t low, size_t high)
 {
-    size_t first;
     /* A failed take means that another thread got a region first; the next search sees that. */
-    while ((first = find_run(heap, count, low, high, true)) != NO_PAGE && !take_regions(heap, first, count))
-        continue;
-    return first;
+    for (size_t first; (first = find_run(heap, count, low, high, true)) != NO_PAGE;) {
+        if (!commit_run(heap, first, count)) /* a lower run may be committed already */
+            high = heap_gap_below(heap, region_of_page(heap, first + count - 1)) * (heap->region_bytes / PAGE);
+        else if (take_regions(heap, first, count))
+            return first;
+    }
+    return NO_PAGE;
 }
 
 static size_t take_run(heap *heap, size_t count, unsigned node, large_reach reach)
@@ -144,7 +154,7 @@ static size_t take_run(heap *heap, size_t count, unsigned node, large_reach reac
     /* Garbage stays in the top part, so that pins among it cannot break up what the last resort needs. */
     bool is_long = count > half / 4;
     first = find_run(heap, count, reach == LARGE_LAST_RESORT || is_long ? half : half + half / 2, 2 * half, true);
-    return first != NO_PAGE && take_regions(heap, first, count) ? first : NO_PAGE;
+    return first != NO_PAGE && commit_run(heap, first, count) && take_regions(heap, first, count) ? first : NO_PAGE;
 }
 
 uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach reach)
@@ -237,7 +247,7 @@ static void open_second_half(heap *heap)
     for (size_t index = heap->region_count; index < 2 * heap->region_count; index++) {
         if (heap_kind(heap, index) == REGION_LARGE) {
             is_above_an_object = true;
-        } else if (is_above_an_object && heap_kind(heap, index) == REGION_FREE) {
+        } else if (is_above_an_object && heap_kind(heap, index) == REGION_FREE && heap_is_committed(heap, index)) {
             heap->regions[index].lender = NO_LENDER;
             heap_set_kind(heap, index, REGION_LARGE);
         }

@@ -2,8 +2,6 @@
 
 #include "heap/holes.h"
 
-#define HUGE_PAGE (2 * MIB)
-
 size_t release_skip_free(const heap *heap, size_t from, size_t to, size_t bytes)
 {
     for (size_t skipped = 0; skipped < bytes && from < to; from++)
@@ -24,9 +22,9 @@ static void release_row(heap *heap, size_t first, size_t end)
     uintptr_t start = heap_region_start(heap, first);
     size_t bytes = (end - first) << heap->region_shift;
     SCHEDULE_POINT(RELEASING_REGIONS);
-    os_release((void *)start, bytes);
+    mapping_release((void *)start, bytes);
     for (size_t i = 0; i < 2; i++) /* both are clear (INV-CLEAN-BITMAPS) */
-        os_release((void *)bitmap_word(heap->bitmaps[i], start), bytes / BITMAP_SPAN * WORD);
+        mapping_release((void *)bitmap_word(heap->bitmaps[i], start), bytes / BITMAP_SPAN * WORD);
     for (size_t index = first; index < end; index++) {
         region_set_remove(heap->backed, index);
         region_set_remove(heap->touched, index);
@@ -52,7 +50,7 @@ static void release_hole(void *context, uintptr_t start, size_t bytes)
 {
     (void)context;
     if (bytes >= PAGE)
-        os_release((void *)start, bytes);
+        mapping_release((void *)start, bytes);
 }
 
 size_t release_region_holes(heap *heap, size_t index)

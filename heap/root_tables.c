@@ -4,26 +4,38 @@
 
 #define END_OF_LIST UINT32_MAX
 
-bool root_tables_init(root_tables *tables, size_t heap_bytes)
+size_t root_tables_capacity(size_t heap_bytes)
+{
+    /* One for each of the smallest objects that the heap could hold. */
+    return MIN(MAX(heap_bytes / (2 * WORD), (size_t)1 << 23), (size_t)1 << 30);
+}
+
+bool root_tables_init(root_tables *tables, size_t handle_capacity)
 {
     pthread_mutex_init(&tables->lock, NULL);
     CDS_INIT_LIST_HEAD(&tables->ranges);
     tables->first_listed = END_OF_LIST;
     store_relaxed(tables->handle_end, 1);
-    /* One for each of the smallest objects that the heap could hold. */
-    tables->handle_capacity = MIN(MAX(heap_bytes / (2 * WORD), (size_t)1 << 23), (size_t)1 << 30);
-    tables->handles = os_reserve(tables->handle_capacity * sizeof(lull_handle), "handles");
-    return tables->handles != NULL;
+    tables->handle_capacity = handle_capacity;
+    tables->handles = extent_reserve(&tables->handle_space, handle_capacity * sizeof(lull_handle), "handles");
+    return tables->handles && extent_reserve(&tables->next_pins, handle_capacity * sizeof(uint32_t), "fibers");
 }
 
 void root_tables_destroy(root_tables *tables)
 {
+    extent_free(&tables->handle_space);
+    extent_free(&tables->next_pins);
     if (!tables->handles)
         return;
     root_range *range, *next;
     cds_list_for_each_entry_safe (range, next, &tables->ranges, link)
         metadata_free(range);
-    os_unreserve(tables->handles, tables->handle_capacity * sizeof(lull_handle));
+}
+
+static bool commit_handles(root_tables *tables, size_t count)
+{
+    return extent_commit(&tables->handle_space, count * sizeof(lull_handle)) &&
+           extent_commit(&tables->next_pins, count * sizeof(uint32_t));
 }
 
 lull_handle *root_tables_new_handle(root_tables *tables, bool pins)
@@ -34,7 +46,7 @@ lull_handle *root_tables_new_handle(root_tables *tables, bool pins)
     if (tables->first_free) {
         handle = &tables->handles[tables->first_free];
         tables->first_free = handle->next_free;
-    } else if (load_relaxed(tables->handle_end) < tables->handle_capacity) {
+    } else if (commit_handles(tables, load_relaxed(tables->handle_end) + 1)) {
         handle = &tables->handles[add_relaxed(tables->handle_end, 1)];
     }
     if (handle)

@@ -29,12 +29,17 @@ typedef struct root_tables {
     pthread_mutex_t lock;
     lull_handle *handles; /* index 0 is none */
     size_t handle_capacity;
+    extent handle_space, next_pins; /* the second has a link for each handle, for the fiber table */
     _Atomic size_t handle_end;
     uint32_t first_free, first_listed;
     struct cds_list_head ranges;
 } root_tables;
 
-bool root_tables_init(root_tables *tables, size_t heap_bytes);
+#define BYTES_PER_HANDLE (sizeof(lull_handle) + sizeof(uint32_t))
+
+/* The handles that go with a heap of this size. */
+size_t root_tables_capacity(size_t heap_bytes);
+bool root_tables_init(root_tables *tables, size_t handle_capacity);
 /* Frees the ranges that are still registered. */
 void root_tables_destroy(root_tables *tables);
 

@@ -4,30 +4,37 @@
 
 enum { ENTRIES_PER_CLAIM = 256 };
 
-static size_t reserved_bytes(const weak_table *table)
+size_t weak_table_capacity(size_t heap_bytes)
 {
-    return table->capacity * (sizeof(weak_entry) + sizeof(weak_link) + sizeof(weak_wait));
+    /* With this many, the entries are as large as the heap. */
+    return MIN(MAX(heap_bytes / sizeof(weak_entry), (size_t)1 << 22), (size_t)1 << 30);
 }
 
-bool weak_table_init(weak_table *table, chunk_pool *pool, size_t heap_bytes)
+bool weak_table_init(weak_table *table, chunk_pool *pool, size_t capacity)
 {
     pthread_mutex_init(&table->lock, NULL);
     table->pool = pool;
     table->buckets = 1;
     store_relaxed(table->end, 1);
-    /* With this many, the table is as large as the heap. */
-    table->capacity = MIN(MAX(heap_bytes / sizeof(weak_entry), (size_t)1 << 22), (size_t)1 << 30);
-    table->entries = os_reserve(reserved_bytes(table), "weak references");
-    if (!table->entries)
-        return false;
-    table->links = (weak_link *)(table->entries + table->capacity);
-    table->waits = (weak_wait *)(table->links + table->capacity);
-    return true;
+    const char *purpose = "weak references";
+    table->entries = extent_reserve(&table->entry_space, capacity * sizeof(weak_entry), purpose);
+    table->links = table->entries ? extent_reserve(&table->link_space, capacity * sizeof(weak_link), purpose) : NULL;
+    table->waits = table->links ? extent_reserve(&table->wait_space, capacity * sizeof(weak_wait), purpose) : NULL;
+    return table->waits != NULL;
 }
 
 void weak_table_destroy(weak_table *table)
 {
-    os_unreserve(table->entries, reserved_bytes(table));
+    extent_free(&table->entry_space);
+    extent_free(&table->link_space);
+    extent_free(&table->wait_space);
+}
+
+static bool commit_entries(weak_table *table, size_t count)
+{
+    return extent_commit(&table->entry_space, count * sizeof(weak_entry)) &&
+           extent_commit(&table->link_space, count * sizeof(weak_link)) &&
+           extent_commit(&table->wait_space, count * sizeof(weak_wait));
 }
 
 size_t weak_table_bytes(const weak_table *table)
@@ -80,7 +87,7 @@ weak_entry *weak_table_add(weak_table *table, weak_kind kind, uint32_t hash)
     uint32_t index = table->first_unused;
     if (index)
         table->first_unused = table->entries[index].next;
-    else if (load_relaxed(table->end) < table->capacity)
+    else if (commit_entries(table, load_relaxed(table->end) + 1))
         index = (uint32_t)add_relaxed(table->end, 1);
     else
         return NULL;

@@ -49,7 +49,8 @@ typedef struct weak_table {
     weak_entry *entries; /* index 0 is none */
     weak_link *links;
     weak_wait *waits;
-    size_t capacity, buckets, indexed;
+    extent entry_space, link_space, wait_space;
+    size_t buckets, indexed;
     _Atomic size_t end, in_use, mappings;
     uint32_t first_unused, first_taken;
     uint32_t first_queued, last_queued; /* the cleaners that wait to be run */
@@ -67,7 +68,11 @@ typedef struct weak_table {
     _Atomic bool clearing;
 } weak_table;
 
-bool weak_table_init(weak_table *table, chunk_pool *pool, size_t heap_bytes);
+#define BYTES_PER_WEAK_ENTRY (sizeof(weak_entry) + sizeof(weak_link) + sizeof(weak_wait))
+
+/* The entries that go with a heap of this size. */
+size_t weak_table_capacity(size_t heap_bytes);
+bool weak_table_init(weak_table *table, chunk_pool *pool, size_t capacity);
 void weak_table_destroy(weak_table *table);
 size_t weak_table_bytes(const weak_table *table);
 

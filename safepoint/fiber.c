@@ -2,14 +2,12 @@
 
 #include "support/metadata.h"
 
-bool fiber_table_init(fiber_table *table, size_t handle_capacity)
+void fiber_table_init(fiber_table *table, uint32_t *next_pins)
 {
     pthread_mutex_init(&table->lock, NULL);
     CDS_INIT_LIST_HEAD(&table->listed);
     CDS_INIT_LIST_HEAD(&table->all);
-    table->handle_capacity = handle_capacity;
-    table->next_pins = os_reserve(handle_capacity * sizeof *table->next_pins, "fibers");
-    return table->next_pins != NULL;
+    table->next_pins = next_pins;
 }
 
 void fiber_table_destroy(fiber_table *table)
@@ -21,7 +19,6 @@ void fiber_table_destroy(fiber_table *table)
         fake_loans_end(&fiber->loans);
         metadata_free(fiber);
     }
-    os_unreserve(table->next_pins, table->handle_capacity * sizeof *table->next_pins);
 }
 
 void fiber_table_add(fiber_table *table, lull_fiber *fiber)

@@ -41,10 +41,9 @@ typedef struct fiber_table {
     pthread_mutex_t lock;
     struct cds_list_head listed, all;
     uint32_t *next_pins; /* for each handle */
-    size_t handle_capacity;
 } fiber_table;
 
-bool fiber_table_init(fiber_table *table, size_t handle_capacity);
+void fiber_table_init(fiber_table *table, uint32_t *next_pins);
 /* Frees the fibers that are still registered. */
 void fiber_table_destroy(fiber_table *table);
 

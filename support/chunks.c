@@ -4,15 +4,14 @@
 
 bool chunk_pool_init(chunk_pool *pool, size_t bytes)
 {
-    pool->capacity = bytes / sizeof(chunk);
     store_relaxed(pool->used, 1);
-    pool->chunks = os_reserve(pool->capacity * sizeof(chunk), "the collector's queues");
+    pool->chunks = extent_reserve(&pool->space, bytes, "the collector's queues");
     return pool->chunks != NULL;
 }
 
 void chunk_pool_destroy(chunk_pool *pool)
 {
-    os_unreserve(pool->chunks, pool->capacity * sizeof(chunk));
+    extent_free(&pool->space);
 }
 
 chunk *chunk_take(chunk_pool *pool)
@@ -20,8 +19,9 @@ chunk *chunk_take(chunk_pool *pool)
     chunk *item = chunk_pop(pool, &pool->free);
     if (!item) {
         size_t index = add_relaxed(pool->used, 1);
-        if (index >= pool->capacity)
-            error_fatal("the collector's queues have outgrown the heap itself");
+        if (!extent_commit(&pool->space, (index + 1) * sizeof(chunk)))
+            error_fatal("no memory for more than %zu MiB of the collector's queues: raise the process's limits",
+                        index * sizeof(chunk) / MIB);
         item = &pool->chunks[index];
     }
     item->count = 0;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "support/basics.h"
-#include "support/os.h"
+#include "support/mapping.h"
 #include "support/schedule.h"
 
 #include <urcu/lfstack.h>
@@ -26,7 +26,7 @@ typedef struct chunk_stack {
 
 typedef struct chunk_pool {
     chunk *chunks;
-    size_t capacity;
+    extent space;
     _Atomic size_t used;
     chunk_stack free;
 } chunk_pool;

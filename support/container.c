@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 typedef struct search {
     const char *root;
@@ -182,4 +184,33 @@ container_limits container_read_limits(const char *root)
     search self = {.root = root, .limits = {NO_LIMIT, NO_LIMIT}};
     read_lines(root, "proc/self/cgroup", read_membership, &self);
     return self.limits;
+}
+
+static uint64_t resource_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : NO_LIMIT;
+}
+
+/* "CommitLimit:    1234 kB" */
+static void read_commit_limit(void *context, char *line)
+{
+    uint64_t *bytes = context;
+    uint64_t kib = strcmp(strsep(&line, ":"), "CommitLimit") == 0 && line ? strtoull(line, NULL, 10) : 0;
+    if (kib)
+        *bytes = MIN(*bytes, kib * KIB);
+}
+
+process_limits container_read_process_limits(const char *root)
+{
+    KEEP_ERRNO;
+    process_limits limits = {resource_limit(RLIMIT_DATA), resource_limit(RLIMIT_AS)};
+    uint64_t overcommit_mode = 0, mapped_pages = 0;
+    read_lines(root, "proc/sys/vm/overcommit_memory", read_number, &overcommit_mode);
+    if (overcommit_mode == 2)
+        read_lines(root, "proc/meminfo", read_commit_limit, &limits.writable_bytes);
+    if (limits.address_bytes != NO_LIMIT)
+        read_lines(root, "proc/self/statm", read_number, &mapped_pages);
+    limits.address_bytes = MAX(less_or_zero(limits.address_bytes, mapped_pages * (uint64_t)getpagesize()), 1);
+    return limits;
 }

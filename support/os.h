@@ -46,19 +46,9 @@ static inline uint64_t os_lap(uint64_t *clock)
     return *clock - before;
 }
 
-/* Zeroed address space, backed as it is touched and aligned for huge pages. On failure sets the last error. */
+/* As mapping_new and mapping_free. */
 void *os_reserve(size_t bytes, const char *purpose);
 void os_unreserve(void *start, size_t bytes);
-void os_prefer_huge_pages(void *start, size_t bytes);
-void os_refuse_huge_pages(void *start, size_t bytes);
-/* Joins again the huge pages that copying on write has split. Backs no more memory, and needs Linux 6.1. */
-void os_rejoin_huge_pages(void *start, size_t bytes);
-/* Backs the memory without changing it. */
-void os_touch(void *start, size_t bytes);
-/* Gives the memory back; it reads as zero afterwards. */
-void os_discard(void *start, size_t bytes);
-/* Gives back the whole pages inside any range, unless they are locked. Each byte is zero or unchanged afterwards. */
-void os_release(void *start, size_t bytes);
 
 /* Sleeps while `*word` is `expected`, for `timeout` nanoseconds at most. May return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);

@@ -5,7 +5,9 @@
 #include "support/os.h"
 
 #include <hwloc.h>
+#include <linux/mempolicy.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 __thread int topology_node_override = -1;
@@ -81,6 +83,28 @@ static void read_nodes(topology *machine)
         hwloc_distances_release(machine->hwloc, matrix);
 }
 
+/* A memory policy, as numactl sets one, decides where the heap goes: a binding of lull's own would override it. hwloc
+ * reports a preferred node as a binding, so this asks the kernel. */
+static void honour_memory_policy(topology *machine)
+{
+    enum { MASK_BITS = 1024, LONG_BITS = 8 * sizeof(long) };
+    unsigned long mask[MASK_BITS / LONG_BITS] = {0};
+    int mode = MPOL_DEFAULT;
+    syscall(SYS_get_mempolicy, &mode, mask, (unsigned long)MASK_BITS, NULL, 0UL);
+    mode &= ~MPOL_MODE_FLAGS;
+    if (mode == MPOL_DEFAULT || mode == MPOL_LOCAL)
+        return;
+    uint64_t bound_bytes = 0;
+    for (unsigned node = 0; mode == MPOL_BIND && node < machine->nodes; node++) {
+        unsigned index = machine->system_index[node];
+        if (index < MASK_BITS && mask[index / LONG_BITS] >> index % LONG_BITS & 1)
+            bound_bytes += node_object(machine, node)->attr->numanode.local_memory;
+    }
+    if (bound_bytes)
+        machine->memory_bytes = MIN(machine->memory_bytes, bound_bytes);
+    topology_ignore_nodes(machine);
+}
+
 bool topology_load(topology *machine)
 {
     KEEP_ERRNO;
@@ -93,7 +117,10 @@ bool topology_load(topology *machine)
     machine->nodes_found = machine->nodes;
     container_limits limits = container_read_limits(topology_system_root);
     uint64_t installed_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    machine->memory_bytes = MIN(installed_bytes, limits.memory_bytes);
+    process_limits own = container_read_process_limits(topology_system_root);
+    machine->memory_bytes = MIN(MIN(installed_bytes, limits.memory_bytes), own.writable_bytes);
+    machine->address_bytes = own.address_bytes;
+    honour_memory_policy(machine);
     cpu_set_t allowed[MAX_PROCESSORS / CPU_SETSIZE];
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return error_set("Could not read the processor affinity (%m): lull supports %d processors.", MAX_PROCESSORS);

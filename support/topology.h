@@ -9,8 +9,9 @@ enum { MAX_NODES = 64, MAX_PROCESSORS = 4096 };
 
 typedef struct topology {
     struct hwloc_topology *hwloc;
-    uint64_t memory_bytes; /* the machine's, or the container's limit */
-    unsigned processors;   /* in the affinity mask, or the container's quota */
+    uint64_t memory_bytes;  /* the machine's, or the tightest limit on it */
+    uint64_t address_bytes; /* that the process could still map */
+    unsigned processors;    /* in the affinity mask, or the container's quota */
     unsigned nodes_found;
     unsigned nodes; /* among which the heap is divided */
     bool binds;     /* false: one node stands for the whole machine */

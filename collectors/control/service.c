@@ -48,6 +48,8 @@ void *service_run(void *context)
             uncommit_shrink(gc, false);
         size_t size = load_relaxed(gc->limits.capacity);
         bool has_grown = gc->options.always_pretouch && size > self->touched_bytes;
+        if (has_grown)
+            heap_commit_next(&gc->heap, uncommit_free_within(&gc->heap, size));
         self->touched_bytes = size;
         bool has_surplus = self->has_surplus;
         self->has_surplus = false;

@@ -17,7 +17,8 @@ static plan (*const plans[])(const options *) = {[COLLECTOR_G1] = plan_g1,
 
 machine_facts collector_machine_facts(const collector *gc)
 {
-    return (machine_facts){gc->machine.memory_bytes, gc->machine.processors, gc->machine.nodes_found};
+    return (machine_facts){gc->machine.memory_bytes, gc->machine.processors, gc->machine.nodes_found,
+                           gc->machine.address_bytes};
 }
 
 static bool configure(collector *gc, const char *program_options, const char *environment_options)
@@ -31,6 +32,24 @@ static bool configure(collector *gc, const char *program_options, const char *en
         topology_ignore_nodes(&gc->machine);
     gc->plan = plans[gc->options.collector](&gc->options);
     return true;
+}
+
+/* The tables that grow by themselves. Where address space is limited, they take no more than a third of what the heap
+ * leaves, and each is cut short in proportion. */
+static bool reserve_tables(collector *gc)
+{
+    size_t heap_bytes = gc->heap.max_bytes;
+    size_t handles = root_tables_capacity(heap_bytes), entries = weak_table_capacity(heap_bytes);
+    /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */
+    size_t queue_bytes = 2 * heap_bytes + 256 * MIB;
+    size_t wanted = handles * BYTES_PER_HANDLE + entries * BYTES_PER_WEAK_ENTRY + queue_bytes;
+    size_t allowed = MAX(less_or_zero(gc->machine.address_bytes, gc->heap.reserved_bytes) / 3, 8 * MIB);
+    double share = MIN(1, (double)allowed / (double)wanted);
+    if (!root_tables_init(&gc->roots, (size_t)(share * (double)handles)))
+        return false;
+    fiber_table_init(&gc->fibers, gc->roots.next_pins.start);
+    return chunk_pool_init(&gc->pool, (size_t)(share * (double)queue_bytes)) &&
+           weak_table_init(&gc->weak, &gc->pool, (size_t)(share * (double)entries));
 }
 
 static bool assemble(collector *gc)
@@ -51,17 +70,12 @@ static bool assemble(collector *gc)
 
     if (!heap_init(&gc->heap, &gc->machine, chosen->max_heap_bytes, chosen->region_bytes))
         return false;
-    if (!chosen->transparent_huge_pages)
-        os_refuse_huge_pages((void *)gc->heap.start, gc->heap.reserved_bytes);
+    gc->heap.queues = &gc->pool.space;
+    heap_advise_huge_pages(&gc->heap, chosen->transparent_huge_pages);
     gc->scratch = metadata_allocate(2 * gc->heap.region_count * sizeof *gc->scratch);
     gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
     gc->world.fibers = &gc->fibers;
-    /* The queues never hold more than a word for each slot of the heap, twice over, and each thread's buffers. */
-    return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
-           root_tables_init(&gc->roots, chosen->max_heap_bytes) &&
-           fiber_table_init(&gc->fibers, gc->roots.handle_capacity) &&
-           chunk_pool_init(&gc->pool, 2 * chosen->max_heap_bytes + 256 * MIB) &&
-           weak_table_init(&gc->weak, &gc->pool, chosen->max_heap_bytes) &&
+    return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) && reserve_tables(gc) &&
            (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
            world_init(&gc->world, (int)chosen->stop_signal, safe_on_signal, gc->machine.processors, workers_help,
                       &gc->workers);
@@ -87,8 +101,10 @@ collector *collector_new(const char *program_options, const char *environment_op
     }
     gc->last_pause_end = gc->last_collection_end = os_now();
     ergonomics_init(&gc->ergonomics, &gc->plan, &gc->options, HEAP_SAMPLE(gc));
-    if (gc->options.always_pretouch)
-        heap_touch(&gc->heap, gc->uncommitter.touched_bytes = gc->ergonomics.limits.capacity);
+    if (gc->options.always_pretouch) {
+        heap_commit_next(&gc->heap, gc->uncommitter.touched_bytes = gc->ergonomics.limits.capacity);
+        heap_touch(&gc->heap, gc->ergonomics.limits.capacity);
+    }
     world_lock(&gc->world);
     limits_publish(gc);
     bool started = start_threads(gc);

@@ -130,7 +130,7 @@ void *snapshot_take(void *context)
     world_unlock(&gc->world);
     bool answered = copy > 0 && await_copy(copy, order->purpose);
     if (copy > 0 && gc->options.transparent_huge_pages)
-        os_rejoin_huge_pages((void *)gc->heap.start, gc->heap.max_bytes);
+        mapping_rejoin_huge_pages((void *)gc->heap.start, gc->heap.max_bytes);
     if (answered)
         return answer;
     snapshot_free(answer, order->answer_bytes);

@@ -10,15 +10,15 @@ enum { SLOTS_PER_OBJECT = 2, SPARE_SLOTS = 512 };
 bool candidates_init(candidates *set, const parts *parts)
 {
     set->parts = parts;
-    set->set_capacity = MAX(parts->heap->max_bytes / 8, 2 * MIB) / WORD;
     set->regions = metadata_allocate(parts->heap->region_count * sizeof *set->regions);
-    set->sets = set->regions ? os_reserve(set->set_capacity * WORD, "remembered sets") : NULL;
+    size_t bytes = MAX(parts->heap->max_bytes / 8, 2 * MIB);
+    set->sets = set->regions ? extent_reserve(&set->set_space, bytes, "remembered sets") : NULL;
     return set->sets != NULL;
 }
 
 void candidates_destroy(candidates *set)
 {
-    os_unreserve(set->sets, set->set_capacity * WORD);
+    extent_free(&set->set_space);
     metadata_free(set->regions);
 }
 
@@ -26,7 +26,7 @@ bool candidates_add(candidates *set, size_t index)
 {
     region *candidate = &set->parts->heap->regions[index];
     size_t capacity = (size_t)candidate->objects * SLOTS_PER_OBJECT + SPARE_SLOTS;
-    if (set->set_used + capacity > set->set_capacity || !holes_withdraw(set->parts->heap, index))
+    if (!extent_commit(&set->set_space, (set->set_used + capacity) * WORD) || !holes_withdraw(set->parts->heap, index))
         return false;
     candidate->remembered_set = set->sets + set->set_used;
     candidate->remembered_capacity = (uint32_t)capacity;
@@ -123,6 +123,6 @@ void candidates_drop(candidates *set)
 void candidates_release_sets(candidates *set)
 {
     if (set->set_used)
-        os_discard(set->sets, round_up(set->set_used * WORD, 64 * KIB));
+        mapping_discard(set->sets, round_up(set->set_used * WORD, 64 * KIB));
     set->first = set->set_used = 0;
 }

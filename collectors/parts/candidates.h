@@ -14,7 +14,8 @@ typedef struct candidates {
     uint32_t *regions; /* best first */
     size_t first, count;
     uintptr_t *sets;
-    size_t set_capacity, set_used; /* in entries */
+    extent set_space;
+    size_t set_used; /* in entries */
     region_walk walk;
     root_tasks roots;
 } candidates;

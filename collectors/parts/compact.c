@@ -7,6 +7,7 @@
 
 #include "collectors/parts/sweep.h"
 #include "collectors/parts/weak.h"
+#include "heap/commit.h"
 #include "heap/large.h"
 #include "heap/types.h"
 
@@ -124,7 +125,8 @@ static void deal_regions(compaction *all)
             }
         }
         for (size_t index = first; index < end; index++)
-            if (heap_kind(heap, index) == REGION_OLD || heap_claim_region(heap, index, REGION_OLD))
+            if (heap_kind(heap, index) == REGION_OLD ||
+                (heap_is_committed(heap, index) && heap_claim_region(heap, index, REGION_OLD)))
                 all->regions[count++] = (uint32_t)index;
         all->node_ends[node] = count;
     }

@@ -296,7 +296,7 @@ void verify_heap(const parts *parts, verify_order order)
     const heap *heap = parts->heap;
     size_t bytes =
         round_up((first_weak_bit(parts) + load_relaxed(parts->weak->end) * sizeof(weak_entry) / WORD) / 8 + 1, PAGE);
-    uint64_t *bits = os_reserve(2 * bytes, "the verifier");
+    uint64_t *bits = mapping_new(2 * bytes, "the verifier");
     if (!bits)
         error_fatal("%s", error_last());
     verifier self = {
@@ -318,5 +318,5 @@ void verify_heap(const parts *parts, verify_order order)
     }
     for (size_t index = 1; index < load_relaxed(parts->weak->end); index++)
         check_weak_entry(&self, &parts->weak->entries[index]);
-    os_unreserve(bits, 2 * bytes);
+    mapping_free(bits, 2 * bytes);
 }

@@ -73,7 +73,7 @@ void verify_snapshot_take(verified_snapshot *snapshot, const parts *parts)
 {
     verify_snapshot_drop(snapshot);
     snapshot->bytes = parts->heap->reserved_bytes / WORD / 8;
-    snapshot->reached = os_reserve(snapshot->bytes, "the verifier");
+    snapshot->reached = mapping_new(snapshot->bytes, "the verifier");
     if (!snapshot->reached)
         error_fatal("%s", error_last());
     chunk_stack overflow = {0};
@@ -105,6 +105,6 @@ void verify_snapshot_check(const verified_snapshot *snapshot, const parts *parts
 
 void verify_snapshot_drop(verified_snapshot *snapshot)
 {
-    os_unreserve(snapshot->reached, snapshot->bytes);
+    mapping_free(snapshot->reached, snapshot->bytes);
     snapshot->reached = NULL;
 }

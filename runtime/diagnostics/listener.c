@@ -61,14 +61,14 @@ lull_listener *lull_listener_add(void (*listen)(const lull_event *event, void *c
     KEEP_ERRNO;
     if (!listen)
         return error_set("lull_listener_add needs a function to call, not NULL."), NULL;
-    listener *fresh = os_reserve(sizeof *fresh, "a listener");
+    listener *fresh = mapping_new(sizeof *fresh, "a listener");
     if (!fresh)
         return NULL;
     fresh->listen = listen;
     fresh->context = context;
     lull_listener *number = runtime_call_unstoppable(add, fresh);
     if (!number)
-        os_unreserve(fresh, sizeof *fresh);
+        mapping_free(fresh, sizeof *fresh);
     return number;
 }
 
@@ -100,7 +100,7 @@ static void end(event_ring *taken)
         next = taken->next;
         os_thread_join(((listener *)taken)->thread);
         finish_leaving((listener *)taken);
-        os_unreserve(taken, sizeof(listener));
+        mapping_free(taken, sizeof(listener));
     }
 }
 
@@ -155,6 +155,6 @@ void runtime_forget_listeners(collector *gc)
     for (event_ring *ring; (ring = gc->events.rings);) {
         gc->events.rings = ring->next;
         if ((listener *)ring != own_listener)
-            os_unreserve(ring, sizeof(listener));
+            mapping_free(ring, sizeof(listener));
     }
 }

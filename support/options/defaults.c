@@ -8,6 +8,8 @@
 #include <signal.h>
 
 enum { FEWEST_REGIONS = 8, MOST_DEFAULT_REGIONS = 65536 };
+/* With its tables, a heap of this part of the address space leaves the program about half. */
+enum { ADDRESS_SPACE_PER_HEAP = 7 };
 
 static uint64_t smaller(uint64_t first, uint64_t second)
 {
@@ -55,13 +57,16 @@ static void keep_one(option_draft *draft, option_id stronger, option_id weaker)
     option_forget(draft, overrules(draft, weaker, stronger) ? stronger : weaker);
 }
 
-static bool settle_heap_limit(option_draft *draft, uint64_t memory)
+static bool settle_heap_limit(option_draft *draft, const machine_facts *machine)
 {
+    uint64_t memory = machine->memory_bytes;
     uint64_t *limit = &draft->values[OPTION_MaxHeapSize], *initial = &draft->values[OPTION_InitialHeapSize];
     keep_one(draft, OPTION_MaxHeapSize, OPTION_MaxRAMPercentage);
     uint64_t share = (uint64_t)((unsigned __int128)memory * draft->values[OPTION_MaxRAMPercentage] / OPTION_ONE / 100);
     if (!given(draft, OPTION_MaxRAMPercentage))
         share = larger(share, smaller(memory / 2, 126 * MIB));
+    if (machine->address_bytes)
+        share = smaller(share, machine->address_bytes / ADDRESS_SPACE_PER_HEAP);
     set_default(draft, OPTION_MaxHeapSize, within_range(OPTION_MaxHeapSize, share));
 
     if (*initial <= *limit)
@@ -175,7 +180,7 @@ static bool settle_pause_interval(option_draft *draft)
 
 bool option_complete(option_draft *draft, const machine_facts *machine)
 {
-    if (!settle_heap_limit(draft, machine->memory_bytes) || !settle_region_size(draft))
+    if (!settle_heap_limit(draft, machine) || !settle_region_size(draft))
         return false;
     settle_generations(draft, machine->memory_bytes);
     settle_threads(draft, machine->processors);

@@ -15,6 +15,7 @@ typedef enum collector_kind {
 typedef struct machine_facts {
     uint64_t memory_bytes;
     unsigned processors, nodes;
+    uint64_t address_bytes; /* that the process may still map; 0 if that is not known */
 } machine_facts;
 
 /* After options_parse every field holds the value in force, defaults included. */

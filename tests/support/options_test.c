@@ -63,15 +63,15 @@ START_TEST(each_collector_has_its_defaults)
 
 START_TEST(defaults_follow_the_machine)
 {
-    options got = parse_on((machine_facts){200 * MIB, 1, 1}, NULL, NULL);
+    options got = parse_on((machine_facts){200 * MIB, 1, 1, 0}, NULL, NULL);
     ck_assert_uint_eq(got.max_heap_bytes, 100 * MIB);
     ck_assert(got.parallel_threads == 1 && got.concurrent_threads == 1);
-    ck_assert_uint_eq(parse_on((machine_facts){400 * MIB, 1, 1}, NULL, NULL).max_heap_bytes, 126 * MIB);
+    ck_assert_uint_eq(parse_on((machine_facts){400 * MIB, 1, 1, 0}, NULL, NULL).max_heap_bytes, 126 * MIB);
 
-    got = parse_on((machine_facts){8192 * GIB, 32, 2}, NULL, NULL);
+    got = parse_on((machine_facts){8192 * GIB, 32, 2, 0}, NULL, NULL);
     ck_assert(got.max_heap_bytes == 1024 * GIB && got.region_bytes == 16 * MIB && got.use_numa);
     ck_assert(got.parallel_threads == 23 && got.concurrent_threads == 6);
-    got = parse_on((machine_facts){GIB, 1024, 2}, "-XX:-UseNUMA", NULL);
+    got = parse_on((machine_facts){GIB, 1024, 2, 0}, "-XX:-UseNUMA", NULL);
     ck_assert(got.parallel_threads == 256 && !got.use_numa);
     ck_assert_uint_eq(parse("-XX:+UseConcMarkSweepGC -XX:ParallelGCThreads=5").concurrent_threads, 2);
 }
