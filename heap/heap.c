@@ -123,7 +123,7 @@ static void touch_node(heap *heap, const heap_node *node, size_t count)
         mapping_touch((void *)bitmap_word(heap->bitmaps[0], start), heap->region_bytes / BITMAP_SPAN * WORD);
         mapping_touch((void *)bitmap_word(heap->bitmaps[1], start), heap->region_bytes / BITMAP_SPAN * WORD);
         region_set_add(heap->touched, index);
-        region_set_add(heap->backed, index);
+        heap_set_backed(heap, index, true);
     }
 }
 
@@ -155,9 +155,10 @@ void heap_touch_ahead(heap *heap, size_t bytes)
 }
 
 /* release here and acquire in region_set_remove: a region's next owner sees all that its last one wrote. */
-void region_set_add(region_set set, size_t index)
+bool region_set_add(region_set set, size_t index)
 {
-    atomic_fetch_or_explicit(&set.words[index / 64], (uint64_t)1 << index % 64, memory_order_release);
+    uint64_t bit = (uint64_t)1 << index % 64;
+    return !(atomic_fetch_or_explicit(&set.words[index / 64], bit, memory_order_release) & bit);
 }
 
 bool region_set_remove(region_set set, size_t index)
@@ -210,13 +211,20 @@ void heap_set_kind(heap *heap, size_t index, region_kind kind)
         __atomic_store_n(&barrier_table[granule & LULL_GRANULE_MASK_], old, __ATOMIC_RELAXED);
 }
 
+void heap_set_backed(heap *heap, size_t index, bool backed)
+{
+    if (backed && !region_set_has(heap->backed, index) && region_set_add(heap->backed, index))
+        add_relaxed(heap->backed_regions, 1);
+    if (!backed && region_set_remove(heap->backed, index))
+        sub_relaxed(heap->backed_regions, 1);
+}
+
 bool heap_claim_region(heap *heap, size_t index, region_kind kind)
 {
     if (!heap_commit(heap, index, index + 1) || !region_set_remove(heap->free, index))
         return false;
     sub_relaxed(heap->free_regions, 1);
-    if (!region_set_has(heap->backed, index))
-        region_set_add(heap->backed, index);
+    heap_set_backed(heap, index, true);
     heap_set_kind(heap, index, kind);
     return true;
 }

@@ -79,7 +79,7 @@ typedef struct heap {
     const topology *machine;
     extent *queues; /* the collector's, which grow ahead of the heap */
 
-    _Alignas(CACHE_LINE) _Atomic size_t free_regions, usable_hole_bytes;
+    _Alignas(CACHE_LINE) _Atomic size_t free_regions, backed_regions, usable_hole_bytes;
     _Atomic size_t old_bytes, large_bytes;
     _Atomic size_t small_permanent_bytes, large_permanent_bytes; /* parts of those two */
     _Atomic size_t pinned_regions;                               /* that are not large */
@@ -109,6 +109,7 @@ size_t heap_take_region(heap *heap, unsigned node, region_kind kind);
 bool heap_claim_region(heap *heap, size_t index, region_kind kind);
 /* The lowest free region of the second half, or NO_REGION. */
 size_t heap_take_overflow_region(heap *heap, region_kind kind);
+void heap_set_backed(heap *heap, size_t index, bool backed);
 /* Its bitmaps must be clear. */
 void heap_free_region(heap *heap, size_t index);
 /* Also keeps `old_since` and the inline barrier's table. */
@@ -127,7 +128,8 @@ void heap_forget_ambiguous_pins(heap *heap, size_t index);
 /* The hash of a small object that has been asked for one and has not moved since. */
 uint64_t heap_address_hash(const heap *heap, uintptr_t object, uint64_t header);
 
-void region_set_add(region_set set, size_t index);
+/* False if it was there already. */
+bool region_set_add(region_set set, size_t index);
 /* False if it was not there. */
 bool region_set_remove(region_set set, size_t index);
 /* The first member in [from, to), or NO_REGION. */
@@ -225,6 +227,11 @@ static inline bool heap_keeps_young(const heap *heap, size_t index)
 static inline size_t heap_free_bytes(const heap *heap)
 {
     return load_relaxed(heap->free_regions) << heap->region_shift;
+}
+
+static inline size_t heap_backed_bytes(const heap *heap)
+{
+    return load_relaxed(heap->backed_regions) << heap->region_shift;
 }
 
 static inline size_t heap_tenured_bytes(const heap *heap)

@@ -227,6 +227,25 @@ size_t large_sweep_region(heap *heap, size_t index)
     return live;
 }
 
+size_t large_release_unused(heap *heap, size_t index)
+{
+    ASSERT_IN(IN_SLICE);
+    size_t released = 0, end = page_of(heap, heap_region_end(heap, index));
+    pthread_mutex_lock(&heap->large_lock);
+    for (size_t page = page_of(heap, heap_region_start(heap, index));
+         page < end && heap_kind(heap, index) == REGION_LARGE; page++) {
+        size_t first = page;
+        while (page < end && !run_at(heap, page))
+            page++;
+        mapping_release((void *)(heap->start + first * PAGE), (page - first) * PAGE);
+        released += (page - first) * PAGE;
+    }
+    pthread_mutex_unlock(&heap->large_lock);
+    if (released)
+        region_set_remove(heap->touched, index);
+    return released;
+}
+
 /* The last object that starts below the page, or 0. */
 static uintptr_t previous_object(const heap *heap, size_t page)
 {

@@ -30,6 +30,9 @@ uintptr_t large_next_object(const heap *heap, uintptr_t from, uintptr_t to);
 /* Frees the dead objects that start in the region. Returns the bytes of those that live. */
 size_t large_sweep_region(heap *heap, size_t index);
 
+/* Gives back the unused pages of a region, if it is large. Returns their bytes. */
+size_t large_release_unused(heap *heap, size_t index);
+
 /* In a compaction, after the sweep: chooses a destination, toward the top, for each object that may move. */
 void large_plan_moves(heap *heap);
 void large_move(heap *heap);

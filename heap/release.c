@@ -1,6 +1,22 @@
 #include "heap/release.h"
 
 #include "heap/holes.h"
+#include "heap/large.h"
+
+static size_t regions_per_huge_page(const heap *heap)
+{
+    return MAX(HUGE_PAGE >> heap->region_shift, 1);
+}
+
+void release_count_huge_pages(heap *heap)
+{
+    size_t unit = regions_per_huge_page(heap);
+    for (size_t index = 0; (index = region_set_find(heap->backed, index, heap->region_count)) != NO_REGION;) {
+        size_t end = MIN(round_up(index + 1, unit), heap->region_count);
+        for (index -= index % unit; index < end; index++)
+            heap_set_backed(heap, index, true);
+    }
+}
 
 size_t release_skip_free(const heap *heap, size_t from, size_t to, size_t bytes)
 {
@@ -26,7 +42,7 @@ static void release_row(heap *heap, size_t first, size_t end)
     for (size_t i = 0; i < 2; i++) /* both are clear (INV-CLEAN-BITMAPS) */
         mapping_release((void *)bitmap_word(heap->bitmaps[i], start), bytes / BITMAP_SPAN * WORD);
     for (size_t index = first; index < end; index++) {
-        region_set_remove(heap->backed, index);
+        heap_set_backed(heap, index, false);
         region_set_remove(heap->touched, index);
         heap_free_region(heap, index);
     }
@@ -35,7 +51,7 @@ static void release_row(heap *heap, size_t first, size_t end)
 size_t release_free_regions(heap *heap, size_t first, size_t to)
 {
     ASSERT_IN(IN_SLICE);
-    size_t end = MIN(round_up(first + 1, MAX(HUGE_PAGE >> heap->region_shift, 1)), to);
+    size_t end = MIN(round_up(first + 1, regions_per_huge_page(heap)), to);
     for (size_t index = first; index < end; index++) {
         size_t row = index;
         while (index < end && heap_claim_region(heap, index, REGION_LENT))
@@ -57,6 +73,8 @@ size_t release_region_holes(heap *heap, size_t index)
 {
     ASSERT_IN(IN_SLICE);
     region_kind kind = heap_kind(heap, index);
+    if (kind == REGION_LARGE)
+        return large_release_unused(heap, index);
     if ((kind != REGION_OLD && kind != REGION_FIXED) || !holes_withdraw(heap, index))
         return 0;
     SCHEDULE_POINT(RELEASING_HOLES);

@@ -215,13 +215,3 @@ bool extent_commit(extent *self, size_t bytes)
     return bytes <= self->bytes && (bytes <= committed || commit_up_to(self, committed, bytes + bytes / 4) ||
                                     commit_up_to(self, committed, bytes));
 }
-
-void *os_reserve(size_t bytes, const char *purpose)
-{
-    return mapping_new(bytes, purpose);
-}
-
-void os_unreserve(void *start, size_t bytes)
-{
-    mapping_free(start, bytes);
-}

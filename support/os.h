@@ -46,10 +46,6 @@ static inline uint64_t os_lap(uint64_t *clock)
     return *clock - before;
 }
 
-/* As mapping_new and mapping_free. */
-void *os_reserve(size_t bytes, const char *purpose);
-void os_unreserve(void *start, size_t bytes);
-
 /* Sleeps while `*word` is `expected`, for `timeout` nanoseconds at most. May return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);
 void os_wake(_Atomic uint32_t *word, int count);

@@ -7,6 +7,7 @@
 #include "support/log/file.h"
 #include "support/log/format.h"
 #include "support/log/header.h"
+#include "support/mapping.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -212,7 +213,7 @@ void log_writer_adjust(log_writer *writer, const log_output_settings *settings)
 
 log_writer *log_writer_new(const log_output_settings *settings, uint64_t start, time_t date)
 {
-    log_writer *writer = os_reserve(sizeof *writer, "the log's buffer");
+    log_writer *writer = mapping_new(sizeof *writer, "the log's buffer");
     if (!writer)
         return NULL;
     writer->start = start;
@@ -222,7 +223,7 @@ log_writer *log_writer_new(const log_output_settings *settings, uint64_t start, 
             return writer;
         log_file_close(&writer->file);
     }
-    os_unreserve(writer, sizeof *writer);
+    mapping_free(writer, sizeof *writer);
     return NULL;
 }
 
@@ -249,7 +250,7 @@ void log_writer_free(log_writer *writer, uint64_t deadline)
         os_thread_join(writer->thread);
     }
     log_file_close(&writer->file);
-    os_unreserve(writer, sizeof *writer);
+    mapping_free(writer, sizeof *writer);
 }
 
 void log_writer_put(log_writer *writer, const char *line, size_t length)

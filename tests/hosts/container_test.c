@@ -142,6 +142,15 @@ TEST_EACH(the_tightest_limit_counts, LENGTH_OF(trees))
                   "%s: %zu bytes and %zu processors", trees[_i].name, limits.memory_bytes, limits.processors);
 }
 
+TEST_EACH(only_strict_overcommit_is_a_limit, 3)
+{
+    plant(&(tree){.files = {{"proc/sys/vm/overcommit_memory", (const char *[]){"0\n", "1\n", "2\n"}[_i]},
+                            {"proc/meminfo", "MemTotal:       16384 kB\nCommitLimit:     8192 kB\n"}}});
+    process_limits limits = container_read_process_limits(root);
+    uproot();
+    ck_assert_int_eq(limits.writable_bytes == 8 * MIB, _i == 2);
+}
+
 /* Starts lull under these limits, and returns its number of workers. */
 static unsigned start_within(const char *memory, const char *quota, const char *options)
 {
