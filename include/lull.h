@@ -49,7 +49,7 @@ LULL_API int lull_set_option(const char *option);
 
 typedef struct lull_stats {
     uint64_t used_bytes;      /* objects, dead or alive, with their headers */
-    uint64_t live_bytes;      /* at the last mark */
+    uint64_t live_bytes;      /* marked_bytes, and the old generation's growth beyond its usual garbage */
     uint64_t committed_bytes; /* the heap's present size, between -Xms and -Xmx */
     uint64_t max_bytes;
     uint64_t allocated_bytes; /* since lull_init */
@@ -73,6 +73,8 @@ typedef struct lull_stats {
     uint64_t threads;             /* attached now */
     uint64_t nodes;               /* NUMA nodes that own a part of the heap */
     uint64_t direct_max_bytes;    /* MaxDirectMemorySize */
+    uint64_t marked_bytes;        /* what the last marking found alive; 0 before the first */
+    uint64_t failed_allocations;  /* in the heap and of direct buffers */
 } lull_stats;
 
 typedef struct lull_node_stats {

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { WARNING_BYTES = 2048 }; /* one lists a whole file of options */
+
 static __thread char last_error[ERROR_BYTES];
 #ifdef LULL_ASSERTIONS
 __thread unsigned thread_context;
@@ -47,7 +49,7 @@ __attribute__((noinline)) static void *print_line(void *context)
 {
     message *text = context;
     KEEP_ERRNO;
-    char line[ERROR_BYTES + 64];
+    char line[WARNING_BYTES];
     size_t length = (size_t)snprintf(line, sizeof line, "lull: %s: ", text->prefix);
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
     (void)vsnprintf(line + length, sizeof line - length - 1, text->format, text->arguments);

@@ -276,6 +276,11 @@ void gc_log_young(collector *gc, const pause_record *record, const young_report 
     log_nodes(gc, id);
 }
 
+static void note_old_garbage(collector *gc, size_t old_bytes_before)
+{
+    store_relaxed(gc->counters.old_garbage_bytes, less_or_zero(old_bytes_before, gc->ergonomics.live_bytes));
+}
+
 static void log_full_phases(const collector *gc, uint64_t id, const full_report *report)
 {
     const char *const *names = gc->plan.full_phases;
@@ -304,6 +309,7 @@ void gc_log_full(collector *gc, const pause_record *record, const full_report *r
     log_full_phases(gc, id, report);
     log_spaces(gc, record);
     log_closing(gc, record, title);
+    note_old_garbage(gc, record->before.old_bytes);
     publish_pause(gc, record, LULL_EVENT_FULL, report->cause, (time_spent){0});
     if (!report->compacted)
         GC_LINE(LOG_GC_LULL, LOG_INFO, id, "Swept without compacting");
@@ -348,6 +354,7 @@ void gc_log_concurrent_end(const collector *gc, log_title title, uint64_t durati
 void gc_log_cycle_swept(collector *gc)
 {
     const cycle *cycle = &gc->cycle;
+    note_old_garbage(gc, cycle->old_bytes_before);
     events_publish(&gc->events, &(lull_event){.kind = LULL_EVENT_CYCLE,
                                               .name = event_names[LULL_EVENT_CYCLE],
                                               .cause = "",

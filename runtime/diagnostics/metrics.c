@@ -107,7 +107,8 @@ static void write_figures(FILE *to, const collector *gc, const lull_stats *stats
         {"pause_target_seconds", "gauge", NANOSECONDS, stats->pause_target_ns, "The pause target, or 0"},
         {"longest_pause_seconds", "gauge", NANOSECONDS, stats->longest_pause_ns, "The longest pause so far"},
         {"heap_used_bytes", "gauge", WHOLE, stats->used_bytes, "Objects, dead or alive"},
-        {"heap_live_bytes", "gauge", WHOLE, stats->live_bytes, "What the last marking found alive"},
+        {"heap_live_bytes", "gauge", WHOLE, stats->live_bytes, "An estimate of what is alive"},
+        {"heap_marked_bytes", "gauge", WHOLE, stats->marked_bytes, "What the last marking found alive"},
         {"heap_committed_bytes", "gauge", WHOLE, stats->committed_bytes, "The heap's present size"},
         {"heap_max_bytes", "gauge", WHOLE, stats->max_bytes, "The heap's limit"},
         {"metadata_bytes", "gauge", WHOLE, stats->metadata_bytes, "The collector's own tables"},
@@ -127,6 +128,13 @@ static void write_figures(FILE *to, const collector *gc, const lull_stats *stats
         begin(to, figures[i].name, figures[i].type, figures[i].unit, figures[i].help);
         fprintf(to, "lull_%s %s\n", figures[i].name, decimal_of(figures[i].value, figures[i].unit).text);
     }
+}
+
+static void write_failures(FILE *to, const counters *counters)
+{
+    family metric = begin(to, "failed_allocations_total", "counter", WHOLE, "Allocations that found no memory");
+    sample(metric, "memory", "heap", load_relaxed(counters->failed_allocations[LULL_SHORTAGE_HEAP]));
+    sample(metric, "memory", "direct", load_relaxed(counters->failed_allocations[LULL_SHORTAGE_DIRECT]));
 }
 
 static void write_processor_time(FILE *to, const collector *gc)
@@ -177,6 +185,7 @@ static bool compose(FILE *to, const lull_stats *own)
     write_delays(to, gc);
     write_spaces(to, &stats);
     write_figures(to, gc, &stats);
+    write_failures(to, &gc->counters);
     write_processor_time(to, gc);
     write_nodes(to, gc);
     return true;

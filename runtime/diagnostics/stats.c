@@ -36,7 +36,6 @@ lull_stats runtime_stats(collector *gc)
     size_t small_permanent = load_relaxed(heap->small_permanent_bytes),
            large_permanent = load_relaxed(heap->large_permanent_bytes);
     lull_stats stats = {
-        .live_bytes = load_relaxed(limits->live_bytes),
         .max_bytes = heap->max_bytes,
         .allocated_bytes = registry_allocated_bytes(&gc->world.threads),
         .direct_bytes = load_relaxed(gc->direct.bytes),
@@ -68,7 +67,14 @@ lull_stats runtime_stats(collector *gc)
         .threads = load_relaxed(gc->world.threads.count),
         .nodes = gc->machine.nodes,
         .direct_max_bytes = gc->options.max_direct_bytes,
+        .marked_bytes = load_relaxed(limits->live_bytes),
+        .failed_allocations = load_relaxed(counters->failed_allocations[LULL_SHORTAGE_HEAP]) +
+                              load_relaxed(counters->failed_allocations[LULL_SHORTAGE_DIRECT]),
     };
+    /* A roomy heap may not be marked for days. Until it is, old objects count as alive, but for as many as the last
+     * marking found dead: a steady program then gives a level line, and a leak a rising one. */
+    stats.live_bytes =
+        MAX(stats.marked_bytes, less_or_zero(heap_tenured_bytes(heap), load_relaxed(counters->old_garbage_bytes)));
     stats.used_bytes =
         stats.eden_bytes + stats.survivor_bytes + stats.old_bytes + stats.large_bytes + stats.permanent_bytes;
     /* Between pauses the heap grows without the limits knowing. */

@@ -78,7 +78,8 @@ double lull_pressure(lull_shortage kind)
 
 void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason)
 {
-    const collector *gc = runtime_collector();
+    collector *gc = runtime_collector();
+    add_relaxed(gc->counters.failed_allocations[kind], 1);
     if (kind == LULL_SHORTAGE_HEAP)
         error_set("Out of memory allocating %zu bytes, with %zu of the heap's %zu KiB in use: %s.", bytes,
                   collector_used_bytes(gc) / KIB, gc->heap.max_bytes / KIB, reason);
@@ -86,6 +87,8 @@ void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason)
         error_set("Out of direct memory allocating %zu bytes, with %zu of %zu KiB in use: %s.", bytes,
                   load_relaxed(gc->direct.bytes) / KIB, (size_t)gc->options.max_direct_bytes / KIB, reason);
     error_warn("%s", error_last());
+    /* GCViewer warns of an unknown line under plain gc, so that tag is the second choice. */
+    log_line(log_enabled(LOG_GC_LULL, LOG_ERROR) ? LOG_GC_LULL : LOG_GC, LOG_ERROR, "%s", error_last());
     runtime_dump_on_out_of_memory();
     if (gc->options.crash_on_out_of_memory || gc->options.exit_on_out_of_memory)
         log_close();

@@ -14,12 +14,19 @@ typedef struct option_origin {
     option_source direct; /* the last source that gave it other than through -XX:Flags */
 } option_origin;
 
+/* A list for a message. */
+typedef struct option_names {
+    char text[1920];
+    unsigned left_out;
+} option_names;
+
 typedef struct option_draft {
     uint64_t values[OPTION_ROWS];
     option_source sources[OPTION_ROWS];
     option_origin origins[OPTION_ROWS];
     collector_kind collector;
     char unknown[OPTION_SENTENCE_BYTES]; /* the refusal of the first unknown option */
+    option_names more_unknown, foreign;
 
     char heap_dump_path[LOG_PATH_BYTES];
 
@@ -40,6 +47,12 @@ static inline void option_forget(option_draft *draft, option_id id)
 
 /* reader.c: adds the options in `text`, which may be NULL. Unknown ones wait for option_check_known. */
 bool option_read(option_draft *draft, const char *text, option_source source);
+
+/* unknown.c: `name` is the part of `word` to find a suggestion for. The first sets the last error. */
+void option_refuse_unknown(const char *word, const char *name, size_t length);
+void option_note_unknown(option_draft *draft, const char *word, const char *name, size_t length);
+void option_note_foreign(option_draft *draft, const char *word);
+/* Refuses the unknown options, or else warns of the foreign ones. */
 bool option_check_known(const option_draft *draft);
 
 /* collector.c: settles `collector`, which holds the default. */

@@ -2,6 +2,7 @@
 #include "support/basics.h"
 #include "support/options/draft.h"
 #include "support/options/file.h"
+#include "support/options/foreign.h"
 #include "support/options/text.h"
 #include "support/options/value.h"
 
@@ -38,47 +39,16 @@ static void blame(const reading *from)
     }
 }
 
-typedef struct suggestion {
-    const char *typed;
-    size_t length, distance;
-    const char *prefix, *name, *suffix;
-} suggestion;
-
-static void consider(suggestion *best, const char *prefix, const char *name, const char *suffix)
-{
-    if (!name)
-        return;
-    size_t distance = option_distance(best->typed, best->length, name);
-    if (distance < best->distance)
-        *best = (suggestion){best->typed, best->length, distance, prefix, name, suffix};
-}
-
-static bool refuse_unknown(const char *word, const char *name, size_t length)
-{
-    suggestion best = {.typed = name, .length = length, .distance = length * 2 / 5 + 1};
-    for (const option_row *row = option_table; row < option_table + OPTION_ROWS; row++) {
-        bool is_switch = row->kind == OPTION_SWITCH;
-        consider(&best, is_switch ? "-XX:+" : "-XX:", row->name, is_switch ? "" : "=");
-        consider(&best, "-XX:", row->alias, "=");
-        consider(&best, "-", row->short_name ? row->short_name + 1 : NULL, "");
-    }
-    consider(&best, "-", "Xlog", "");
-    consider(&best, "-", "Xloggc", ":");
-    consider(&best, "-", "verbose", ":gc");
-    if (!best.name)
-        return error_set("Unrecognized option " OPTION_QUOTED ": remove it, or see lull's list of options.", word);
-    return error_set("Unrecognized option " OPTION_QUOTED ". Did you mean '%s%s%s'?", word, best.prefix, best.name,
-                     best.suffix);
-}
-
 /* A later option may ask to ignore it, so the refusal waits. */
 static bool note_unknown(const reading *from, const char *word, const char *name, size_t length)
 {
     option_draft *draft = from->draft;
-    if (!*draft->unknown) {
+    if (*draft->unknown) {
+        option_note_unknown(draft, word, name, length);
+    } else {
         char earlier[OPTION_SENTENCE_BYTES];
         (void)snprintf(earlier, sizeof earlier, "%s", error_last());
-        refuse_unknown(word, name, length);
+        option_refuse_unknown(word, name, length);
         blame(from);
         (void)snprintf(draft->unknown, sizeof draft->unknown, "%s", error_last());
         error_set("%s", earlier);
@@ -86,9 +56,10 @@ static bool note_unknown(const reading *from, const char *word, const char *name
     return true;
 }
 
-bool option_check_known(const option_draft *draft)
+/* While running, nobody pastes a JVM's options, and success would say that something has changed. */
+static bool takes_foreign(const reading *from)
 {
-    return !*draft->unknown || draft->values[OPTION_IgnoreUnrecognizedVMOptions] || error_set("%s", draft->unknown);
+    return from->source != FROM_RUNNING_PROGRAM;
 }
 
 /* Picks the name out of a word that does not start as any option does. */
@@ -227,7 +198,11 @@ static bool read_long_option(reading *from, const char *word, const char *text)
             return error_set("The option " OPTION_QUOTED " is no switch: write -XX:%s=<value>.", word, row->name);
         return set(from, id, word, !has_sign ? text : on ? "+" : "-");
     }
-    return note_unknown(from, word, text, strcspn(text, "="));
+    size_t length = strcspn(text, "=");
+    if (!takes_foreign(from) || !option_is_foreign_flag(text, length))
+        return note_unknown(from, word, text, length);
+    option_note_foreign(from->draft, word);
+    return true;
 }
 
 static bool read_log_option(const reading *from, const char *word)
@@ -247,8 +222,27 @@ static bool read_log_option(const reading *from, const char *word)
     return good;
 }
 
-static bool read_word(reading *from, const char *word)
+/* An option is no argument: swallowing it would hide that it was not applied. Not inlined, which would put its buffer
+ * in every frame of the recursion. */
+__attribute__((noinline)) static void skip_argument(reading *from)
 {
+    char word[OPTION_WORD_BYTES];
+    const char *text = word;
+    option_cursor after = from->cursor;
+    if (option_next_word(&after, word) && !option_skip(&text, "-") && !option_skip(&text, "@"))
+        from->cursor = after;
+}
+
+static bool read_word(reading *from, const char *typed)
+{
+    const char *word = typed;
+    bool takes_next = false;
+    if (takes_foreign(from) && (!option_skip_versions(&word) || option_is_foreign_word(word, &takes_next))) {
+        option_note_foreign(from->draft, typed);
+        if (takes_next)
+            skip_argument(from);
+        return true;
+    }
     const char *text = word;
     if (option_skip(&text, "-XX:") || from->is_flags)
         return read_long_option(from, word, text);

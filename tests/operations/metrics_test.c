@@ -55,6 +55,19 @@ TEST_UNDER_ALL(metrics_agree_with_the_figures_and_stop_nobody)
     ck_assert_uint_eq(lull_stats_get().pauses, stats.pauses);
 }
 
+TEST_EACH(failed_allocations_are_counted_and_logged, 2)
+{
+    start_heap(G1, SMALL_HEAP "-XX:MaxDirectMemorySize=1m %s", _i ? "-Xlog:gc" : "-Xlog:gc*");
+    capture(STDERR_FILENO);
+    ck_assert(!lull_alloc_bytes(40 * MIB) && !lull_alloc_bytes(50 * MIB) && !lull_buffer_new(2 * MIB));
+    const char *text = WRITTEN(lull_metrics_write);
+    ck_assert_uint_eq(metric(text, "failed_allocations_total{memory=\"heap\"}"), 2);
+    ck_assert_uint_eq(metric(text, "failed_allocations_total{memory=\"direct\"}"), 1);
+    ck_assert_uint_eq(lull_stats_get().failed_allocations, 3);
+    ck_assert_uint_eq(
+        count_matches(stop_heap(), _i ? "error]\\[gc] Out of .*memory" : "error]\\[gc,lull *] Out of .*memory"), 3);
+}
+
 TEST_ONCE(each_node_has_its_metrics)
 {
     setenv("HWLOC_SYNTHETIC", "numa:2 pu:1", 1);

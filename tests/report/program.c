@@ -1,4 +1,5 @@
-/* Writes a real log for lull-report: `program steady|tight|leak`, with LULL_OPTIONS. Prints lull's own figures. */
+/* Writes a real log for lull-report: `program steady|tight|leak|flood`, with LULL_OPTIONS. Prints lull's own figures.
+ */
 #include <inttypes.h>
 #include <lull.h>
 #include <string.h>
@@ -10,6 +11,8 @@ int main(int count, char **words)
     if (count != 2 || lull_init("-Xms32m -Xmx32m -XX:+ExitOnOutOfMemoryError") != 0)
         return fprintf(stderr, "%s\n", lull_last_error()), 1;
     bool leaks = strcmp(words[1], "leak") == 0, is_tight = strcmp(words[1], "tight") == 0;
+    while (strcmp(words[1], "flood") == 0)
+        lull_handle_new(lull_alloc_bytes(OBJECT_BYTES));
     lull_array *kept = lull_array_new(SLOTS);
     for (size_t step = 0; step < STEPS; step++) {
         size_t slot = leaks ? step / 16 : step % (is_tight ? SLOTS : FEW_SLOTS);

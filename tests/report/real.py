@@ -53,6 +53,15 @@ class Real(Case):
             self.assertEqual(len({text.rsplit("][", 1)[0] for text in lines[:end + 2]}), 1)
         self.assertEqual(self.report("gc.log.001").figures["Heap limit"], "32.0 MiB")
 
+    def test_running_out_of_memory(self) -> None:
+        for selector in "gc", "gc*":
+            result = subprocess.run([BUILD / "tests" / "report" / "program", "flood"], cwd=self.folder, check=False,
+                                    env={**os.environ, "LULL_OPTIONS": f"-Xlog:{selector}:gc.log"}, capture_output=True)
+            summary = self.report("gc.log")
+            self.assertEqual((result.returncode, summary.count("Failed allocations"), summary.advice[0]),
+                             (3, 1, "Memory ran out"))
+            self.assertRegex(summary.text, r"The first, at [\d.]+ s: Out of memory allocating 1000 bytes")
+
     def test_advice(self) -> None:
         lasting = {"The heap is too tight", "Live data keeps growing"}
         expected = {"steady": [], "tight": ["The heap is too tight"], "leak": ["Live data keeps growing"]}

@@ -23,6 +23,35 @@ TEST_UNDER_ALL(used_and_live_bytes_follow_the_objects)
     ck_assert_uint_le(lull_stats_get().live_bytes, SLACK_BYTES);
 }
 
+TEST_UNDER_ALL(live_bytes_follow_a_leak_before_the_first_marking_and_after_it)
+{
+    start_heap(_i, "-Xms128m -Xmx128m -Xmn1m" UNVERIFIED);
+    for (size_t round = 1; round <= 2; round++) {
+        crowd_new(5 * MEMBERS, MEMBER_BYTES);
+        make_garbage(2 * MIB);
+        lull_stats stats = lull_stats_get();
+        ck_assert_uint_eq(stats.full_pauses + stats.concurrent_cycles, round - 1);
+        expect_between(stats.marked_bytes, (round - 1) * 5 * CROWD_BYTES, (round - 1) * 6 * CROWD_BYTES);
+        expect_between(stats.live_bytes, round * 5 * CROWD_BYTES - MIB, round * 5 * CROWD_BYTES + 4 * MIB);
+        lull_collect();
+    }
+}
+
+TEST_UNDER_ALL(live_bytes_leave_out_the_usual_old_garbage)
+{
+    start_heap(_i, "-Xms128m -Xmx128m -Xmn1m" UNVERIFIED "%s", concurrent_collect(_i));
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < 20; i++)
+            lull_alloc_bytes(MIB);
+        scrub_stack();
+        lull_stats stats = lull_stats_get();
+        ck_assert_uint_ge(stats.large_bytes, 20 * MIB);
+        if (round)
+            ck_assert_uint_le(stats.live_bytes, 5 * MIB);
+        lull_collect();
+    }
+}
+
 TEST_UNDER_ALL(each_space_is_reported_and_counted)
 {
     start_heap(_i, "-Xmx64m -Xmn20m %s", fixed_sizes(_i));

@@ -123,7 +123,7 @@ START_TEST(unknown_options_are_skipped_on_request)
     options got = parse_on(usual_machine, "-server -XX:+Nothing -Xmx48m", "-XX:+IgnoreUnrecognizedVMOptions -Dx=y");
     ck_assert(got.max_heap_bytes == 48 * MIB && !count_warnings());
     expect_refusal("-XX:+IgnoreUnrecognizedVMOptions -Xmx1", NULL, "outside the allowed range");
-    expect_refusal("-XX:+IgnoreUnrecognizedVMOptions -server", "-XX:-IgnoreUnrecognizedVMOptions", "^Unrecognized");
+    expect_refusal("-XX:+IgnoreUnrecognizedVMOptions -sever", "-XX:-IgnoreUnrecognizedVMOptions", "^Unrecognized");
     ck_assert(!options_change(&got, "-server"));
 }
 

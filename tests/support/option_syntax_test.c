@@ -82,7 +82,7 @@ static const char *const refusals[][2] = {
     {"-xx:+UseSerialGC", "Did you mean '-XX:\\+UseSerialGC'"},
     {"-xmx64m", "Did you mean '-Xmx'"},
     {"-Xlgo:gc", "Unrecognized option '-Xlgo:gc'"},
-    {"-XX:+TieredCompilation", "Unrecognized option '-XX:\\+TieredCompilation': remove it"},
+    {"-XX:+UseShenandoahGC", "Unrecognized option '-XX:\\+UseShenandoahGC': remove it"},
     {"-Xmx'64m", "Unmatched quote.*-Xmx64m"},
     {"-Xmx64m\033[2J", "'-Xmx64m' has a control character \\(0x1B\\)"},
     {"-Xlog:gcc", "Invalid tag 'gcc'.*safepoint"},
