@@ -31,6 +31,7 @@ typedef struct lull_fiber {
     uintptr_t low, high;
     _Atomic fiber_state state;
     _Atomic bool listed;
+    bool has_own_switch;     /* the program may have laid out its stack, and not makecontext */
     _Atomic uint32_t wakers; /* threads that are releasing its pins; it is not settled meanwhile */
     uint32_t first_pin;      /* a handle's number, under the lock; 0 if there is none */
     fake_loan *loans;        /* used by whoever runs or frees it */

@@ -167,11 +167,15 @@ __attribute__((noinline)) static void arrive(const lull_fiber *fiber, unsigned n
     lull_safepoint();
 }
 
+static void swap_contexts(void *context);
+
 __attribute__((noinline, no_sanitize("address"))) void lull_fiber_switch(lull_fiber *to, void (*jump)(void *),
                                                                          void *argument)
 {
     __builtin_unwind_init();
     const lull_fiber *left = announce(to, false);
+    if (to && jump != swap_contexts)
+        to->has_own_switch = true;
     /* The count goes with the stack that the calls are on. */
     mutator *self = mutator_current();
     unsigned nesting = self->nesting;
