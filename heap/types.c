@@ -1,6 +1,7 @@
 #include "heap/types.h"
 
 #include "support/metadata.h"
+#include "support/reentry.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -96,6 +97,7 @@ static void register_one(lull_type_ *type)
 
 void types_register(lull_type_ *type)
 {
+    NOT_REENTRANT;
     pthread_mutex_lock(&types_lock);
     if (type->tail_element) /* constructors of equal priority run in no promised order */
         register_one(type->tail_element);

@@ -5,11 +5,19 @@
  * stop them, because fork goes on to take the locks of malloc and stdio, which a thread stopped by the signal may have.
  *
  * Handlers prepare in the reverse order of their registration. These are registered before main, so the program's own
- * have their locks, and the allocator's have not, by the time of the rendezvous. */
+ * have their locks, and the allocator's have not, by the time of the rendezvous.
+ *
+ * A signal handler may fork, and nothing tells that from any other call. It may be on an alternate stack, or have split
+ * an allocation. So the forking thread never becomes safe by itself: if a pause comes first, the stop signal stops it.
+ *
+ * If the handler has interrupted lull itself, the locks cannot be had, and the fork goes ahead with none. That leaves
+ * the parent as it was. The child is stranded: it can exec or exit, which is all that POSIX promises it, and it aborts
+ * when it needs the collector. */
 #include "runtime/fork.h"
 
 #include "collectors/control/startup.h"
 #include "heap/types.h"
+#include "runtime/core/exit.h"
 #include "runtime/core/visit.h"
 #include "runtime/diagnostics/listener.h"
 #include "runtime/objects/out_of_memory.h"
@@ -18,6 +26,7 @@
 #include "support/arena.h"
 #include "support/log/log.h"
 #include "support/metadata.h"
+#include "support/reentry.h"
 
 #include <unistd.h>
 
@@ -25,26 +34,41 @@
 static bool has_first_thread = true;
 static pid_t first_thread, forking_thread;
 
-static void *take_locks(UNUSED void *unused)
+static __thread unsigned unprepared_forks;
+
+static bool has_interrupted_lull(void)
 {
-    collector *gc = instance_lock();
-    if (gc) {
-        world_lock(&gc->world);
-        gate_close(&gc->gate);
-    }
-    return gc;
+    const mutator *self = mutator_current();
+    return reentry_depth || (self && __atomic_load_n(&self->fast.no_safepoint, __ATOMIC_RELAXED)); /* its own */
+}
+
+/* world_lock would help with a pause, which only a safe thread may. */
+static void lock_world_in_any_state(world *world)
+{
+    add_relaxed(world->queued, 1);
+    for (unsigned turns = 0; !world_try_lock(world);)
+        os_spin(&turns);
+    sub_relaxed(world->queued, 1);
 }
 
 static void before_fork(void)
 {
     KEEP_ERRNO;
-    collector *gc = runtime_call_unstoppable(take_locks, NULL);
-    if (gc)
+    if (reentry_is_stranded || has_interrupted_lull()) {
+        unprepared_forks++;
+        return;
+    }
+    collector *gc = instance_lock();
+    if (gc) {
+        lock_world_in_any_state(&gc->world);
+        gate_close(&gc->gate);
         world_begin_rendezvous(&gc->world);
+    }
     first_thread = has_first_thread ? getpid() : 0;
     forking_thread = gettid();
     types_lock_for_fork();
     log_before_fork();
+    arena_at_fork(BEFORE_FORK);
     SCHEDULE_POINT(FORKING);
 }
 
@@ -62,6 +86,11 @@ static void release_locks(void)
 
 static void after_fork_in_parent(void)
 {
+    if (unprepared_forks) {
+        unprepared_forks--;
+        return;
+    }
+    arena_at_fork(AFTER_FORK_IN_PARENT);
     log_after_fork_in_parent();
     release_locks();
 }
@@ -122,6 +151,13 @@ static void after_fork_in_child(void)
 {
     KEEP_ERRNO;
     log_after_fork_in_child();
+    if (unprepared_forks) {
+        unprepared_forks--;
+        reentry_is_stranded = true;
+        exit_forget_hold();
+        return;
+    }
+    arena_at_fork(AFTER_FORK_IN_CHILD);
     registry_after_fork();
     has_first_thread = forking_thread == first_thread;
     head_count_forget(&visitors);
@@ -135,7 +171,7 @@ static void after_fork_in_child(void)
 
 void fork_register_handlers(void)
 {
-    arena_free(arena_allocate(1)); /* the allocator registers its handlers when it is first used */
+    arena_free(arena_allocate(1)); /* an allocator registers its handlers when it is first used */
     if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
         error_fatal("could not register the handlers for fork: the process is out of memory");
 }

@@ -1,6 +1,7 @@
 #include "safepoint/stack.h"
 
 #include "heap/large.h"
+#include "support/memcheck.h"
 
 /* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -56,6 +57,12 @@ READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t
     const volatile uintptr_t *word = (const uintptr_t *)round_up((uintptr_t)start, WORD);
     size_t count = less_or_zero((uintptr_t)start + bytes, (uintptr_t)word) / WORD;
     scan->words += count;
+    if (UNLIKELY(RUNNING_ON_VALGRIND)) {
+        VALGRIND_DISABLE_ERROR_REPORTING; /* parts of a signal's frame count as unreadable */
+        for (; count; count--)
+            scan_word(scan, memcheck_defined(*word++));
+        VALGRIND_ENABLE_ERROR_REPORTING;
+    }
     for (; count; count--)
         scan_word(scan, *word++);
 }
@@ -182,14 +189,16 @@ HOT void scan_around(register_scan *self, uintptr_t word)
 READS_ANY_MEMORY static void scan_registers(ambiguous_scan *scan, const ucontext_t *context)
 {
 #ifdef __x86_64__
-    const uintptr_t *registers = (const uintptr_t *)context->uc_mcontext.gregs;
-    const size_t count = REG_RSP;
+    const uintptr_t *saved = (const uintptr_t *)context->uc_mcontext.gregs;
+    enum { COUNT = REG_RSP };
 #else
-    const uintptr_t *registers = (const uintptr_t *)context->uc_mcontext.regs;
-    const size_t count = 31;
+    const uintptr_t *saved = (const uintptr_t *)context->uc_mcontext.regs;
+    enum { COUNT = 31 };
 #endif
     register_scan self = {.scan = scan};
-    for (size_t first = 0; first < count; first++) {
+    uintptr_t registers[COUNT];
+    for (size_t first = 0; first < COUNT; first++) {
+        registers[first] = memcheck_defined(saved[first]);
         if (!registers[first])
             continue;
         scan_around(&self, registers[first]);
@@ -230,8 +239,11 @@ void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
     scan_range(scan, stack->pointer, high - (uintptr_t)stack->pointer);
     if (fake_stacks_are_possible())
         scan_fake_frames(scan, stack, high);
-    if (stack->interrupted)
+    if (stack->interrupted) {
+        VALGRIND_DISABLE_ERROR_REPORTING;
         scan_signal_frames(scan, stack, high);
+        VALGRIND_ENABLE_ERROR_REPORTING;
+    }
 }
 
 void scan_thread(ambiguous_scan *scan, const mutator *thread)

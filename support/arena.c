@@ -16,6 +16,7 @@ IF_PRESENT void *lull_jemalloc_mallocx(size_t bytes, int flags);
 IF_PRESENT size_t lull_jemalloc_sallocx(const void *memory, int flags);
 IF_PRESENT void lull_jemalloc_dallocx(void *memory, int flags);
 IF_PRESENT int lull_jemalloc_mallctl(const char *name, void *old, size_t *old_bytes, void *new, size_t new_bytes);
+IF_PRESENT extern void (*lull_jemalloc_fork_handlers[3])(void);
 enum { MALLOCX_ZERO = 0x40, MALLOCX_TCACHE_NONE = 1 << 8 };
 #define MALLOCX_ALIGN(bytes) __builtin_ctzl(bytes)
 #define MALLOCX_ARENA(index) ((int)((index) + 1) << 20)
@@ -24,7 +25,7 @@ static pthread_once_t arena_once = PTHREAD_ONCE_INIT;
 static unsigned arena;
 static int arena_flags;
 
-bool arena_is_private(void)
+static bool arena_is_private(void)
 {
     return lull_jemalloc_mallocx != NULL;
 }
@@ -87,4 +88,10 @@ void arena_purge(void)
     snprintf(name, sizeof name, "arena.%u.purge", arena);
     if (arena_flags)
         lull_jemalloc_mallctl(name, NULL, NULL, NULL, 0);
+}
+
+void arena_at_fork(fork_step step)
+{
+    if (arena_is_private() && lull_jemalloc_fork_handlers[step])
+        lull_jemalloc_fork_handlers[step]();
 }

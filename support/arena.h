@@ -2,11 +2,7 @@
  * section: a stopped thread may hold one of the allocator's locks. None of them changes errno. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-
-/* False if the memory comes from the host's malloc. */
-bool arena_is_private(void);
 
 /* Zeroed and aligned to 16, or null. `bytes` is not zero. */
 void *arena_allocate(size_t bytes);
@@ -17,3 +13,7 @@ size_t arena_bytes_of(void *memory);
 void arena_free(void *memory);
 /* Gives the unused pages back, if the arena is lull's alone. */
 void arena_purge(void);
+
+/* Holds the arena still from before a fork until after it. The host's malloc does that for itself. */
+typedef enum fork_step { BEFORE_FORK, AFTER_FORK_IN_PARENT, AFTER_FORK_IN_CHILD } fork_step;
+void arena_at_fork(fork_step step);

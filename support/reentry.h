@@ -2,8 +2,19 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 extern __thread volatile unsigned reentry_depth;
+/* In the child of a fork from such a handler. It lacks the threads that lull's state counts on: see runtime/fork.c. */
+extern bool reentry_is_stranded;
+_Noreturn void reentry_fail(void);
+
+/* Before waiting for another of lull's threads, or starting work that needs its state whole. */
+static inline void reentry_require_whole_state(void)
+{
+    if (__builtin_expect(reentry_is_stranded, 0))
+        reentry_fail();
+}
 
 /* Before the thing is taken, and after it is given up. The fences keep that order as a handler sees it. */
 static inline void reentry_forbid(void)

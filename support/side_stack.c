@@ -1,5 +1,6 @@
 #include "support/side_stack.h"
 
+#include "support/memcheck.h"
 #include "support/os.h"
 
 #include <sys/mman.h>
@@ -21,13 +22,16 @@ bool side_stack_map(side_stack *stack)
     }
     stack->low = (uintptr_t)guard + GUARD_BYTES;
     stack->high = stack->low + STACK_BYTES;
+    stack->valgrind_number = VALGRIND_STACK_REGISTER(stack->low, stack->high);
     return true;
 }
 
 void side_stack_unmap(side_stack *stack)
 {
-    if (stack->low)
-        munmap((void *)(stack->low - GUARD_BYTES), GUARD_BYTES + STACK_BYTES);
+    if (!stack->low)
+        return;
+    VALGRIND_STACK_DEREGISTER(stack->valgrind_number);
+    munmap((void *)(stack->low - GUARD_BYTES), GUARD_BYTES + STACK_BYTES);
 }
 
 /* Calls `call(argument)` with the stack pointer at `top`. Its frame pointer leads unwinders and debuggers back. */

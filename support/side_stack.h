@@ -8,6 +8,7 @@ typedef struct side_stack {
     uintptr_t low, high; /* both 0 until it is mapped */
     /* During a call, the lowest word that the caller needs of the stack that it came from; otherwise null. */
     const uintptr_t *volatile departed;
+    unsigned valgrind_number;
 } side_stack;
 
 /* The calling thread's, while it is on a fiber; otherwise null. */

@@ -6,6 +6,7 @@
 
 #include "support/basics.h"
 #include "support/os.h"
+#include "support/reentry.h"
 
 #define GATE_IS_CLOSED ((uint32_t)1 << 31) /* the rest counts the slices inside */
 
@@ -16,10 +17,12 @@ typedef struct phase_gate {
 /* False if it is closed. */
 static inline bool gate_enter(phase_gate *gate)
 {
+    reentry_forbid();
     for (uint32_t state = load_relaxed(gate->state); !(state & GATE_IS_CLOSED);)
         if (atomic_compare_exchange_weak_explicit(&gate->state, &state, state + 1, memory_order_acquire,
                                                   memory_order_relaxed))
             return CONTEXT_ENTER(IN_SLICE), true;
+    reentry_allow();
     return false;
 }
 
@@ -27,6 +30,7 @@ static inline void gate_leave(phase_gate *gate)
 {
     CONTEXT_LEAVE(IN_SLICE);
     atomic_fetch_sub_explicit(&gate->state, 1, memory_order_release);
+    reentry_allow();
 }
 
 /* False if it was closed already. */

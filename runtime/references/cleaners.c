@@ -3,6 +3,7 @@
  * A cleaner runs at most once, because it is taken out of the table, under the lock, by whoever runs it. Whatever ends
  * an entry, or ends the clearing that kept entries back, signals the thread's event count afterwards. */
 #include "runtime/references/cleaners.h"
+#include "runtime/core/exit.h"
 #include "runtime/core/visit.h"
 #include "runtime/references/entries.h"
 
@@ -52,6 +53,15 @@ __attribute__((noinline)) static bool take_a_turn(collector *gc)
     return more;
 }
 
+static bool take_a_turn_unless_exiting(collector *gc)
+{
+    if (!exit_hold())
+        return false;
+    bool more = take_a_turn(gc);
+    exit_release();
+    return more;
+}
+
 static void *await_announcement(void *seen)
 {
     event_count_wait(&runtime_collector()->weak.announcements, *(const uint32_t *)seen, OS_FOREVER);
@@ -69,7 +79,7 @@ static void *run_cleaners(void *context)
         if (load_relaxed(cleaners.state) == QUITTING)
             break;
         SCHEDULE_POINT(CLEANER_LOOKING);
-        if (!take_a_turn(gc))
+        if (!take_a_turn_unless_exiting(gc))
             runtime_call_unstoppable(await_announcement, &seen);
     }
     runtime_detach();
@@ -78,6 +88,7 @@ static void *run_cleaners(void *context)
 
 bool cleaners_start_locked(collector *gc)
 {
+    exit_watch();
     bool absent = atomic_load_explicit(&cleaners.state, memory_order_acquire) == ABSENT; /* pairs with cleaners_stop */
     bool good = !absent || os_thread_start(&cleaners.thread, "lull-cleaner", run_cleaners, gc);
     if (good && absent)
@@ -120,8 +131,10 @@ bool cleaners_stop(collector *gc)
 void cleaners_after_fork(collector *gc)
 {
     gc->weak.generation++;
-    if (!is_cleaner_thread)
+    if (!is_cleaner_thread) {
         store_relaxed(cleaners.state, ABSENT);
+        exit_forget_hold();
+    }
 }
 
 static uint32_t hash_for(const void *object)

@@ -8,6 +8,7 @@
 #include "support/log/header.h"
 #include "support/log/writer.h"
 #include "support/os.h"
+#include "support/reentry.h"
 
 #include <locale.h>
 #include <stdarg.h>
@@ -45,6 +46,7 @@ typedef struct caller_state {
 static caller_state enter(void)
 {
     caller_state saved = {.error_number = errno};
+    reentry_forbid();
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
     return saved;
 }
@@ -52,6 +54,7 @@ static caller_state enter(void)
 static void leave(caller_state saved)
 {
     pthread_setcancelstate(saved.cancel_state, NULL);
+    reentry_allow();
     errno = saved.error_number;
 }
 

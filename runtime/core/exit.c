@@ -1,0 +1,81 @@
+/* An atexit handler alone would come too late: those that were registered after it run before it. So lull hears of exit
+ * in four ways.
+ *
+ * - A call of exit goes through runtime/libc/.
+ * - libc's own calls, as when main returns, first run the destructors of the thread's `thread_local` objects. lull has
+ *   one on the main thread, which glibc does not run if that ends by pthread_exit.
+ * - The end of the last thread shows in glibc's count of them.
+ * - An atexit handler covers the rest, such as err() on another thread.
+ *
+ * seq_cst, for both words: the cleaner's thread sees the announcement, or the announcer sees the hold. */
+#include "runtime/core/exit.h"
+
+#include "support/basics.h"
+#include "support/os.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The cleaner may be waiting for a lock that the exiting thread has. */
+#define PATIENCE (100 * MILLISECOND)
+
+static _Atomic pid_t exiting; /* the process, because a child does not exit with its parent, nor the reverse */
+static _Atomic uint32_t held;
+static __thread bool holds;
+
+void exit_announce(void)
+{
+    if (atomic_exchange(&exiting, getpid()) == getpid() || holds)
+        return;
+    for (uint64_t now = os_now(), deadline = now + PATIENCE; now < deadline && atomic_load(&held); now = os_now())
+        os_wait(&held, 1, deadline - now);
+}
+
+static void announce(UNUSED void *unused)
+{
+    exit_announce();
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+__attribute__((constructor(101))) static void watch_main_thread(void)
+{
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(announce, NULL, &held);
+}
+
+void exit_watch(void)
+{
+    static bool is_watching;
+    is_watching = is_watching || atexit(exit_announce) == 0;
+}
+
+bool exit_has_begun(void)
+{
+    pid_t process = atomic_load(&exiting);
+    return (process && process == getpid());
+}
+
+bool exit_hold(void)
+{
+    holds = true;
+    atomic_store(&held, 1);
+    if (exit_has_begun())
+        exit_release();
+    return holds;
+}
+
+void exit_release(void)
+{
+    holds = false;
+    atomic_store(&held, 0);
+    if (atomic_load(&exiting))
+        os_wake(&held, 1);
+}
+
+void exit_forget_hold(void)
+{
+    store_relaxed(held, 0);
+}
