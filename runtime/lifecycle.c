@@ -12,6 +12,7 @@
 #include "runtime/references/entries.h"
 #include "support/log/log.h"
 #include "support/options/options.h"
+#include "support/os_thread.h"
 
 static bool had_cleaners; /* the last lull_shutdown has stopped their thread */
 
@@ -35,6 +36,7 @@ static collector *start(const char *text, const char *environment)
     if (!attach_start())
         return NULL;
     runtime_inform_leak_checker();
+    os_thread_adopt_scheduling();
     collector *gc = collector_new(text, environment);
     if (!gc)
         attach_stop();

@@ -1,10 +1,9 @@
 #include "support/os.h"
 
-#include "support/error.h"
+#include "support/reentry.h"
 
 #include <linux/futex.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -34,6 +33,7 @@ uint64_t os_processor_time(pthread_t thread)
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
 {
     KEEP_ERRNO;
+    reentry_require_whole_state();
     struct timespec limit = timespec_of(timeout);
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout == OS_FOREVER ? NULL : &limit, NULL, 0);
 }
@@ -53,28 +53,4 @@ void os_sleep(uint64_t nanoseconds)
 void os_yield(void)
 {
     sched_yield();
-}
-
-bool os_thread_start(pthread_t *thread, const char *name, void *(*start)(void *), void *argument)
-{
-    KEEP_ERRNO;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, NULL, start, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (failure) {
-        errno = failure;
-        return error_set("Could not start the thread %s (%m): raise the process's limits or ask for fewer threads.",
-                         name);
-    }
-    NO_CANCELLATION;
-    pthread_setname_np(*thread, name);
-    return true;
-}
-
-void os_thread_join(pthread_t thread)
-{
-    NO_CANCELLATION;
-    pthread_join(thread, NULL);
 }

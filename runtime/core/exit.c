@@ -12,6 +12,7 @@
 
 #include "support/basics.h"
 #include "support/os.h"
+#include "support/os_thread.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -55,7 +56,7 @@ void exit_watch(void)
 bool exit_has_begun(void)
 {
     pid_t process = atomic_load(&exiting);
-    return (process && process == getpid());
+    return (process && process == getpid()) || os_last_thread_has_ended();
 }
 
 bool exit_hold(void)

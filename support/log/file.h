@@ -1,6 +1,7 @@
 /* Where an output's bytes go: opening a file, and rotating it. */
 #pragma once
 
+#include "support/descriptor.h"
 #include "support/log/settings.h"
 
 #include <limits.h>
@@ -8,8 +9,9 @@
 #include <time.h>
 
 typedef struct log_file {
-    int descriptor; /* the same number for as long as it is open */
-    bool is_standard;
+    int standard; /* the host's descriptor, or 0 for a file */
+    descriptor own;
+    bool has_warned_of_rotation, has_warned_of_loss;
     pid_t process; /* that `path` was made for */
     time_t date;
     char pattern[LOG_PATH_BYTES];
@@ -22,7 +24,9 @@ typedef struct log_file {
 bool log_file_open(log_file *file, const log_output_settings *settings, time_t date);
 void log_file_close(log_file *file);
 
-/* Begins a new file if this one is full. If that fails, the lines go on in this one. */
+/* Where to write just now, or -1. Opens the file again if the host has closed it, and warns once if it cannot. */
+int log_file_descriptor(log_file *file);
+/* Begins a new file if this one is full. If that fails, it warns once and the lines go on in this one. */
 void log_file_make_room(log_file *file, log_rotation rotation);
 /* In the child of a fork, moves on to its own file if the path has %p. */
 void log_file_follow_process(log_file *file, log_rotation rotation);

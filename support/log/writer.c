@@ -25,7 +25,7 @@ struct log_writer {
     bool torn;      /* the output took only a part of the last line */
     bool opens_run; /* its first lines will be the header itself */
     pthread_t thread;
-    bool has_thread;
+    bool has_thread, began_as_file;
     _Atomic bool closing;
     _Atomic uint32_t finished;
     _Atomic unsigned decorators, info_tags; /* the latter has a bit for each tag set that it takes at that level */
@@ -46,22 +46,30 @@ void log_writers_wake(void)
     event_count_signal(&activity, INT_MAX);
 }
 
+static bool was_closed_meanwhile(const log_writer *writer)
+{
+    return !writer->file.standard && descriptor_number(&writer->file.own) < 0;
+}
+
 /* The only place where the thread can be cancelled. Returns how many bytes the output took. */
 static size_t write_bytes(log_writer *writer, const char *bytes, size_t length)
 {
     size_t done = 0;
-    writer->writable = (struct pollfd){.fd = writer->file.descriptor, .events = POLLOUT};
-    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
     while (done < length) {
-        ssize_t written = write(writer->file.descriptor, bytes + done, length - done);
+        writer->writable = (struct pollfd){.fd = log_file_descriptor(&writer->file), .events = POLLOUT};
+        if (writer->writable.fd < 0)
+            break;
+        pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+        ssize_t written = write(writer->writable.fd, bytes + done, length - done);
+        int failure = written < 0 ? errno : 0;
+        if (failure == EAGAIN)
+            poll(&writer->writable, 1, -1);
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
         if (written > 0)
             done += (size_t)written;
-        else if (written < 0 && errno == EAGAIN)
-            poll(&writer->writable, 1, -1);
-        else if (written == 0 || errno != EINTR)
+        else if (failure != EAGAIN && failure != EINTR && (failure != EBADF || !was_closed_meanwhile(writer)))
             break;
     }
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     return done;
 }
 
@@ -82,7 +90,7 @@ static void write_header_line(log_writer *writer, log_tags tags, const char *mes
 static void repeat_header_if_empty(log_writer *writer)
 {
     struct stat status;
-    if (writer->file.is_standard || !log_header_at(0) || fstat(writer->file.descriptor, &status) != 0 ||
+    if (writer->file.standard || !log_header_at(0) || fstat(log_file_descriptor(&writer->file), &status) != 0 ||
         !S_ISREG(status.st_mode) || status.st_size)
         return;
     write_header_line(writer, LOG_GC, LOG_CONTINUES);
@@ -219,6 +227,8 @@ log_writer *log_writer_new(const log_output_settings *settings, uint64_t start, 
     writer->start = start;
     writer->opens_run = !log_header_at(0);
     if (log_file_open(&writer->file, settings, date)) {
+        struct stat status;
+        writer->began_as_file = fstat(log_file_descriptor(&writer->file), &status) == 0 && S_ISREG(status.st_mode);
         if (ensure_thread(writer))
             return writer;
         log_file_close(&writer->file);
@@ -244,7 +254,8 @@ void log_writer_free(log_writer *writer, uint64_t deadline)
         atomic_store_explicit(&writer->closing, true, memory_order_release);
         log_writers_wake();
         struct stat status;
-        bool is_file = fstat(writer->file.descriptor, &status) == 0 && S_ISREG(status.st_mode);
+        int standard = writer->file.standard;
+        bool is_file = standard ? fstat(standard, &status) == 0 && S_ISREG(status.st_mode) : writer->began_as_file;
         if (!is_file && !finishes_by(writer, deadline))
             pthread_cancel(writer->thread);
         os_thread_join(writer->thread);

@@ -1,3 +1,4 @@
+#include "support/descriptor.h"
 #include "support/log/log.h"
 #include "support/log/writer.h"
 #include "tests/harness/threads.h"
@@ -228,8 +229,10 @@ START_TEST(a_failed_change_keeps_the_log)
 START_TEST(threads_and_descriptors_last_only_while_needed)
 {
     log_once("-Xlog:gc", "a sanitizer starts its own thread with the first one");
-    int next_descriptor = dup(STDOUT_FILENO);
-    close(next_descriptor);
+    descriptor probe;
+    ck_assert(descriptor_keep(&probe, open("/dev/null", O_RDONLY)));
+    int next_descriptor = probe.number;
+    descriptor_close(&probe);
     start_log("-Xlog:gc:gc.log");
     ck_assert_int_eq(fcntl(next_descriptor, F_GETFD), FD_CLOEXEC);
     size_t threads = count_process_threads();
