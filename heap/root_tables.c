@@ -49,8 +49,10 @@ lull_handle *root_tables_new_handle(root_tables *tables, bool pins)
     } else if (commit_handles(tables, load_relaxed(tables->handle_end) + 1)) {
         handle = &tables->handles[add_relaxed(tables->handle_end, 1)];
     }
-    if (handle)
+    if (handle) {
         handle->next_free = pins;
+        store_relaxed(tables->handles_in_use, load_relaxed(tables->handles_in_use) + 1);
+    }
     pthread_mutex_unlock(&tables->lock);
     return handle;
 }
@@ -61,6 +63,7 @@ void root_tables_free_handle(root_tables *tables, lull_handle *handle)
     pthread_mutex_lock(&tables->lock);
     handle->next_free = tables->first_free;
     tables->first_free = (uint32_t)(handle - tables->handles);
+    store_relaxed(tables->handles_in_use, load_relaxed(tables->handles_in_use) - 1);
     pthread_mutex_unlock(&tables->lock);
 }
 

@@ -30,7 +30,7 @@ typedef struct root_tables {
     lull_handle *handles; /* index 0 is none */
     size_t handle_capacity;
     extent handle_space, next_pins; /* the second has a link for each handle, for the fiber table */
-    _Atomic size_t handle_end;
+    _Atomic size_t handle_end, handles_in_use;
     uint32_t first_free, first_listed;
     struct cds_list_head ranges;
 } root_tables;

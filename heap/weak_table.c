@@ -136,6 +136,8 @@ void weak_table_remove(weak_table *table, weak_entry *entry)
     weak_table_unlink(table, entry);
     if (load_relaxed(entry->kind) == WEAK_MAPPING)
         sub_relaxed(table->mappings, 1);
+    if (load_relaxed(entry->kind) == WEAK_CLEANER && load_relaxed(entry->state) & WEAK_ENDED)
+        sub_relaxed(table->waiting_cleaners, 1);
     sub_relaxed(table->in_use, 1);
     store_relaxed(entry->kind, WEAK_UNUSED);
     slot_store(&entry->subject, 0);
@@ -174,6 +176,8 @@ static void end_entry(weak_table *table, weak_entry *entry)
     /* relaxed: this only decides who pushes it. */
     if (atomic_fetch_or_explicit(&entry->state, WEAK_ENDED, memory_order_relaxed) & WEAK_ENDED)
         return;
+    if (load_relaxed(entry->kind) == WEAK_CLEANER)
+        add_relaxed(table->waiting_cleaners, 1);
     entry->next = load_relaxed(table->first_ended);
     SCHEDULE_POINT(ENDING_WEAK_ENTRY);
     /* release: pairs with weak_table_take_ended. */

@@ -59,7 +59,8 @@ typedef struct weak_table {
     chunk *young_part;
 
     _Alignas(CACHE_LINE) _Atomic uint32_t first_ended;
-    _Atomic bool has_news; /* an entry has ended since the last announcement */
+    _Atomic size_t waiting_cleaners; /* ended, and not yet taken to be run */
+    _Atomic bool has_news;           /* an entry has ended since the last announcement */
     event_count announcements;
 
     /* One walk at a time: marking or clearing. */

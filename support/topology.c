@@ -118,13 +118,16 @@ bool topology_load(topology *machine)
     container_limits limits = container_read_limits(topology_system_root);
     uint64_t installed_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     process_limits own = container_read_process_limits(topology_system_root);
-    machine->memory_bytes = MIN(MIN(installed_bytes, limits.memory_bytes), own.writable_bytes);
+    machine->memory_bytes = MIN(installed_bytes, own.writable_bytes);
     machine->address_bytes = own.address_bytes;
     honour_memory_policy(machine);
+    machine->host_memory_bytes = machine->memory_bytes;
+    machine->memory_bytes = MIN(machine->memory_bytes, limits.memory_bytes);
     cpu_set_t allowed[MAX_PROCESSORS / CPU_SETSIZE];
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return error_set("Could not read the processor affinity (%m): lull supports %d processors.", MAX_PROCESSORS);
-    machine->processors = (unsigned)MIN((uint64_t)CPU_COUNT_S(sizeof allowed, allowed), limits.processors);
+    machine->host_processors = (unsigned)CPU_COUNT_S(sizeof allowed, allowed);
+    machine->processors = (unsigned)MIN((uint64_t)machine->host_processors, limits.processors);
     return true;
 }
 

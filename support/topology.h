@@ -12,6 +12,9 @@ typedef struct topology {
     uint64_t memory_bytes;  /* the machine's, or the tightest limit on it */
     uint64_t address_bytes; /* that the process could still map */
     unsigned processors;    /* in the affinity mask, or the container's quota */
+    /* The same without the container's limits. */
+    uint64_t host_memory_bytes;
+    unsigned host_processors;
     unsigned nodes_found;
     unsigned nodes; /* among which the heap is divided */
     bool binds;     /* false: one node stands for the whole machine */

@@ -17,8 +17,8 @@ static plan (*const plans[])(const options *) = {[COLLECTOR_G1] = plan_g1,
 
 machine_facts collector_machine_facts(const collector *gc)
 {
-    return (machine_facts){gc->machine.memory_bytes, gc->machine.processors, gc->machine.nodes_found,
-                           gc->machine.address_bytes};
+    return (machine_facts){gc->machine.memory_bytes,  gc->machine.processors,        gc->machine.nodes_found,
+                           gc->machine.address_bytes, gc->machine.host_memory_bytes, gc->machine.host_processors};
 }
 
 static bool configure(collector *gc, const char *program_options, const char *environment_options)
@@ -28,6 +28,7 @@ static bool configure(collector *gc, const char *program_options, const char *en
     machine_facts facts = collector_machine_facts(gc);
     if (!options_parse(&gc->options, program_options, environment_options, &facts))
         return false;
+    gc->machine.processors = (unsigned)gc->options.processors;
     if (!gc->options.use_numa)
         topology_ignore_nodes(&gc->machine);
     gc->plan = plans[gc->options.collector](&gc->options);

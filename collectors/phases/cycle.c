@@ -66,7 +66,8 @@ void cycle_begin(collector *gc)
     store_relaxed(cycle->expected_work, (size_t)pacer_expected_work(&gc->ergonomics.pacer, (double)now.tenured_bytes));
     /* A heap that can grow need not hurry. The last pause before the end promotes all at once, so it is left out. */
     size_t capacity = gc->ergonomics.limits.capacity, room = ergonomics_old_room(&gc->ergonomics, &now);
-    enter_phase(gc, PHASE_MARKING, (room + MIN(gc->heap.max_bytes - capacity, capacity / 4)) / 10 * 8);
+    size_t growth = less_or_zero(ergonomics_soft_limit(&gc->ergonomics), capacity);
+    enter_phase(gc, PHASE_MARKING, (room + MIN(growth, capacity / 4)) / 10 * 8);
     limits_renew(gc);
 }
 

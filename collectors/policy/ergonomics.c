@@ -17,6 +17,23 @@ static void grow(ergonomics *self, size_t capacity)
     self->limits.capacity = MAX(self->limits.capacity, capacity);
 }
 
+size_t ergonomics_soft_limit(const ergonomics *self)
+{
+    const options *chosen = self->options;
+    size_t needed = round_up(self->live_bytes / 2 * 3 + chosen->min_young_bytes, chosen->region_bytes);
+    return MIN(MAX(chosen->soft_max_heap_bytes, needed), chosen->max_heap_bytes);
+}
+
+static void grow_by_choice(ergonomics *self, size_t capacity)
+{
+    grow(self, MIN(capacity, ergonomics_soft_limit(self)));
+}
+
+static size_t within_young_bounds(const ergonomics *self, size_t bytes)
+{
+    return MIN(MAX(bytes, self->options->min_young_bytes), self->options->max_young_bytes);
+}
+
 static size_t young_by_ratio(const ergonomics *self, size_t capacity)
 {
     return capacity / (self->options->new_ratio + 1);
@@ -28,17 +45,17 @@ static size_t young_goal(const ergonomics *self)
     if (self->options->young_bytes)
         return self->options->young_bytes;
     if (self->plan->adapts_sizes)
-        return self->young_goal;
+        return within_young_bounds(self, self->young_goal);
     bool by_ratio = self->plan->has_generations || self->options->new_ratio_given;
-    return by_ratio ? young_by_ratio(self, self->limits.capacity) : 0;
+    return by_ratio ? within_young_bounds(self, young_by_ratio(self, self->limits.capacity)) : 0;
 }
 
 static void fit_live(ergonomics *self, size_t live_bytes)
 {
     bool by_ratio = !self->options->young_bytes && !self->plan->adapts_sizes && young_goal(self);
-    size_t young = by_ratio ? 0 : MAX(young_goal(self), self->limits.young_bytes);
+    size_t young = by_ratio ? self->options->min_young_bytes : MAX(young_goal(self), self->limits.young_bytes);
     self->live_bytes = live_bytes;
-    grow(self, sizing_capacity(live_bytes, young, by_ratio ? self->options->new_ratio : 0));
+    grow_by_choice(self, sizing_capacity(live_bytes, young, by_ratio ? self->options->new_ratio : 0));
 }
 
 size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap)
@@ -60,9 +77,17 @@ bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap)
            heap->free_bytes > 2 * young + spared;
 }
 
+/* Beside one survivor space. */
+static double eden_of(const ergonomics *self, size_t young_bytes)
+{
+    double ratio = (double)self->options->survivor_ratio;
+    return (double)young_bytes * ratio / (ratio + 1);
+}
+
 static double planner_eden(const ergonomics *self)
 {
-    return MAX(planner_young_bytes(&self->planner, ergonomics_goal(self)), SMALLEST_YOUNG);
+    double wanted = MAX(planner_young_bytes(&self->planner, ergonomics_goal(self)), SMALLEST_YOUNG);
+    return clamp(wanted, eden_of(self, self->options->min_young_bytes), eden_of(self, self->options->max_young_bytes));
 }
 
 static size_t planned_eden(ergonomics *self, const heap_sample *heap)
@@ -71,6 +96,7 @@ static size_t planned_eden(ergonomics *self, const heap_sample *heap)
     double wanted = planner_eden(self), capacity = (double)self->limits.capacity;
     double allowed =
         MIN(capacity * LARGEST_YOUNG_SHARE, (capacity - (double)self->live_bytes) / (1.5 + 16 * self->promotion_share));
+    allowed = MAX(allowed, eden_of(self, self->options->min_young_bytes));
     self->capacity_limits_eden = allowed < wanted;
     /* If survival jumps, all of it must fit: a pause that runs out of room takes several times as long. */
     double room = (double)(sample_copy_room(heap) + heap->young_region_bytes);
@@ -160,7 +186,7 @@ void ergonomics_init(ergonomics *self, const plan *plan, const options *chosen, 
 {
     *self = (ergonomics){.plan = plan, .options = chosen, .planner = planner_new(), .paced = *heap};
     self->limits.tenuring_threshold = self->threshold_limit = (unsigned)chosen->max_tenuring_threshold;
-    grow(self, MAX(MAX(chosen->initial_heap_bytes, chosen->young_bytes / 2 * 3), 4 * chosen->region_bytes));
+    grow(self, MAX(MAX(chosen->initial_heap_bytes, chosen->min_young_bytes / 2 * 3), 4 * chosen->region_bytes));
     self->young_goal = young_by_ratio(self, self->limits.capacity);
     self->pacer.room_after_cycle = (double)less_or_zero(self->limits.capacity, young_goal(self));
     renew(self, heap, false);
@@ -171,10 +197,11 @@ static sizing_decision adapt_sizes(ergonomics *self)
     const options *chosen = self->options;
     sizing_decision decision =
         sizing_adapt(&self->overhead, ergonomics_goal(self).target, (double)chosen->gc_time_ratio);
-    size_t largest = MAX(young_by_ratio(self, chosen->max_heap_bytes), SMALLEST_YOUNG);
+    size_t largest = MAX(young_by_ratio(self, ergonomics_soft_limit(self)), SMALLEST_YOUNG);
     self->young_goal = (size_t)clamp((double)self->young_goal * decision.young_factor, SMALLEST_YOUNG, (double)largest);
+    self->young_goal = within_young_bounds(self, self->young_goal);
     if (!chosen->young_bytes)
-        grow(self, self->young_goal * (chosen->new_ratio + 1));
+        grow_by_choice(self, self->young_goal * (chosen->new_ratio + 1));
     unsigned highest = (unsigned)chosen->max_tenuring_threshold;
     self->threshold_limit =
         (unsigned)clamp((int)self->threshold_limit + decision.threshold_change, MIN(1, highest), highest);
@@ -198,7 +225,7 @@ sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample
 
     sizing_decision decision = self->plan->adapts_sizes ? adapt_sizes(self) : (sizing_decision){0};
     if (self->capacity_limits_eden && overhead_share(&self->overhead) > 1 / (1 + (double)self->options->gc_time_ratio))
-        grow(self, self->limits.capacity / 8 * 9);
+        grow_by_choice(self, self->limits.capacity / 8 * 9);
     renew(self, heap, false);
     size_t desired = self->limits.survivor_capacity * self->options->target_survivor_percent / 100;
     self->limits.tenuring_threshold =
@@ -256,9 +283,16 @@ bool ergonomics_secure_promotion(ergonomics *self, const heap_sample *heap, size
     }
 }
 
+static size_t smallest_capacity(const options *chosen)
+{
+    return MAX(chosen->initial_heap_bytes, MAX(SMALLEST_HEAP, 4 * chosen->region_bytes));
+}
+
 bool ergonomics_spike_has_passed(ergonomics *self, size_t seen_bytes)
 {
     self->peak_bytes = MAX(self->peak_bytes, MAX(self->live_bytes, seen_bytes));
+    if (self->limits.capacity > MAX(ergonomics_soft_limit(self) / 8 * 9, smallest_capacity(self->options)))
+        return true;
     return self->live_bytes < self->peak_bytes / 2 && self->peak_bytes > SMALLEST_HEAP / 2 &&
            self->limits.capacity > self->options->initial_heap_bytes;
 }
@@ -267,8 +301,8 @@ bool ergonomics_spike_has_passed(ergonomics *self, size_t seen_bytes)
 bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, bool is_fresh)
 {
     const options *chosen = self->options;
-    size_t wanted = 3 * self->live_bytes + chosen->young_bytes / 2 * 3;
-    wanted = MAX(MAX(wanted, chosen->initial_heap_bytes), MAX(SMALLEST_HEAP, 4 * chosen->region_bytes));
+    size_t wanted = 3 * self->live_bytes + chosen->min_young_bytes / 2 * 3;
+    wanted = MAX(MIN(wanted, ergonomics_soft_limit(self)), smallest_capacity(chosen));
     size_t possible = MAX(wanted, heap->tenured_bytes / 2 * 3 + sample_young_bytes(heap));
     if (round_up(possible, chosen->region_bytes) < self->limits.capacity) {
         self->limits.capacity = round_up(possible, chosen->region_bytes);

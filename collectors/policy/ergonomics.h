@@ -74,11 +74,13 @@ void ergonomics_after_mixing(ergonomics *self, const heap_sample *heap);
 void ergonomics_after_refused_stop(ergonomics *self, const heap_sample *heap);
 /* The promotion guarantee, for this many young bytes and this many born old. A concurrent plan grows to keep it. */
 bool ergonomics_secure_promotion(ergonomics *self, const heap_sample *heap, size_t young_bytes, size_t born_old_bytes);
-/* Whether the live data is far below its peak, which `seen_bytes` may raise. */
+/* Whether the live data is far below its peak, which `seen_bytes` may raise, or the heap is above its soft limit. */
 bool ergonomics_spike_has_passed(ergonomics *self, size_t seen_bytes);
 /* `is_fresh` says that a marking has just ended. False if what became old since may be alive, and so held it back. */
 bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, bool is_fresh);
 
+/* The most that the heap grows to unless it must: SoftMaxHeapSize, or what the live data needs. */
+size_t ergonomics_soft_limit(const ergonomics *self);
 /* What can still become old before the heap's present size is used up. */
 size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap);
 bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap);

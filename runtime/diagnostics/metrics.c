@@ -121,6 +121,10 @@ static void write_figures(FILE *to, const collector *gc, const lull_stats *stats
         {"signalled_stops_total", "counter", WHOLE, stats->signalled_stops, "Threads stopped by the signal"},
         {"log_dropped_lines_total", "counter", WHOLE, log_lines_dropped(), "Log lines that could not be written"},
         {"tenuring_threshold", "gauge", WHOLE, stats->tenuring_threshold, "Young pauses survived before promotion"},
+        {"handles", "gauge", WHOLE, load_relaxed(gc->roots.handles_in_use),
+         "Handles that are not freed, pins included"},
+        {"waiting_cleaners", "gauge", WHOLE, load_relaxed(gc->weak.waiting_cleaners),
+         "Cleaners of dead objects, yet to run"},
         {"pins", "gauge", WHOLE, count_pins(&gc->heap), "Pins that hold an object in place"},
         {"threads", "gauge", WHOLE, stats->threads, "Attached threads"},
     };

@@ -57,14 +57,26 @@ static void keep_one(option_draft *draft, option_id stronger, option_id weaker)
     option_forget(draft, overrules(draft, weaker, stronger) ? stronger : weaker);
 }
 
+static void settle_machine(option_draft *draft, const machine_facts *machine)
+{
+    bool is_contained = draft->values[OPTION_UseContainerSupport];
+    set_default(draft, OPTION_MaxRAM, is_contained ? machine->memory_bytes : machine->host_memory_bytes);
+    set_default(draft, OPTION_ActiveProcessorCount, is_contained ? machine->processors : machine->host_processors);
+}
+
+static uint64_t share_of_memory(const option_draft *draft, option_id id)
+{
+    return (uint64_t)((unsigned __int128)draft->values[OPTION_MaxRAM] * draft->values[id] / OPTION_ONE / 100);
+}
+
 static bool settle_heap_limit(option_draft *draft, const machine_facts *machine)
 {
-    uint64_t memory = machine->memory_bytes;
     uint64_t *limit = &draft->values[OPTION_MaxHeapSize], *initial = &draft->values[OPTION_InitialHeapSize];
     keep_one(draft, OPTION_MaxHeapSize, OPTION_MaxRAMPercentage);
-    uint64_t share = (uint64_t)((unsigned __int128)memory * draft->values[OPTION_MaxRAMPercentage] / OPTION_ONE / 100);
+    keep_one(draft, OPTION_InitialHeapSize, OPTION_InitialRAMPercentage);
+    uint64_t share = share_of_memory(draft, OPTION_MaxRAMPercentage);
     if (!given(draft, OPTION_MaxRAMPercentage))
-        share = larger(share, smaller(memory / 2, 126 * MIB));
+        share = larger(share, smaller(draft->values[OPTION_MaxRAM] / 2, 126 * MIB));
     if (machine->address_bytes)
         share = smaller(share, machine->address_bytes / ADDRESS_SPACE_PER_HEAP);
     set_default(draft, OPTION_MaxHeapSize, within_range(OPTION_MaxHeapSize, share));
@@ -110,21 +122,42 @@ static uint64_t round_to_regions(option_draft *draft, option_id id)
     return draft->values[id] = (draft->values[id] + mask) & ~mask;
 }
 
-static void settle_generations(option_draft *draft, uint64_t memory)
+static void settle_young_bounds(option_draft *draft, uint64_t largest)
+{
+    uint64_t *least = &draft->values[OPTION_NewSize], *most = &draft->values[OPTION_MaxNewSize];
+    if (given(draft, OPTION_MaxNewSize) && *least > *most) {
+        if (draft->warns && draft->sources[OPTION_NewSize] == draft->sources[OPTION_MaxNewSize])
+            error_warn("MaxNewSize=%s is below NewSize=%s: using the latter for both.",
+                       shown(draft, OPTION_MaxNewSize).text, shown(draft, OPTION_NewSize).text);
+        *least = *most = overrules(draft, OPTION_MaxNewSize, OPTION_NewSize) ? *most : *least;
+    }
+    if (*least && round_to_regions(draft, OPTION_NewSize) == round_to_regions(draft, OPTION_MaxNewSize)) {
+        keep_one(draft, OPTION_NewSize, OPTION_NewRatio);
+        if (!given(draft, OPTION_NewSize))
+            option_forget(draft, OPTION_MaxNewSize);
+    }
+    if (*least > largest) {
+        if (draft->warns)
+            error_warn("-Xmn or NewSize of %s leaves no room for the old generation in -Xmx%s: using %s.",
+                       shown(draft, OPTION_NewSize).text, shown(draft, OPTION_MaxHeapSize).text,
+                       option_print(OPTION_SIZE, largest).text);
+        *least = largest;
+    }
+    *most = smaller(round_to_regions(draft, OPTION_MaxNewSize), largest);
+    set_default(draft, OPTION_MaxNewSize, draft->values[OPTION_MaxHeapSize]);
+}
+
+static void settle_generations(option_draft *draft)
 {
     uint64_t region = draft->values[OPTION_G1HeapRegionSize];
     uint64_t limit = round_to_regions(draft, OPTION_MaxHeapSize);
-    keep_one(draft, OPTION_NewSize, OPTION_NewRatio);
-    if (round_to_regions(draft, OPTION_NewSize) >= limit) {
-        if (draft->warns)
-            error_warn("-Xmn%s leaves no room for the old generation in -Xmx%s: using -Xmn%s.",
-                       shown(draft, OPTION_NewSize).text, shown(draft, OPTION_MaxHeapSize).text,
-                       option_print(OPTION_SIZE, limit - region).text);
-        draft->values[OPTION_NewSize] = limit - region;
-    }
+    settle_young_bounds(draft, limit - region);
+    set_default(draft, OPTION_SoftMaxHeapSize, limit);
+    uint64_t soft_limit = smaller(round_to_regions(draft, OPTION_SoftMaxHeapSize), limit);
     set_default(draft, OPTION_InitialHeapSize,
-                smaller(limit, larger(memory / 64, draft->values[OPTION_NewSize] + region)));
-    round_to_regions(draft, OPTION_InitialHeapSize);
+                larger(smaller(soft_limit, share_of_memory(draft, OPTION_InitialRAMPercentage)),
+                       draft->values[OPTION_NewSize] + region));
+    draft->values[OPTION_SoftMaxHeapSize] = larger(soft_limit, round_to_regions(draft, OPTION_InitialHeapSize));
     draft->values[OPTION_MaxPermSize] = smaller(draft->values[OPTION_MaxPermSize], limit);
     set_default(draft, OPTION_MaxDirectMemorySize, limit);
 }
@@ -180,10 +213,11 @@ static bool settle_pause_interval(option_draft *draft)
 
 bool option_complete(option_draft *draft, const machine_facts *machine)
 {
+    settle_machine(draft, machine);
     if (!settle_heap_limit(draft, machine) || !settle_region_size(draft))
         return false;
-    settle_generations(draft, machine->memory_bytes);
-    settle_threads(draft, machine->processors);
+    settle_generations(draft);
+    settle_threads(draft, draft->values[OPTION_ActiveProcessorCount]);
     settle_policy(draft);
     set_default(draft, OPTION_UseNUMA, machine->nodes > 1);
     return settle_pause_interval(draft);

@@ -46,6 +46,7 @@ bool options_parse(options *result, const char *program, const char *environment
     for (option_id id = 0; id < OPTION_ROWS; id++)
         if (option_table[id].has_field)
             option_store(result, id, draft.values[id]);
+    result->young_bytes = result->min_young_bytes == result->max_young_bytes ? result->min_young_bytes : 0;
     return true;
 }
 

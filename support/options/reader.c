@@ -172,7 +172,7 @@ static bool set(reading *from, option_id id, const char *word, const char *text)
 static bool skip_name(const char **text, const char *name, bool *has_value)
 {
     const char *rest = *text;
-    if (!name || !option_skip(&rest, name))
+    if (!option_skip(&rest, name))
         return false;
     *has_value = option_skip(&rest, "=");
     if (!*has_value && *rest)
@@ -189,7 +189,7 @@ static bool read_long_option(reading *from, const char *word, const char *text)
     for (option_id id = 0; id < OPTION_ROWS; id++) {
         const option_row *row = &option_table[id];
         bool has_value;
-        if (!skip_name(&text, row->name, &has_value) && !skip_name(&text, row->alias, &has_value))
+        if (!skip_name(&text, row->name, &has_value))
             continue;
         if (row->kind == OPTION_SWITCH && (!has_sign || has_value))
             return error_set("The option " OPTION_QUOTED " is a switch: write -XX:+%s or -XX:-%s.", word, row->name,
@@ -249,6 +249,10 @@ static bool read_word(reading *from, const char *typed)
     if (option_skip(&text, "@"))
         return *text ? check_path_ends(from, word) && read_file(from, text, SYNTAX_ARGUMENT_FILE, false)
                      : error_set("The option '@' needs a path, with no space before it.");
+    if (option_skip(&text, "-Xmn")) {
+        option_skip(&text, "=");
+        return set(from, OPTION_NewSize, word, text) && set(from, OPTION_MaxNewSize, word, text);
+    }
     for (option_id id = 0; id < OPTION_ROWS; id++) {
         if (option_table[id].short_name && option_skip(&text, option_table[id].short_name)) {
             option_skip(&text, "=");

@@ -21,10 +21,19 @@ ROW(MaxHeapSize, SIZE, BY_ALL, "The heap's limit, rounded up to whole regions",
     .heading = "Heap")
 ROW(InitialHeapSize, SIZE, BY_ALL, "The heap's first and smallest size. It raises a default `-Xmx`",
     FIELD(initial_heap_bytes), RANGE(256 * KIB, TIB), .short_name = "-Xms", .automatic = "0",
-    .usual = "1/64 of memory, within `-Xmx`")
+    .usual = "from `InitialRAMPercentage`")
+ROW(SoftMaxHeapSize, SIZE, BY_ALL,
+    "The heap grows past this only if it must, or to 1.5 times the live data, and shrinks back. At least `-Xms`",
+    FIELD(soft_max_heap_bytes), RANGE(2 * MIB, TIB), .automatic = "0", .usual = "`-Xmx`")
 ROW(MaxRAMPercentage, SHARE, BY_ALL, "The limit as a share of memory, or of the container's. `-Xmx` overrides it",
     FIELD(max_ram_percent), RANGE(0, 100 * OPTION_ONE), .preset = 25 * OPTION_ONE,
     .usual = "25, but at least the smaller of 126m and half of memory")
+ROW(InitialRAMPercentage, SHARE, BY_ALL, "The first size as a share of memory, within the limit. `-Xms` overrides it",
+    FIELD(initial_ram_percent), RANGE(0, 100 * OPTION_ONE), .preset = 100 * OPTION_ONE / 64)
+ROW(MaxRAM, SIZE, BY_ALL, "The memory that those shares are of",
+    FIELD(memory_bytes), RANGE(2 * MIB, 1024 * TIB), .usual = "the machine's, or the container's limit")
+ROW(UseContainerSupport, SWITCH, BY_ALL, "Heed the control groups' limits on memory and processors",
+    FIELD(use_container_support), .preset = true)
 ROW(G1HeapRegionSize, SIZE, BY_ALL, "A power of two. The heap needs at least 8 regions",
     FIELD(region_bytes), RANGE(256 * KIB, 32 * MIB), .automatic = "0",
     .usual = "the smallest that gives at most 65536 regions")
@@ -42,9 +51,11 @@ ROW(UseNUMA, SWITCH, BY_ALL, "Give each node a part of the heap",
     FIELD(use_numa), .usual = "on with more than one node")
 
 ROW(NewSize, SIZE, BY_ALL,
-    "The young generation's size. It overrides `NewRatio`, and is lowered with a warning if it fills the heap",
-    FIELD(young_bytes), RANGE(64 * KIB, TIB), .short_name = "-Xmn", .alias = "MaxNewSize",
-    .usual = "chosen by the collector", .heading = "Generations")
+    "The young generation's floor, lowered with a warning if it fills the heap. `-Xmn` sets both this and the cap, and "
+    "so overrides `NewRatio` and the pause target",
+    FIELD(min_young_bytes), RANGE(64 * KIB, TIB), .usual = "none", .heading = "Generations")
+ROW(MaxNewSize, SIZE, BY_ALL, "Its cap",
+    FIELD(max_young_bytes), RANGE(64 * KIB, TIB), .usual = "none")
 ROW(NewRatio, COUNT, BY_ALL, "The old generation's size divided by the young one's",
     FIELD(new_ratio), RANGE(1, INT32_MAX), .preset = 2)
 ROW(SurvivorRatio, COUNT, BY_ALL, "Eden's size divided by one survivor space's",
@@ -95,6 +106,8 @@ ROW(ExplicitGCInvokesConcurrent, SWITCH, BY_G1 | BY_CMS, "`lull_collect` runs a 
 ROW(ParallelGCThreads, COUNT, BY_ALL ^ BY_SERIAL, "Workers in a pause (P)",
     FIELD(parallel_threads), RANGE(1, 256), .usual = "one for each of the first 8 processors, and 5/8 for each other",
     .heading = "Threads")
+ROW(ActiveProcessorCount, COUNT, BY_ALL, "The processors that lull plans for",
+    FIELD(processors), RANGE(1, 4096), .automatic = "-1", .usual = "the affinity mask's, or the container's quota")
 ROW(ConcGCThreads, COUNT, BY_G1 | BY_CMS, "Threads that mark concurrently",
     FIELD(concurrent_threads), RANGE(1, 256), .usual = "G1 (P+2)/4, at least 1; CMS (P+3)/4")
 ROW(StackSize, SIZE, BY_ALL, "The stack of a thread that `lull_thread_create` starts without attributes",

@@ -29,7 +29,6 @@ enum {
 
 typedef struct option_row {
     const char *name;       /* after -XX: */
-    const char *alias;      /* likewise */
     const char *short_name; /* such as -Xmx, which the value follows directly */
     option_kind kind;
     unsigned used_by;

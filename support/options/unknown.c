@@ -31,9 +31,9 @@ static suggestion suggest(const char *name, size_t length)
     for (const option_row *row = option_table; row < option_table + OPTION_ROWS; row++) {
         bool is_switch = row->kind == OPTION_SWITCH;
         consider(&best, is_switch ? "-XX:+" : "-XX:", row->name, is_switch ? "" : "=");
-        consider(&best, "-XX:", row->alias, "=");
         consider(&best, "-", row->short_name ? row->short_name + 1 : NULL, "");
     }
+    consider(&best, "-", "Xmn", "");
     consider(&best, "-", "Xlog", "");
     consider(&best, "-", "Xloggc", ":");
     consider(&best, "-", "verbose", ":gc");

@@ -16,6 +16,9 @@ typedef struct machine_facts {
     uint64_t memory_bytes;
     unsigned processors, nodes;
     uint64_t address_bytes; /* that the process may still map; 0 if that is not known */
+    /* The first two without the container's limits. */
+    uint64_t host_memory_bytes;
+    unsigned host_processors;
 } machine_facts;
 
 /* After options_parse every field holds the value in force, defaults included. */
@@ -26,8 +29,12 @@ typedef struct options {
 
     uint64_t max_heap_bytes, initial_heap_bytes; /* multiples of region_bytes */
     uint64_t region_bytes;                       /* a power of two, 256 KiB to 32 MiB */
-    uint64_t young_bytes;                        /* -Xmn, a multiple of region_bytes; 0 if not given */
-    double max_ram_percent;
+    uint64_t young_bytes;                        /* a multiple of region_bytes; 0 unless the next two are equal */
+    uint64_t min_young_bytes, max_young_bytes;   /* likewise; 0 and max_heap_bytes if not given */
+    uint64_t soft_max_heap_bytes;                /* from initial_heap_bytes to max_heap_bytes */
+    double max_ram_percent, initial_ram_percent;
+    uint64_t memory_bytes, processors;
+    bool use_container_support;
     uint64_t stack_bytes;
     uint64_t max_permanent_bytes; /* max_heap_bytes if not given */
     uint64_t max_direct_bytes;    /* likewise */

@@ -68,6 +68,43 @@ TEST_EACH(failed_allocations_are_counted_and_logged, 2)
         count_matches(stop_heap(), _i ? "error]\\[gc] Out of .*memory" : "error]\\[gc,lull *] Out of .*memory"), 3);
 }
 
+TEST_ONCE(handles_are_counted_until_they_are_freed)
+{
+    start_heap(G1, SMALL_HEAP);
+    lull_handle *handles[] = {lull_handle_new(list_new(1)), lull_handle_new(NULL), lull_pin(list_new(1))};
+    for (size_t left = 3; left; left--) {
+        ck_assert_uint_eq(metric(WRITTEN(lull_metrics_write), "handles"), left);
+        lull_handle_free(handles[left - 1]);
+    }
+    ck_assert_uint_eq(metric(WRITTEN(lull_metrics_write), "handles"), 0);
+}
+
+static atomic_int cleanings, may_clean;
+
+static void clean_slowly(void *unused)
+{
+    (void)unused;
+    cleanings++;
+    await_count(&may_clean, 1);
+}
+
+TEST_UNDER_ALL(cleaners_behind_a_stuck_one_are_counted)
+{
+    enum { CLEANERS = 200 };
+    start_heap(_i, SMALL_HEAP "%s", concurrent_collect(_i));
+    for (int i = 0; i < CLEANERS; i++)
+        ck_assert_int_eq(lull_on_collect(list_new(1), clean_slowly, NULL), 0);
+    ck_assert_uint_eq(metric(WRITTEN(lull_metrics_write), "waiting_cleaners"), 0);
+    scrub_stack();
+    lull_collect();
+    await_count(&cleanings, 1);
+    uint64_t waiting = metric(WRITTEN(lull_metrics_write), "waiting_cleaners");
+    expect_between(waiting, CLEANERS - 1 - STRAYS, CLEANERS - 1);
+    may_clean = 1;
+    await_count(&cleanings, (int)waiting + 1);
+    ck_assert_uint_eq(metric(WRITTEN(lull_metrics_write), "waiting_cleaners"), 0);
+}
+
 TEST_ONCE(each_node_has_its_metrics)
 {
     setenv("HWLOC_SYNTHETIC", "numa:2 pu:1", 1);

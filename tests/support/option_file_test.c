@@ -151,7 +151,7 @@ START_TEST(final_flags_show_values_and_origins)
                 "NewRatio += 3 +\\{lull_init}$", "SurvivorRatio += 8 +\\{default}$",
                 "MaxGCPauseMillis += 0.5 +\\{LULL_OPTIONS, file f}$", "ParallelGCThreads += 4 +\\{ergonomic}$",
                 "StressGC += true +\\{LULL_OPTIONS}$");
-    ck_assert_uint_eq(count_matches(listing, "MaxHeapSize"), 1);
+    ck_assert_uint_eq(count_matches(listing, " MaxHeapSize"), 1);
 }
 
 /* The test below runs this program again, to do only this. */

@@ -44,8 +44,6 @@ static void print_row(const option_row *row)
     if (row->short_name)
         printf("`%s`, ", row->short_name);
     printf("`%s`", row->name);
-    if (row->alias)
-        printf(", `%s`", row->alias);
     bool has_preset = row->kind != OPTION_PATH && !row->needless;
     option_printed preset = option_print(row->kind, row->preset);
     printf(" | %s | ", row->usual ? row->usual : has_preset ? preset.text : "none");

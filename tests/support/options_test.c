@@ -63,15 +63,15 @@ START_TEST(each_collector_has_its_defaults)
 
 START_TEST(defaults_follow_the_machine)
 {
-    options got = parse_on((machine_facts){200 * MIB, 1, 1, 0}, NULL, NULL);
+    options got = parse_on((machine_facts){200 * MIB, 1, .nodes = 1}, NULL, NULL);
     ck_assert_uint_eq(got.max_heap_bytes, 100 * MIB);
     ck_assert(got.parallel_threads == 1 && got.concurrent_threads == 1);
-    ck_assert_uint_eq(parse_on((machine_facts){400 * MIB, 1, 1, 0}, NULL, NULL).max_heap_bytes, 126 * MIB);
+    ck_assert_uint_eq(parse_on((machine_facts){400 * MIB, 1, .nodes = 1}, NULL, NULL).max_heap_bytes, 126 * MIB);
 
-    got = parse_on((machine_facts){8192 * GIB, 32, 2, 0}, NULL, NULL);
+    got = parse_on((machine_facts){8192 * GIB, 32, .nodes = 2}, NULL, NULL);
     ck_assert(got.max_heap_bytes == 1024 * GIB && got.region_bytes == 16 * MIB && got.use_numa);
     ck_assert(got.parallel_threads == 23 && got.concurrent_threads == 6);
-    got = parse_on((machine_facts){GIB, 1024, 2, 0}, "-XX:-UseNUMA", NULL);
+    got = parse_on((machine_facts){GIB, 1024, .nodes = 2}, "-XX:-UseNUMA", NULL);
     ck_assert(got.parallel_threads == 256 && !got.use_numa);
     ck_assert_uint_eq(parse("-XX:+UseConcMarkSweepGC -XX:ParallelGCThreads=5").concurrent_threads, 2);
 }
@@ -85,8 +85,9 @@ static const struct {
     {"-Xmx16g -Xms0", NULL, 16 * GIB, 256 * MIB, 0, 256 * KIB, 0},
     {"-Xmx16385m", NULL, 16385 * MIB, 256 * MIB, 0, 512 * KIB, 0},
     {"-Xmx65m -Xms3m -Xmn5m -XX:G1HeapRegionSize=4m", NULL, 68 * MIB, 4 * MIB, 8 * MIB, 4 * MIB, 0},
-    {"-XX:MaxHeapSize=1g -XX:InitialHeapSize=8m -XX:NewSize=4m", NULL, GIB, 8 * MIB, 4 * MIB, 256 * KIB, 0},
-    {"-XX:MaxHeapSize=1g -Xmx64m -Xmn1m -XX:MaxNewSize=2m", NULL, 64 * MIB, 64 * MIB, 2 * MIB, 256 * KIB, 0},
+    {"-XX:MaxHeapSize=1g -XX:InitialHeapSize=8m -XX:NewSize=4m -XX:MaxNewSize=4m", NULL, GIB, 8 * MIB, 4 * MIB,
+     256 * KIB, 0},
+    {"-XX:MaxHeapSize=1g -Xmx64m -Xmn1m -XX:MaxNewSize=2m", NULL, 64 * MIB, 64 * MIB, 0, 256 * KIB, 0},
     {"-Xms8g", NULL, 8 * GIB, 8 * GIB, 0, 256 * KIB, 0},
     {"-Xmn1g", NULL, 4 * GIB, GIB + 256 * KIB, GIB, 256 * KIB, 0},
     {"-Xmx8m -Xmn1g", NULL, 8 * MIB, 8 * MIB, 8 * MIB - 256 * KIB, 256 * KIB, 1},

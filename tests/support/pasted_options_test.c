@@ -80,6 +80,58 @@ START_TEST(no_suggestion_has_another_meaning)
         expect_refusal(others[i], NULL, "remove it");
 }
 
+static const struct {
+    const char *program, *environment;
+    uint64_t least, most, warnings; /* in MiB */
+} bounds[] = {
+    {"-Xmx64m", NULL, 0, 64, 0},
+    {"-Xmx64m -XX:NewSize=1m -XX:MaxNewSize=8m -XX:NewRatio=3", NULL, 1, 8, 0},
+    {"-Xmx64m -XX:MaxNewSize=8m", NULL, 0, 8, 0},
+    {"-Xmx64m -XX:NewSize=8m", NULL, 8, 64, 0},
+    {"-Xmx64m -XX:NewSize=1m -Xmn8m", NULL, 8, 8, 0},
+    {"-Xmx64m -XX:NewSize=8m -XX:MaxNewSize=4m", NULL, 8, 8, 1},
+    {"-Xmx64m -Xmn8m", "-XX:MaxNewSize=4m", 4, 4, 0},
+    {"-Xmx64m -Xmn8m", "-XX:NewSize=16m", 16, 16, 0},
+    {"-Xmx64m -Xmn8m", "-XX:NewRatio=3", 0, 64, 0},
+};
+
+START_TEST(new_size_is_a_floor_and_max_new_size_a_cap)
+{
+    options got = parse_on(usual_machine, bounds[_i].program, bounds[_i].environment);
+    ck_assert_uint_eq(got.min_young_bytes, bounds[_i].least * MIB);
+    ck_assert_uint_eq(got.max_young_bytes, bounds[_i].most * MIB);
+    ck_assert_uint_eq(got.young_bytes, bounds[_i].least == bounds[_i].most ? got.min_young_bytes : 0);
+    ck_assert_uint_eq(count_warnings(), bounds[_i].warnings);
+}
+
+static const struct {
+    const char *text;
+    uint64_t initial, soft, limit; /* in MiB */
+    unsigned workers, warnings;
+} contained[] = {
+    {"-XX:+UseContainerSupport -XX:ActiveProcessorCount=-1", 32, 512, 512, 2, 0},
+    {"-XX:-UseContainerSupport", 1024, 16384, 16384, 8, 0},
+    {"-XX:-UseContainerSupport -XX:MaxRAM=4g -XX:ActiveProcessorCount=3", 64, 1024, 1024, 3, 0},
+    {"-XX:InitialRAMPercentage=50 -XX:MaxRAMPercentage=75", 1024, 1536, 1536, 2, 0},
+    {"-XX:InitialRAMPercentage=50", 512, 512, 512, 2, 0},
+    {"-XX:InitialRAMPercentage=50 -Xms8m", 8, 512, 512, 2, 1},
+    {"-XX:SoftMaxHeapSize=16m", 16, 16, 512, 2, 0},
+    {"-XX:SoftMaxHeapSize=16m -Xms64m", 64, 64, 512, 2, 0},
+    {"-XX:SoftMaxHeapSize=1g", 32, 512, 512, 2, 0},
+};
+
+START_TEST(sizes_and_workers_in_a_container)
+{
+    machine_facts machine = {
+        .memory_bytes = 2 * GIB, .processors = 2, .nodes = 1, .host_memory_bytes = 64 * GIB, .host_processors = 8};
+    options got = parse_on(machine, contained[_i].text, NULL);
+    ck_assert_uint_eq(got.initial_heap_bytes, contained[_i].initial * MIB);
+    ck_assert_uint_eq(got.soft_max_heap_bytes, contained[_i].soft * MIB);
+    ck_assert_uint_eq(got.max_heap_bytes, contained[_i].limit * MIB);
+    ck_assert_uint_eq(got.parallel_threads, contained[_i].workers);
+    ck_assert_uint_eq(count_warnings(), contained[_i].warnings);
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("pasted options");
@@ -89,5 +141,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, all_unknown_options_are_reported_at_once);
     tcase_add_loop_test(tests, a_list_too_long_for_the_error_goes_to_a_warning, 0, 2);
     tcase_add_test(tests, no_suggestion_has_another_meaning);
+    tcase_add_loop_test(tests, new_size_is_a_floor_and_max_new_size_a_cap, 0, ROWS(bounds));
+    tcase_add_loop_test(tests, sizes_and_workers_in_a_container, 0, ROWS(contained));
     return suite;
 }

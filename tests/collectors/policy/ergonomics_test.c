@@ -36,8 +36,8 @@ static void begin(simulation *run, int collector, const char *text)
 {
     *run = (simulation){.heap = {.now = 1, .threads = 1}, .seed = 1};
     ck_assert_msg(
-        options_parse(&run->options, collectors[collector].option, text, &(machine_facts){16ULL << 30, 2, 1, 0}), "%s",
-        lull_last_error());
+        options_parse(&run->options, collectors[collector].option, text, &(machine_facts){16ULL << 30, 2, .nodes = 1}),
+        "%s", lull_last_error());
     run->plan = collectors[collector].plan(&run->options);
     settle(run);
     ergonomics_init(&run->rules, &run->plan, &run->options, &run->heap);
