@@ -60,6 +60,8 @@ typedef struct options {
     char heap_dump_path[LOG_PATH_BYTES]; /* as given, with %p and %t; empty if it was not */
     bool verify_before, verify_during, verify_after, stress;
     uint64_t stop_signal;
+    bool disable_attach, heap_sampling;
+    uint64_t heap_sampling_interval; /* 0 lets the cost of sampling decide */
 
     log_settings log;
 } options;
