@@ -129,11 +129,22 @@ typedef struct launch {
     _Atomic uint32_t taken;
 } launch;
 
+/* glibc points only into its table of a thread's local storage, which valgrind reports as a possible leak. */
+static uintptr_t start_of_local_table(void)
+{
+    const uintptr_t *control_block = __builtin_thread_pointer();
+#ifdef __x86_64__
+    control_block++;
+#endif
+    return *control_block - 2 * sizeof(uintptr_t);
+}
+
 static void *run(void *context)
 {
     launch *order = context;
     void *(*start)(void *) = order->start;
     void *argument = order->argument, *result;
+    UNUSED volatile uintptr_t for_valgrind = start_of_local_table();
     prctl(PR_SET_NAME, order->name);
     apply_scheduling();
     /* release: the order is read before its creator's frame ends. A late wake is only a spurious one. */

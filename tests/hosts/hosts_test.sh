@@ -39,10 +39,18 @@ links_with_own_new() {
     g++ -O2 "$here/operator_new_host.cpp" "${flags[@]}" -o host && runs host
 }
 
-links_wholly_static() {
+build_wholly_static() {
     local -a flags
     read -ra flags <<<"$(pkg-config --cflags --libs --static lull)"
-    gcc -static -O2 -D_GNU_SOURCE "$1" "${flags[@]}" -o host && runs host "${2:-}"
+    gcc -static -O2 -D_GNU_SOURCE "$1" "${flags[@]}" -o host
+}
+
+links_wholly_static() {
+    build_wholly_static "$1" && runs host "$2"
+}
+
+ends_with_last_thread() {
+    build_wholly_static "$here/exit_host.c" && [[ $(timeout -s KILL 100 ./host last_thread) == "torn down" ]]
 }
 
 calls_no_checks() {
@@ -66,6 +74,7 @@ check "dlopen loads them, and they share one heap" libraries_share_a_heap plugin
 check "lull's jemalloc is used, and neither seen nor configured by the host" buffers_come_from "a private arena"
 check "a static C++ host with its own operator new" links_with_own_new
 check "cc -static" links_wholly_static "$here/allocator_host.c" "^a private arena$"
+check "such a program ends with its last thread" ends_with_last_thread
 
 check "make install JEMALLOC=no" install_lull "$scratch/plain" JEMALLOC=no
 export PKG_CONFIG_PATH=$scratch/plain/lib/pkgconfig

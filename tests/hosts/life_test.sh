@@ -22,7 +22,7 @@ prints() {
 }
 
 memcheck() {
-    timeout -s KILL 100 valgrind -q --fair-sched=yes --error-exitcode=9 "$@"
+    timeout -s KILL 100 valgrind -q --fair-sched=yes --leak-check=full --error-exitcode=9 "$@"
 }
 
 line=$'[^\n]*'

@@ -29,6 +29,6 @@ int main()
     long *volatile one = new long, *volatile several = new long[10];
     bool counted = blocks == before + 2;
     delete one;
-    delete[] several;
+    delete[] several; /* NOLINT(clang-analyzer-unix.Malloc): it misses the sized delete */
     return !counted || blocks != before;
 }
