@@ -94,9 +94,10 @@ static void print_decoration(char *text, log_decorator decorator, const line_fac
 void log_decorate(log_decorations *result, unsigned decorators, uint64_t start, uint64_t when, log_tags tags,
                   log_level level)
 {
+    uint64_t age = os_now() - when;
     struct timespec date;
     clock_gettime(CLOCK_REALTIME, &date);
-    uint64_t wall = less_or_zero((uint64_t)date.tv_sec * SECOND + (uint64_t)date.tv_nsec, os_now() - when);
+    uint64_t wall = less_or_zero((uint64_t)date.tv_sec * SECOND + (uint64_t)date.tv_nsec, age);
     line_facts facts = {{(time_t)(wall / SECOND), (long)(wall % SECOND)}, when, less_or_zero(when, start), tags, level};
     for (log_decorator decorator = 0; decorator < LOG_DECORATORS; decorator++) {
         result->text[decorator][0] = '\0';
