@@ -20,12 +20,21 @@ static inline void barrier_flush(barrier *barrier, mutator *thread)
     remembered_flush(&barrier->log, &thread->remembered);
 }
 
+/* The new value of a store, which incremental update must not miss (INV-UPDATE). */
+HOT void barrier_shade(barrier *barrier, mutator *self, uintptr_t after)
+{
+    const heap *heap = barrier->heap;
+    if (heap->marking && heap_has_plain(heap) && satb_log(&barrier->satb, &self->satb_buffer, heap, after))
+        self->has_filled_buffer = true;
+}
+
 HOT void barrier_record(barrier *barrier, mutator *self, const uintptr_t *slot, uintptr_t before, uintptr_t after)
 {
     ASSERT_IN(NO_SAFEPOINT);
     const heap *heap = barrier->heap;
     if (satb_log(&barrier->satb, &self->satb_buffer, heap, before))
         self->has_filled_buffer = true;
+    barrier_shade(barrier, self, after);
     /* A slot that pointed to a young object is in the log already. */
     if (heap_has(heap, after, IS_REMEMBERED) && !heap_has(heap, before, IS_YOUNG) &&
         remembered_add(&barrier->log, &self->remembered, slot))

@@ -20,6 +20,7 @@ typedef struct collector {
     weak_table weak;
     direct_table direct;
     fiber_table fibers;
+    globals globals;
     chunk_pool pool;
     worker_pool workers;
     marker marker;
@@ -27,7 +28,7 @@ typedef struct collector {
     candidates candidates;
     verified_snapshot verified;
     parts parts;
-    hole_allocator spaces[SPACES];
+    hole_allocator spaces[TYPED_SPACES];
     pthread_mutex_t spaces_lock; /* held only in no-safepoint sections */
     uint32_t *scratch;
 
@@ -43,6 +44,8 @@ typedef struct collector {
     events events;
     thread_group concurrent_threads, service_thread;
 
+    _Atomic bool typed_objects_stay; /* because young pauses cannot scan all of plain memory */
+    bool has_warned_of_tracking;
     _Atomic bool lacks_threads; /* since a fork */
     _Atomic size_t permanent_bytes_promised;
     uint64_t next_id, last_pause_end, last_collection_end, retry_stop_at, stop_back_off, sweeps_since_compaction;

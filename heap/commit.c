@@ -2,7 +2,7 @@
 
 #define SMALLEST_STEP (4 * MIB)
 
-enum { COMMITTED_PER_STEP = 8, COMMITTED_PER_QUEUE_BYTE = 16, PARTS = 5 };
+enum { COMMITTED_PER_STEP = 8, COMMITTED_PER_QUEUE_BYTE = 16, PARTS = 6 };
 
 typedef struct part {
     void *start;
@@ -24,6 +24,7 @@ static bool commit_regions(heap *heap, size_t first, size_t end)
         {(void *)start, bytes, RESERVE_HEAP},
         {(void *)bitmap_word(heap->bitmaps[0], start), bytes / BITMAP_SPAN * WORD, RESERVE_READABLE},
         {(void *)bitmap_word(heap->bitmaps[1], start), bytes / BITMAP_SPAN * WORD, RESERVE_READABLE},
+        {heap_plain_block(heap, start), bytes / PLAIN_BLOCK * sizeof(plain_block), RESERVE_READABLE},
         {heap->block_offsets + page, bytes / PAGE * sizeof *heap->block_offsets, RESERVE_READABLE},
         {(void *)(heap->runs + page), bytes / PAGE * sizeof *heap->runs, RESERVE_READABLE}};
     size_t done = 0;

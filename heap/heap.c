@@ -27,11 +27,13 @@ static void carve_tables(heap *heap)
     heap->bitmaps[1] = heap->marks;
     heap->block_offsets = carve(heap, pages * sizeof *heap->block_offsets);
     heap->runs = carve(heap, pages * sizeof *heap->runs);
+    heap->plain.blocks = carve(heap, (heap->reserved_bytes / PLAIN_BLOCK + 1) * sizeof(plain_block));
     heap->kinds = carve(heap, regions);
     heap->old_since = carve(heap, regions * sizeof *heap->old_since);
     heap->regions = carve(heap, regions * sizeof *heap->regions);
     heap->large_pages = carve(heap, pages / 8);
     heap->free.words = carve(heap, regions / 8 + WORD);
+    heap->scanned.words = carve(heap, regions / 8 + WORD);
     heap->backed.words = carve(heap, regions / 8 + WORD);
     heap->touched.words = carve(heap, regions / 8 + WORD);
     heap->old_with_holes.words = carve(heap, regions / 8 + WORD);
@@ -204,11 +206,15 @@ void heap_set_kind(heap *heap, size_t index, region_kind kind)
     atomic_store_explicit(&heap->kinds[index], (uint8_t)kind, memory_order_release);
     if (old == (load_relaxed(heap->old_since[index]) != 0))
         return;
-    store_relaxed(heap->old_since[index], old ? heap->epoch : 0);
+    if (!old && region_set_has(heap->scanned, index))
+        region_set_remove(heap->scanned, index);
+    /* Small plain objects are born unmarked, so a marking that is under way must decide about them. */
+    bool has_blocks = kind_has(kind, HAS_BLOCKS);
+    store_relaxed(heap->old_since[index], !old ? 0 : has_blocks && heap->marking ? heap->mark_epoch - 1 : heap->epoch);
     /* relaxed: nobody can store into the region before an object in it is published. */
     for (uintptr_t granule = heap_region_start(heap, index) >> LULL_GRANULE_SHIFT_;
          granule < heap_region_end(heap, index) >> LULL_GRANULE_SHIFT_; granule++)
-        __atomic_store_n(&barrier_table[granule & LULL_GRANULE_MASK_], old, __ATOMIC_RELAXED);
+        __atomic_store_n(&barrier_table[granule & LULL_GRANULE_MASK_], old && !has_blocks, __ATOMIC_RELAXED);
 }
 
 void heap_set_backed(heap *heap, size_t index, bool backed)
@@ -242,6 +248,20 @@ size_t heap_take_region(heap *heap, unsigned node, region_kind kind)
         }
     }
     return NO_REGION;
+}
+
+size_t heap_take_highest_region(heap *heap, unsigned node, region_kind kind)
+{
+    for (unsigned rank = 0; rank < heap->machine->nodes; rank++) {
+        const heap_node *source = &heap->nodes[heap->machine->nearest[node][rank]];
+        for (size_t end = source->end; end > source->first; end = (end - 1) & ~(size_t)63) {
+            uint64_t free = load_relaxed(heap->free.words[(end - 1) / 64]) << (63 - (end - 1) % 64);
+            size_t index = end - 1 - (size_t)__builtin_clzll(free | 1);
+            if (free && index >= source->first && heap_claim_region(heap, index, kind))
+                return index;
+        }
+    }
+    return heap_take_region(heap, node, kind); /* after a lost race */
 }
 
 size_t heap_take_overflow_region(heap *heap, region_kind kind)
@@ -299,7 +319,7 @@ void heap_count_ambiguous_pin(heap *heap, uintptr_t object)
 {
     ASSERT_IN(WORLD_STOPPED);
     region *held = heap_region_of(heap, object);
-    if (heap_kind_of(heap, object) != REGION_LARGE && !held->ambiguous_pins++ && !load_relaxed(held->pins))
+    if (!heap_has(heap, object, IS_LARGE | HAS_BLOCKS) && !held->ambiguous_pins++ && !load_relaxed(held->pins))
         add_relaxed(heap->pinned_regions, 1);
 }
 

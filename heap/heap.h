@@ -16,6 +16,7 @@
 #pragma once
 
 #include "heap/bitmap.h"
+#include "heap/plain_space.h"
 #include "heap/region_kind.h"
 #include "support/mapping.h"
 #include "support/topology.h"
@@ -72,6 +73,7 @@ typedef struct heap {
     _Atomic uint32_t *runs;  /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
     uint64_t *large_pages;   /* a bit for each page in such a run */
     region_set free, old_with_holes, fixed_with_holes;
+    region_set scanned; /* those that have held an object of lull_malloc's since they were last free */
     region_set backed, touched; /* hints: those that may have memory behind them, and those that have all of it */
     bitmap bitmaps[2];          /* `live` and `marks`, in an order that never changes */
     void *tables;
@@ -87,6 +89,7 @@ typedef struct heap {
     pthread_mutex_t large_lock, commit_lock;
     size_t committed_bytes;
     uint64_t large_serial;
+    plain_space plain;
     heap_node nodes[MAX_NODES];
     heap_node overflow; /* the second half, as far as it has held small objects */
 } heap;
@@ -105,6 +108,7 @@ void heap_touch_ahead(heap *heap, size_t bytes);
 
 /* The lowest free region of the node, or of the nearest node that has one; NO_REGION if there is none. */
 size_t heap_take_region(heap *heap, unsigned node, region_kind kind);
+size_t heap_take_highest_region(heap *heap, unsigned node, region_kind kind);
 /* Takes this very region if it is free and can be committed. */
 bool heap_claim_region(heap *heap, size_t index, region_kind kind);
 /* The lowest free region of the second half, or NO_REGION. */
@@ -194,12 +198,64 @@ HOT bool heap_in_snapshot(const heap *heap, uintptr_t reference)
     return heap_contains(heap, reference) && heap_was_old(heap, heap_index_of(heap, reference), heap->mark_epoch);
 }
 
-/* For an old or large object, while marking. */
-HOT bool heap_is_marked(const heap *heap, uintptr_t object)
+HOT bool heap_has_plain(const heap *heap)
 {
-    if (heap_kind_of(heap, object) == REGION_LARGE)
-        return load_relaxed(prefix_of(object)->marked) >= heap->mark_epoch;
-    return bitmap_test(heap->marks, object);
+    return load_relaxed(heap->plain.in_use);
+}
+
+HOT plain_block *heap_plain_block(const heap *heap, uintptr_t address)
+{
+    return &heap->plain.blocks[(address - heap->start) / PLAIN_BLOCK];
+}
+
+HOT plain_slot heap_plain_slot(const heap *heap, uintptr_t address)
+{
+    return block_slot(heap_plain_block(heap, address), address);
+}
+
+/* The large object, allocated or dead, whose run includes the address, or 0. */
+HOT uintptr_t heap_large_around(const heap *heap, uintptr_t address)
+{
+    /* acquire: a run is published after its prefix. */
+    size_t back = atomic_load_explicit(&heap->runs[(address - heap->start) / PAGE], memory_order_acquire);
+    return back ? address - address % PAGE - (back - 1) * PAGE + sizeof(large_prefix) : 0;
+}
+
+/* Whether the word points into plain memory. */
+HOT bool heap_is_plain(const heap *heap, uintptr_t address)
+{
+    region_kind kind = heap_has_plain(heap) ? heap_kind_of(heap, address) : REGION_FREE;
+    uintptr_t large = kind == REGION_LARGE ? heap_large_around(heap, address) : 0;
+    return large ? header_is_plain(header_of(large)) : kind_has(kind, HAS_BLOCKS);
+}
+
+/* The start of the old object that a reference names. One that names a plain object may point anywhere into it. */
+HOT uintptr_t heap_referent(const heap *heap, uintptr_t reference)
+{
+    region_kind kind = heap_has_plain(heap) ? heap_kind_of(heap, reference) : REGION_FREE;
+    return kind == REGION_LARGE         ? heap_large_around(heap, reference)
+           : kind_has(kind, HAS_BLOCKS) ? heap_plain_slot(heap, reference).start
+                                        : reference;
+}
+
+/* For a reference to an old object: whether marking has found it or, if not `marked`, whether it is allocated. */
+HOT bool heap_has_bit(const heap *heap, uintptr_t reference, bool marked)
+{
+    region_kind kind = heap_kind_of(heap, reference);
+    if (kind == REGION_LARGE) {
+        uintptr_t object = heap_referent(heap, reference);
+        return object && load_relaxed(prefix_of(object)->marked) >= (marked ? heap->mark_epoch : heap->live_epoch);
+    }
+    if (kind_has(kind, HAS_BLOCKS)) {
+        plain_slot slot = heap_plain_slot(heap, reference);
+        return load_relaxed(slot.bits[heap->plain.live ^ marked]) & slot.bit;
+    }
+    return bitmap_test(marked ? heap->marks : heap->live, reference);
+}
+
+HOT bool heap_is_marked(const heap *heap, uintptr_t reference)
+{
+    return heap_has_bit(heap, reference, true);
 }
 
 /* Records a finished object in an old region that the caller owns. */
@@ -237,4 +293,10 @@ static inline size_t heap_backed_bytes(const heap *heap)
 static inline size_t heap_tenured_bytes(const heap *heap)
 {
     return load_relaxed(heap->old_bytes) + load_relaxed(heap->large_bytes);
+}
+
+/* In small objects. */
+static inline size_t heap_typed_old_bytes(const heap *heap)
+{
+    return less_or_zero(load_relaxed(heap->old_bytes), load_relaxed(heap->plain.slot_bytes));
 }

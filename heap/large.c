@@ -185,11 +185,8 @@ static bool is_allocated(const heap *heap, uintptr_t object)
 
 uintptr_t large_object_of(const heap *heap, uintptr_t address)
 {
-    size_t page = page_of(heap, address), back = run_at(heap, page);
-    if (!back)
-        return 0;
-    uintptr_t object = object_at_page(heap, page + 1 - back);
-    return is_allocated(heap, object) ? object : 0;
+    uintptr_t object = heap_large_around(heap, address);
+    return object && is_allocated(heap, object) ? object : 0;
 }
 
 uintptr_t large_object_containing(const heap *heap, uintptr_t address)
@@ -220,6 +217,8 @@ size_t large_sweep_region(heap *heap, size_t index)
         publish_run(heap, first, count, false);
         set_page_bits(heap, first, count, false);
         heap_poison(heap, object, prefix_of(object)->bytes);
+        if (header_of(object) == PLAIN_HEADER)
+            sub_relaxed(heap->plain.scanned_bytes, count * PAGE);
         sub_relaxed(heap->large_bytes, count * PAGE);
         free_empty_regions(heap, first, count);
     }

@@ -1,6 +1,7 @@
 #include "heap/locate.h"
 
 #include "heap/large.h"
+#include "heap/plain.h"
 #include "heap/young_finder.h"
 
 uintptr_t heap_object_containing(const heap *heap, uintptr_t address)
@@ -8,6 +9,8 @@ uintptr_t heap_object_containing(const heap *heap, uintptr_t address)
     region_kind kind = heap_kind_of(heap, address);
     if (kind == REGION_LARGE)
         return large_object_containing(heap, address);
+    if (kind_has(kind, HAS_BLOCKS))
+        return plain_object_containing(heap, address);
     if (kind_has(kind, HAS_BITMAP))
         return bitmap_object_containing(heap->live, address);
     return kind_has(kind, IS_PARSABLE) ? young_find(&(young_finder){0}, heap, address) : 0;
@@ -29,7 +32,7 @@ static uintptr_t plausible_end(const heap *heap, uintptr_t object)
         return 0;
     uint64_t header = locate_header_of(object);
     const layout *type = layout_of(header);
-    if (!type || (header ^ type->header) & fixed_by_type || header_words(header) < lull_words_for_(type->bytes) ||
+    if (!type || header_is_plain(type->header) || (header ^ type->header) & fixed_by_type || header_words(header) < lull_words_for_(type->bytes) ||
         (type != type_layouts[TYPE_BYTES] && (header ^ type->header) & HEADER_ALIGNED))
         return 0;
     return object_end(object, header) <= heap_region_end(heap, index) ? object_end(object, header) : 0;
@@ -40,7 +43,8 @@ bool locate_is_object(const heap *heap, uintptr_t address)
     ASSERT_IN(NO_SAFEPOINT);
     if (heap_has(heap, address, IS_YOUNG))
         return address % WORD == 0 && plausible_end(heap, address);
-    return address && heap_object_containing(heap, address) == address;
+    uintptr_t object = heap_object_containing(heap, address);
+    return object && (object == address || heap_is_plain(heap, address));
 }
 
 uintptr_t locate_object_around(const heap *heap, uintptr_t address, uintptr_t limit)

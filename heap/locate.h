@@ -9,6 +9,7 @@
 
 /* The allocated object whose header or own words include the address, or 0. */
 uintptr_t heap_object_containing(const heap *heap, uintptr_t address);
+/* Whether a reference may hold the address: an object's start, or any address in a plain one. */
 bool locate_is_object(const heap *heap, uintptr_t address);
 /* The nearest object that starts before `limit` and whose own words include the address, or 0. To see every
  * candidate, pass UINTPTR_MAX and then each result. */

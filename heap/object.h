@@ -35,6 +35,12 @@ enum {
     MAP_WORDS = 20,
 };
 
+enum { TYPE_BYTES = 1, TYPE_ARRAY, TYPE_PLAIN, TYPE_PLAIN_BYTES };
+
+/* Only large plain objects have these. */
+#define PLAIN_HEADER ((uint64_t)TYPE_PLAIN << TYPE_SHIFT)
+#define PLAIN_BYTES_HEADER ((uint64_t)TYPE_PLAIN_BYTES << TYPE_SHIFT)
+
 #define MAX_SMALL_BYTES LULL_SMALL_BYTES_
 #define POISON_BYTE 0xDB
 
@@ -45,6 +51,7 @@ typedef struct large_prefix {
     uintptr_t destination;   /* in a compaction */
     _Atomic uint64_t marked; /* the epoch in which it was born or last marked */
     bool fixed;
+    uint32_t inset; /* of an aligned plain object: how far into it the program's bytes start */
     uint64_t header;
 } large_prefix;
 
@@ -89,6 +96,11 @@ HOT unsigned header_age(uint64_t header)
 HOT uint64_t header_older(uint64_t header)
 {
     return header_age(header) < MAX_AGE ? header + ((uint64_t)1 << AGE_SHIFT) : header;
+}
+
+HOT bool header_is_plain(uint64_t header)
+{
+    return header == PLAIN_HEADER || header == PLAIN_BYTES_HEADER;
 }
 
 HOT bool header_has_references(uint64_t header)

@@ -16,6 +16,8 @@ typedef enum region_kind {
     REGION_FIXED,
     REGION_PERMANENT,
     REGION_LARGE,
+    REGION_PLAIN,       /* blocks of lull_malloc's objects */
+    REGION_PLAIN_BYTES, /* the same, never scanned */
 } region_kind;
 
 typedef enum region_property {
@@ -27,13 +29,15 @@ typedef enum region_property {
     HAS_BITMAP = 32,     /* `live` describes it */
     TAKES_BARRIER = 64,  /* stores into it are recorded */
     IS_REMEMBERED = 128, /* old slots that point into it are recorded */
+    HAS_BLOCKS = 256,    /* small plain objects */
+    IS_LARGE = 512,
     HOLDS_OBJECTS = IS_MOVABLE | IS_TENURED,
 } region_property;
 
 /* Whether the kind has any of the properties. */
 HOT bool kind_has(region_kind kind, unsigned properties)
 {
-    static const uint8_t table[] = {
+    static const uint16_t table[] = {
         [REGION_EDEN] = IS_YOUNG | IS_MOVABLE | IS_PARSABLE | IS_REMEMBERED,
         [REGION_SURVIVOR] = IS_YOUNG | IS_MOVABLE | IS_PARSABLE | IS_REMEMBERED,
         [REGION_FROM_YOUNG] = IS_YOUNG | IS_MOVABLE | IS_PARSABLE | IS_EVACUATING,
@@ -43,7 +47,9 @@ HOT bool kind_has(region_kind kind, unsigned properties)
         [REGION_OLD] = IS_TENURED | IS_MOVABLE | HAS_BITMAP | TAKES_BARRIER,
         [REGION_FIXED] = IS_TENURED | HAS_BITMAP | TAKES_BARRIER,
         [REGION_PERMANENT] = IS_TENURED | HAS_BITMAP | TAKES_BARRIER,
-        [REGION_LARGE] = IS_TENURED | TAKES_BARRIER,
+        [REGION_LARGE] = IS_TENURED | TAKES_BARRIER | IS_LARGE,
+        [REGION_PLAIN] = IS_TENURED | HAS_BLOCKS,
+        [REGION_PLAIN_BYTES] = IS_TENURED | HAS_BLOCKS,
     };
     return table[kind] & properties;
 }

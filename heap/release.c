@@ -2,6 +2,7 @@
 
 #include "heap/holes.h"
 #include "heap/large.h"
+#include "heap/plain.h"
 
 static size_t regions_per_huge_page(const heap *heap)
 {
@@ -75,6 +76,8 @@ size_t release_region_holes(heap *heap, size_t index)
     region_kind kind = heap_kind(heap, index);
     if (kind == REGION_LARGE)
         return large_release_unused(heap, index);
+    if (kind_has(kind, HAS_BLOCKS))
+        return plain_release_blocks(heap, heap->region_bytes);
     if ((kind != REGION_OLD && kind != REGION_FIXED) || !holes_withdraw(heap, index))
         return 0;
     SCHEDULE_POINT(RELEASING_HOLES);

@@ -70,7 +70,7 @@ void root_tables_free_handle(root_tables *tables, lull_handle *handle)
 /* Whether the region's first pin makes it one more of the pinned ones. */
 static bool pins_decide(const heap *heap, uintptr_t object)
 {
-    return heap_kind_of(heap, object) != REGION_LARGE && !heap_region_of(heap, object)->ambiguous_pins;
+    return !heap_has(heap, object, IS_LARGE | HAS_BLOCKS) && !heap_region_of(heap, object)->ambiguous_pins;
 }
 
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to)

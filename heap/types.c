@@ -15,8 +15,14 @@ static const layout array_layout = {.header = (uint64_t)TYPE_ARRAY << TYPE_SHIFT
                                     .tail = &slot_layout,
                                     .tail_first = 1};
 
-const layout *type_layouts[TYPE_MASK + 1] = {[TYPE_BYTES] = &bytes_layout, [TYPE_ARRAY] = &array_layout};
-static size_t type_count = TYPE_ARRAY + 1;
+static const layout plain_layout = {.header = PLAIN_HEADER, .name = "lull_malloc"};
+static const layout plain_bytes_layout = {.header = PLAIN_BYTES_HEADER, .name = "lull_malloc_bytes"};
+
+const layout *type_layouts[TYPE_MASK + 1] = {[TYPE_BYTES] = &bytes_layout,
+                                             [TYPE_ARRAY] = &array_layout,
+                                             [TYPE_PLAIN] = &plain_layout,
+                                             [TYPE_PLAIN_BYTES] = &plain_bytes_layout};
+static size_t type_count = TYPE_PLAIN_BYTES + 1;
 static pthread_mutex_t types_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static layout *layout_copy(const lull_type_ *type)

@@ -6,8 +6,6 @@
 
 #include "heap/object.h"
 
-enum { TYPE_BYTES = 1, TYPE_ARRAY = 2 };
-
 typedef struct field_run {
     const char *name;
     size_t first, count; /* in words */

@@ -117,9 +117,5 @@ static inline bool weak_table_is_clearing(const weak_table *table)
 /* While clearing: whether the last marking found the object dead. */
 HOT bool weak_is_dead(const heap *heap, uintptr_t reference)
 {
-    if (!heap_in_snapshot(heap, reference))
-        return false;
-    if (heap_kind_of(heap, reference) == REGION_LARGE)
-        return load_relaxed(prefix_of(reference)->marked) < heap->live_epoch;
-    return !bitmap_test(heap->live, reference);
+    return heap_in_snapshot(heap, reference) && !heap_has_bit(heap, reference, false);
 }

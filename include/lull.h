@@ -45,6 +45,22 @@ LULL_API void lull_collect(void);
 /* Changes an option that can change while running, such as the pause target or the log. */
 LULL_API int lull_set_option(const char *option);
 
+/* Plain memory. Any aligned word in a stack, a global, a thread-local or this memory keeps the object that it points
+ * into, or just past, alive and in place. The first call starts lull if need be. Failure is NULL, with errno set. */
+
+/* Zeroed, and aligned as malloc's. */
+LULL_API void *lull_malloc(size_t bytes);
+LULL_API void *lull_calloc(size_t count, size_t size);
+/* `alignment` is a power of two. */
+LULL_API void *lull_aligned_alloc(size_t alignment, size_t bytes);
+/* Never scanned, and not zeroed. */
+LULL_API void *lull_malloc_bytes(size_t bytes);
+/* Keeps the kind. The old block stays valid while anything points to it. Aborts if the pointer is not one of these. */
+LULL_API void *lull_realloc(void *pointer, size_t bytes);
+/* The plain or typed object that a pointer points into, and its usable size; NULL and 0 if there is none. */
+LULL_API void *lull_base_of(const void *pointer);
+LULL_API size_t lull_size_of(const void *pointer);
+
 /* Figures. New fields go at the end. */
 
 typedef struct lull_stats {

@@ -41,6 +41,7 @@ mutator *mutator_new(struct world *world, const char *name)
         return NULL;
     thread->world = world;
     thread->id = gettid();
+    thread->thread_pointer = __builtin_thread_pointer();
     thread->stack_high = thread->running_high = (uintptr_t)stack + stack_bytes;
     thread->stack_low = thread->running_low = (uintptr_t)stack;
     thread->stack.pointer = (const uintptr_t *)thread->stack_high;
@@ -144,6 +145,7 @@ void registry_reclaim(mutator *retired)
         mutator *next = retired->next_retired;
         sanitizer_acquire(retired);
         side_stack_unmap(&retired->side);
+        metadata_free(retired->plain);
         metadata_free(retired);
         retired = next;
     }

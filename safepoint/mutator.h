@@ -39,6 +39,7 @@ typedef struct mutator {
     uintptr_t open_limit; /* the inline path's limit, when nothing has emptied it */
     uintptr_t counted;    /* the cursor when `allocated_bytes` was last brought up to date */
     size_t tlab_bytes, bytes_since_pause;
+    struct plain_caches *plain; /* null until it allocates plain memory */
     chunk *satb_buffer, *remembered;
     bool has_filled_buffer; /* and handed it over, so the collector may need this thread's help */
     _Atomic uint64_t allocated_bytes;
@@ -59,6 +60,7 @@ typedef struct mutator {
     bool awaited, has_ended;
     unsigned missed_stops;
 
+    void *thread_pointer;
     pid_t id;
     char name[64];
     struct cds_list_head link;

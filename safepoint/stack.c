@@ -1,6 +1,7 @@
 #include "safepoint/stack.h"
 
 #include "heap/large.h"
+#include "heap/plain.h"
 #include "support/memcheck.h"
 
 /* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
@@ -125,6 +126,13 @@ static void visit_objects_in(ambiguous_scan *scan, window part)
         for (object = object ? object : bitmap_next_object(heap->live, part.low, end); object < part.high;
              object = bitmap_next_object(heap->live, object, end))
             visit_neighbour(scan, object);
+    } else if (kind_has(kind, HAS_BLOCKS)) {
+        for (uintptr_t address = part.low, last = 0; address < round_up(part.high, PLAIN_GRAIN);
+             address += PLAIN_GRAIN) {
+            uintptr_t object = plain_object_containing(heap, MIN(address, part.high - 1));
+            if (object && object != last)
+                visit_neighbour(scan, last = object);
+        }
     } else if (kind == REGION_LARGE) {
         uintptr_t object = large_object_of(heap, part.low);
         if (object && object < part.high && object + prefix_of(object)->bytes > part.low)

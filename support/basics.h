@@ -41,3 +41,5 @@ static inline uint64_t hash_mix(uint64_t value)
     value = (value ^ value >> 29) * 0xBF58476D1CE4E5B9U;
     return value ^ value >> 32;
 }
+
+typedef void range_visitor(void *context, uintptr_t start, uintptr_t end);

@@ -1,6 +1,7 @@
 #include "collectors/control/allocation.h"
 
 #include "heap/large.h"
+#include "heap/plain.h"
 
 #include <string.h>
 
@@ -66,7 +67,7 @@ static void count_born_old(collector *gc, allocation *wanted, size_t bytes)
 
 static allocation_outcome allocate_old(collector *gc, allocation *wanted, size_t bytes, space space, bool may_overflow)
 {
-    static const region_kind kinds[SPACES] = {
+    static const region_kind kinds[TYPED_SPACES] = {
         [SPACE_OLD] = REGION_OLD, [SPACE_FIXED] = REGION_FIXED, [SPACE_PERMANENT] = REGION_PERMANENT};
     heap *heap = &gc->heap;
     pthread_mutex_lock(&gc->spaces_lock);
@@ -91,13 +92,38 @@ static allocation_outcome allocate_old(collector *gc, allocation *wanted, size_t
     return ALLOCATED;
 }
 
+static allocation_outcome allocate_plain(collector *gc, allocation *wanted, bool may_overflow)
+{
+    plain_kind kind = wanted->header == PLAIN_HEADER ? PLAIN_SCANNED : PLAIN_BYTES;
+    unsigned size_class = plain_class_for(wanted->bytes), node = topology_current_node(&gc->machine);
+    plain_cache *cache = &wanted->thread->plain->of[kind][size_class];
+    if (!cache->free && !plain_refill_from_own(&gc->heap, cache, kind)) {
+        wanted->taken_bytes = plain_refill(&gc->heap, wanted->thread->plain, kind, size_class, node, may_overflow);
+        if (!wanted->taken_bytes)
+            return NO_ROOM;
+    }
+    wanted->object = plain_take(cache);
+    count_born_old(gc, wanted, wanted->taken_bytes);
+    return ALLOCATED;
+}
+
+static void note_scanned(heap *heap, uintptr_t object, size_t bytes)
+{
+    add_relaxed(heap->plain.scanned_bytes, bytes);
+    for (size_t index = heap_index_of(heap, object);
+         index <= heap_index_of(heap, (uintptr_t)prefix_of(object) + bytes - 1); index++)
+        region_set_add(heap->scanned, index);
+}
+
 static allocation_outcome allocate_large(collector *gc, allocation *wanted, large_reach reach)
 {
     wanted->object = large_allocate(&gc->heap, wanted->bytes, topology_current_node(&gc->machine), reach);
     if (!wanted->object)
         return NO_ROOM;
-    size_t bytes = large_run_bytes(wanted->bytes);
-    prefix_of(wanted->object)->fixed = wanted->space == SPACE_FIXED || wanted->space == SPACE_PERMANENT;
+    size_t bytes = wanted->taken_bytes = large_run_bytes(wanted->bytes);
+    prefix_of(wanted->object)->fixed = wanted->space != SPACE_YOUNG && wanted->space != SPACE_OLD;
+    if (wanted->header == PLAIN_HEADER)
+        note_scanned(&gc->heap, wanted->object, bytes);
     if (wanted->space == SPACE_PERMANENT)
         add_relaxed(gc->heap.large_permanent_bytes, bytes);
     add_relaxed(gc->cycle.large_bytes_wanted, bytes);
@@ -115,6 +141,10 @@ allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_r
     bool may_overflow =
         (wanted->is_last_try || ((last_resort || wanted->had_young_pause) && heap_is_pin_fragmented(&gc->heap))) &&
         collector_used_bytes(gc) + bytes <= gc->heap.max_bytes / 4 * 3;
+    /* Eden is promoted whole then, which fills no holes. */
+    if (space == SPACE_YOUNG && load_relaxed(gc->typed_objects_stay) &&
+        load_relaxed(gc->heap.usable_hole_bytes) > MAX(heap_typed_old_bytes(&gc->heap) / 2, gc->heap.max_bytes / 64))
+        space = SPACE_OLD;
     if (space == SPACE_YOUNG && !allocation_is_large(wanted)) {
         allocation_outcome outcome = allocate_young(gc, wanted, bytes, last_resort);
         if (outcome != NO_ROOM || !(last_resort || may_overflow || load_relaxed(gc->limits.starved)))
@@ -130,6 +160,8 @@ allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_r
         reach = wanted->is_last_try ? LARGE_LAST_RESORT : LARGE_OVERFLOWING;
     if (allocation_is_large(wanted))
         return allocate_large(gc, wanted, reach);
+    if (space == SPACE_PLAIN)
+        return allocate_plain(gc, wanted, may_overflow);
     allocation_outcome outcome = allocate_old(gc, wanted, bytes, space, may_overflow);
     return outcome == NO_ROOM && space == SPACE_OLD && last_resort ? allocate_young(gc, wanted, bytes, true) : outcome;
 }

@@ -18,6 +18,7 @@ typedef struct allocation {
     size_t bytes;
     space space;
     uintptr_t object; /* a large one is not cleared yet, and has no header of its own */
+    size_t taken_bytes; /* for a large object, or for a plain one with the slots claimed beside it; else 0 */
 
     allocation_outcome outcome;
     uint64_t epoch_seen;
@@ -31,7 +32,7 @@ typedef struct allocation {
 
 static inline bool allocation_is_large(const allocation *wanted)
 {
-    return wanted->bytes > MAX_SMALL_BYTES;
+    return wanted->bytes > (wanted->space == SPACE_PLAIN ? PLAIN_LARGEST : MAX_SMALL_BYTES);
 }
 
 /* The last resort ignores every limit but -Xmx. */

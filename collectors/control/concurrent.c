@@ -4,10 +4,20 @@
 
 #include "collectors/control/uncommit.h"
 #include "collectors/phases/cycle.h"
-#include "collectors/phases/pause.h"
+#include "collectors/phases/young_pause.h"
 #include "support/log/log.h"
 
 #define SLICE (50 * MICROSECOND)
+
+static bool prepare_remark(collector *gc)
+{
+    if (!cycle_prepare_remark(gc))
+        return false;
+    /* The remark scans every young object, at about a nanosecond for each byte. */
+    if (heap_has_plain(&gc->heap) && young_used_bytes(&gc->young) > load_relaxed(gc->limits.target) / 8)
+        pause_young(gc, YOUNG_EDEN_FULL, false);
+    return true;
+}
 
 /* Never waits: the slice that is still inside will try again when it ends. */
 static void try_to_advance(collector *gc, cycle_phase phase)
@@ -16,7 +26,7 @@ static void try_to_advance(collector *gc, cycle_phase phase)
         return;
     SCHEDULE_POINT(CLOSING_GATE);
     if (gate_try_close(&gc->gate)) {
-        if (collector_phase(gc) == phase && !cycle_has_work(gc))
+        if (collector_phase(gc) == phase && !cycle_has_work(gc) && (phase != PHASE_MARKING || prepare_remark(gc)))
             cycle_advance(gc);
         gate_open(&gc->gate);
     }

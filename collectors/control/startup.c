@@ -4,6 +4,7 @@
 #include "collectors/control/service.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
+#include "collectors/phases/plain_mode.h"
 #include "safepoint/safe.h"
 #include "support/log/log.h"
 #include "support/metadata.h"
@@ -58,10 +59,10 @@ static bool assemble(collector *gc)
     const options *chosen = &gc->options;
     unsigned workers = MAX(gc->plan.young_workers, gc->plan.full_workers);
     gc->parts = (parts){&gc->heap,    &gc->young,           &gc->roots, &gc->world.threads, &gc->barrier, &gc->pool,
-                        &gc->workers, .spaces = gc->spaces, &gc->weak,  &gc->direct,        &gc->fibers};
+                        &gc->workers, .spaces = gc->spaces, &gc->weak,  &gc->direct,        &gc->fibers, &gc->globals};
     gc->barrier = (barrier){.heap = &gc->heap, .satb = {&gc->pool, &gc->marker.grey}};
     remembered_init(&gc->barrier.log, &gc->pool);
-    gc->marker.parts = &gc->parts;
+    gc->marker.parts = gc->marker.precleaner.parts = &gc->parts;
     gc->heap.poisons = chosen->stress;
     pthread_mutex_init(&gc->spaces_lock, NULL);
     gc->workers = (worker_pool){&gc->heap, &gc->pool, workers, .spinners = &gc->world.spinners,
@@ -129,6 +130,8 @@ void collector_free(collector *gc)
     log_close();
     world_destroy(&gc->world);
     verify_snapshot_drop(&gc->verified);
+    written_pages_close(&gc->marker.precleaner.pages);
+    os_unreserve(gc->marker.misses, mark_misses_bytes(&gc->heap));
     candidates_destroy(&gc->candidates);
     direct_table_destroy(&gc->direct);
     weak_table_destroy(&gc->weak);
@@ -148,6 +151,7 @@ void collector_forget_threads(collector *gc)
     gc->workers.threads.count = gc->concurrent_threads.count = gc->service_thread.count = 0;
     store_relaxed(gc->workers.threads_named, 0);
     store_relaxed(gc->lacks_threads, true);
+    plain_mode_after_fork(gc);
 }
 
 void *collector_restart_threads(void *context)

@@ -69,7 +69,7 @@ static bool rebuild_some(candidates *set)
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
     if (kind == REGION_LARGE)
         large_visit_slots(heap, start, end, remembered_set_note_slot, heap);
-    else
+    else if (kind_has(kind, HAS_BITMAP))
         rebuild_from_small(heap, start, end);
     return true;
 }

@@ -9,6 +9,7 @@
 #include "collectors/parts/weak.h"
 #include "heap/commit.h"
 #include "heap/large.h"
+#include "heap/plain.h"
 #include "heap/types.h"
 
 #include <string.h>
@@ -59,6 +60,17 @@ static void clear_marks_job(void *context, UNUSED unsigned worker_id)
     for (size_t index; (index = add_relaxed(all->next, 1)) < load_relaxed(heap->region_end);)
         if (kind_has(heap_kind(heap, index), HAS_BITMAP))
             bitmap_clear(heap->marks, heap_region_start(heap, index), heap_region_end(heap, index));
+        else if (kind_has(heap_kind(heap, index), HAS_BLOCKS))
+            plain_clear_marks(heap, index);
+}
+
+/* Words of plain memory are looked up in `live` while marking runs. */
+static void make_old(heap *heap, size_t index)
+{
+    if (heap_has_plain(heap))
+        FOR_EACH_YOUNG_OBJECT (object, heap_region_start(heap, index), heap_region_end(heap, index))
+            bitmap_add(heap->live, object, header_bytes(header_of(object)), false);
+    heap_set_kind(heap, index, REGION_OLD);
 }
 
 static void push_object(void *context, uintptr_t object)
@@ -74,11 +86,11 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     chunk_stack found = {0};
     work_stack roots, grey;
     work_open(&roots, parts->pool, &found);
-    roots_visit(parts, ROOTS_AMBIGUOUS, (root_visitor){.scan = roots_scan(parts, HOLDS_OBJECTS, push_object, &roots)});
+    roots_visit(parts, ROOTS_AMBIGUOUS | ROOTS_LARGE_GLOBALS, (root_visitor){.scan = roots_scan(parts, HOLDS_OBJECTS, push_object, &roots)});
 
     run(all, clear_marks_job);
     for (size_t i = 0; i < load_relaxed(parts->young->region_count); i++)
-        heap_set_kind(heap, parts->young->regions[i], REGION_OLD);
+        make_old(heap, parts->young->regions[i]);
     young_forget(parts->young);
     remembered_take(&parts->barrier->log, &marker->grey);
     chunk_stack_clear(parts->pool, &marker->grey); /* with what an interrupted marking had queued */
@@ -88,7 +100,8 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     for (uintptr_t object; (object = work_next(&roots));) {
         heap_count_ambiguous_pin(heap, object);
         work_push(&grey, object);
-        work_push(pinned, object);
+        if (!heap_is_plain(heap, object))
+            work_push(pinned, object);
     }
     roots_visit(parts, ROOTS_PINS, (root_visitor){.scan.context = pinned, .visit_pinned = push_object});
     work_close(&roots);
@@ -244,7 +257,7 @@ HOT void adjust_slot(void *context, uintptr_t *slot)
     if (kind == REGION_OLD) {
         __builtin_prefetch((void *)(reference - WORD));
         adjust_later(self, slot);
-    } else if (kind == REGION_LARGE && prefix_of(reference)->destination) {
+    } else if (kind == REGION_LARGE && !heap_is_plain(self->heap, reference) && prefix_of(reference)->destination) {
         *slot = prefix_of(reference)->destination;
     }
 }
@@ -307,6 +320,34 @@ static void move_job(void *context, UNUSED unsigned worker_id)
             move_region(all->heap, *source);
 }
 
+typedef struct plain_pinning {
+    heap *heap;
+    work_stack *pinned;
+} plain_pinning;
+
+static void pin_for_plain_word(void *context, uintptr_t object)
+{
+    const plain_pinning *self = context;
+    if (heap_is_plain(self->heap, object) || header_of(object) & HEADER_RETAINED)
+        return;
+    header_set(object, header_of(object) | HEADER_RETAINED);
+    work_push(self->pinned, object);
+}
+
+/* False if nothing can move. */
+static bool pin_for_plain_memory(const compaction *all, work_stack *pinned)
+{
+    heap *heap = all->heap;
+    bool has_movable = all->order->tightly;
+    for (size_t index = 0; !has_movable && index < load_relaxed(heap->region_end); index++)
+        has_movable = heap_kind(heap, index) == REGION_OLD;
+    plain_pinning self = {heap, pinned};
+    if (has_movable)
+        roots_visit(all->parts, ROOTS_PLAIN,
+                    (root_visitor){.scan = roots_scan(all->parts, IS_MOVABLE | IS_LARGE, pin_for_plain_word, &self)});
+    return has_movable;
+}
+
 static void slide(compaction *all, work_stack *pinned, compact_result *result, uint64_t *clock)
 {
     heap *heap = all->heap;
@@ -361,7 +402,7 @@ compact_result compact(marker *marker, const compact_order *order, uint32_t *scr
 
     mark_everything(&all, marker, &pinned);
     result.times[COMPACT_MARK] = os_lap(&clock);
-    if (order->slides)
+    if (order->slides && (!heap_has_plain(heap) || pin_for_plain_memory(&all, &pinned)))
         slide(&all, &pinned, &result, &clock);
     work_close(&pinned);
     chunk_stack_clear(parts->pool, &overflow);

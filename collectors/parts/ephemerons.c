@@ -71,7 +71,7 @@ static void examine_and_file(ephemerons *self, uint32_t index, work_stack *work)
     uintptr_t awaited = examine(self->parts->heap, &table->entries[index], work);
     if (!awaited)
         return;
-    uint32_t *bucket = bucket_for(self, awaited);
+    uint32_t *bucket = bucket_for(self, heap_referent(self->parts->heap, awaited));
     table->waits[index].next = *bucket;
     *bucket = index;
 }
@@ -88,8 +88,9 @@ static bool watch_step(ephemerons *self, work_stack *work)
     }
     uintptr_t item = work_next(work);
     if (item) {
-        if (self->mark_one(self->parts->heap, work, item)) {
-            uint32_t *bucket = bucket_for(self, item);
+        uintptr_t marked = self->mark_one(self->context, work, item);
+        if (marked) {
+            uint32_t *bucket = bucket_for(self, marked);
             store_relaxed(self->first_woken, *bucket);
             *bucket = 0;
         }

@@ -13,8 +13,9 @@ typedef enum ephemeron_stage { EPHEMERONS_UNSEEN, EPHEMERONS_GREYING, EPHEMERONS
 
 typedef struct ephemerons {
     const parts *parts;
-    /* Works off one item of the marker's queue, and says whether that marked an object. */
-    bool (*mark_one)(const heap *heap, work_stack *work, uintptr_t item);
+    /* Works off one item of the marker's queue. Returns the object that has become marked, or 0. */
+    uintptr_t (*mark_one)(void *context, work_stack *work, uintptr_t item);
+    void *context;
     _Atomic uint32_t stage;
     _Atomic bool watcher_is_in;
     _Atomic uint32_t first_woken; /* of a bucket that is being gone through */

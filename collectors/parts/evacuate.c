@@ -399,7 +399,7 @@ void evacuate_job(void *context, unsigned worker_id)
                    .too_long = SIZE_MAX,
                    .worker_id = worker_id,
                    .workers = parts->workers,
-                   .greys = whole->order->starts_marking,
+                   .greys = whole->order->greys,
                    .has_nodes = nodes > 1,
                    .threshold = whole->order->tenuring_threshold,
                    .node = topology_current_node(heap->machine),

@@ -7,8 +7,11 @@
 #include "heap/holes.h"
 #include "heap/root_tables.h"
 #include "safepoint/fiber.h"
+#include "safepoint/globals.h"
 
-typedef enum space { SPACE_YOUNG, SPACE_OLD, SPACE_FIXED, SPACE_PERMANENT, SPACES } space;
+typedef enum space { SPACE_YOUNG, SPACE_OLD, SPACE_FIXED, SPACE_PERMANENT, SPACE_PLAIN } space;
+
+enum { TYPED_SPACES = SPACE_PLAIN };
 
 typedef struct parts {
     heap *heap;
@@ -23,4 +26,5 @@ typedef struct parts {
     weak_table *weak;
     const direct_table *direct;
     fiber_table *fibers;
+    const globals *globals;
 } parts;

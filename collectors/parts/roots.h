@@ -14,10 +14,17 @@ typedef enum root_source {
     ROOTS_RANGES = 16,
     ROOTS_HANDLES = 32, /* pins too */
     ROOTS_WEAK_SLOTS = 64,
-    ROOTS_AMBIGUOUS = ROOTS_THREADS | ROOTS_FIBERS | ROOTS_RANGES, /* scanned conservatively */
+    /* These three are empty unless plain memory is in use. */
+    ROOTS_GLOBALS = 128, /* thread-locals too */
+    ROOTS_LARGE_GLOBALS = 256,
+    ROOTS_PLAIN = 512, /* all that lull_malloc has allocated */
+    ROOTS_LISTS = ROOTS_THREADS | ROOTS_FIBERS | ROOTS_RANGES,
+    /* All five are scanned conservatively. Marking finds the last two's words by itself. */
+    ROOTS_AMBIGUOUS = ROOTS_LISTS | ROOTS_GLOBALS,
+    ROOTS_TRACKED = ROOTS_LARGE_GLOBALS | ROOTS_PLAIN,
 } root_source;
 
-enum { ROOT_SOURCES = 7 };
+enum { ROOT_SOURCES = 10 };
 
 typedef struct root_tasks {
     const parts *parts;

@@ -13,6 +13,7 @@ enum { LONG_HELD_AGE = 2 };
 
 typedef struct pinning {
     heap *heap;
+    bool starts_marking;
     work_stack pinned, grey;
 } pinning;
 
@@ -37,23 +38,28 @@ static void pin(void *context, uintptr_t object)
 
 static void pin_ambiguous(void *context, uintptr_t object)
 {
-    heap *heap = ((pinning *)context)->heap;
-    uint64_t header = header_of(object);
-    if (!(header & HEADER_RETAINED) && (!heap_has(heap, object, IS_YOUNG) || header_age(header) >= LONG_HELD_AGE))
+    const pinning *roots = context;
+    heap *heap = roots->heap;
+    uint64_t header = heap_has(heap, object, IS_EVACUATING) ? header_of(object) : 0;
+    if (header ? !(header & HEADER_RETAINED) && (!heap_has(heap, object, IS_YOUNG) || header_age(header) >= LONG_HELD_AGE)
+               : roots->starts_marking)
         heap_count_ambiguous_pin(heap, object);
     pin(context, object);
 }
 
-static size_t pin_roots(evacuation *whole)
+static size_t pin_roots(evacuation *whole, bool evacuates)
 {
     const parts *parts = whole->parts;
-    pinning roots = {.heap = parts->heap};
+    pinning roots = {.heap = parts->heap, .starts_marking = whole->order->starts_marking};
     work_open(&roots.pinned, parts->pool, &whole->pinned);
     work_open(&roots.grey, parts->pool, parts->barrier->satb.grey);
-    unsigned properties = whole->order->starts_marking ? HOLDS_OBJECTS : IS_EVACUATING;
+    unsigned properties = whole->order->greys ? HOLDS_OBJECTS : IS_EVACUATING;
     size_t words =
         roots_visit(parts, ROOTS_YOUNG_PINS | ROOTS_AMBIGUOUS,
                     (root_visitor){roots_scan(parts, properties, pin_ambiguous, &roots), .visit_pinned = pin});
+    if (evacuates)
+        words += roots_visit(parts, ROOTS_TRACKED,
+                             (root_visitor){.scan = roots_scan(parts, IS_EVACUATING, pin_ambiguous, &roots)});
     work_close(&roots.pinned);
     work_close(&roots.grey);
     return words;
@@ -174,7 +180,7 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
         add_relaxed(heap->old_bytes, promoted_in_place);
         count = 0;
     } else {
-        stack_words = pin_roots(&whole);
+        stack_words = pin_roots(&whole, count != 0);
     }
     result.roots_time = os_lap(&clock);
 

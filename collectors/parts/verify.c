@@ -106,7 +106,18 @@ static void visit_heap(verifier *self, object_check *check)
     }
 }
 
-static void check_region(const verifier *self, size_t index)
+static void check_block(verifier *self, uintptr_t start)
+{
+    const plain_block *block = heap_plain_block(self->heap, start);
+    size_t bytes = shape_bytes(load_relaxed(block->shape)), allocated = 0;
+    for (size_t word = 0; word < sizeof block->bits / sizeof *block->bits; word++)
+        allocated += (size_t)__builtin_popcountll(load_relaxed(block->bits[word][self->heap->plain.live]));
+    require(self, allocated <= block->counted && block->counted * bytes <= PLAIN_BLOCK && (bytes || !block->counted),
+            "a block's count and its bits differ", start);
+    self->old_bytes += block->counted * bytes;
+}
+
+static void check_region(verifier *self, size_t index)
 {
     const heap *heap = self->heap;
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
@@ -114,6 +125,8 @@ static void check_region(const verifier *self, size_t index)
     require(self, !kind_has(kind, IS_EVACUATING), "a region is still being evacuated", start);
     require(self, lull_needs_barrier_((void **)start) == kind_has(kind, TAKES_BARRIER), "the barrier's table is wrong",
             start);
+    for (uintptr_t block = start; kind_has(kind, HAS_BLOCKS) && block < end; block += PLAIN_BLOCK)
+        check_block(self, block);
     /* A free region is checked once it is used; reading its bits here would only cost time. */
     if (kind_has(kind, IS_YOUNG))
         require(self,
@@ -194,6 +207,13 @@ static void gather_remembered(verifier *self)
     }
 }
 
+static bool names_object(const verifier *self, uintptr_t target)
+{
+    if (heap_is_plain(self->heap, target))
+        return heap_object_containing(self->heap, target) != 0;
+    return target % WORD == 0 && test_bit(self, self->objects, target);
+}
+
 /* What is wrong with the slot, or null. `holder` is 0 for a handle. */
 static const char *slot_problem(const verifier *self, uintptr_t holder, const uintptr_t *slot)
 {
@@ -201,7 +221,7 @@ static const char *slot_problem(const verifier *self, uintptr_t holder, const ui
     uintptr_t target = *slot;
     if (!heap_contains(heap, target))
         return NULL;
-    if (target % WORD || !test_bit(self, self->objects, target))
+    if (!names_object(self, target))
         return "A reference needs an object's start. If it was one, it went stale: it was stored without the barrier "
                "(use LULL_SET), or kept in a global or in malloc memory (use a handle). -DLULL_CHECKED may find the "
                "line (INV-VALID-FIELDS)";
@@ -226,7 +246,7 @@ static bool may_move(const heap *heap, uintptr_t address)
 {
     region_kind kind = heap_kind_of(heap, address);
     uintptr_t large = kind == REGION_LARGE ? large_object_of(heap, address) : 0;
-    return kind != REGION_FIXED && kind != REGION_PERMANENT && !(large && prefix_of(large)->fixed) &&
+    return kind != REGION_FIXED && kind != REGION_PERMANENT && !kind_has(kind, HAS_BLOCKS) && !(large && prefix_of(large)->fixed) &&
            !load_relaxed(heap_region_of(heap, large ? large : address)->pins);
 }
 
@@ -280,7 +300,7 @@ static void check_weak_entry(const verifier *self, const weak_entry *entry)
         uintptr_t target = *slots[i];
         if (!heap_contains(self->heap, target))
             continue;
-        require(self, test_bit(self, self->objects, target) || weak_table_is_clearing(self->parts->weak),
+        require(self, names_object(self, target) || weak_table_is_clearing(self->parts->weak),
                 "a weak slot names no object (INV-WEAK-SLOTS)", target);
         if (slots[i] == &entry->value && self->order.marks_complete && is_alive(self, entry->subject) &&
             is_alive(self, entry->owner))

@@ -5,6 +5,7 @@
 #include "collectors/phases/collection_set.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
+#include "collectors/phases/plain_mode.h"
 
 typedef bool concurrent_step(collector *gc, uint64_t deadline);
 typedef void ending_step(collector *gc);
@@ -51,6 +52,13 @@ static void close_title(const collector *gc, log_title title)
     gc_log_concurrent_end(gc, title, os_now() - gc->cycle.phase_began);
 }
 
+/* For the pages and objects that a remark finds, after the roots. */
+static uint64_t remark_budget(const collector *gc)
+{
+    uint64_t target = load_relaxed(gc->limits.target);
+    return heap_has_plain(&gc->heap) ? (target ? target : SECOND) / 5 * 2 : target / 2;
+}
+
 void cycle_begin(collector *gc)
 {
     ASSERT_IN(WORLD_STOPPED);
@@ -64,6 +72,7 @@ void cycle_begin(collector *gc)
     store_relaxed(cycle->mark_time, 0);
     store_relaxed(cycle->backlog, 0);
     store_relaxed(cycle->expected_work, (size_t)pacer_expected_work(&gc->ergonomics.pacer, (double)now.tenured_bytes));
+    preclean_begin(&gc->marker.precleaner, remark_budget(gc));
     /* A heap that can grow need not hurry. The last pause before the end promotes all at once, so it is left out. */
     size_t capacity = gc->ergonomics.limits.capacity, room = ergonomics_old_room(&gc->ergonomics, &now);
     size_t growth = less_or_zero(ergonomics_soft_limit(&gc->ergonomics), capacity);
@@ -85,7 +94,7 @@ static void pause_initial_mark(collector *gc)
         return;
     roots_retire_tlabs(&gc->parts);
     mark_begin(&gc->marker);
-    mark_grey_roots_and_young(&gc->marker);
+    mark_grey_roots_and_young(&gc->marker, true);
     split_store_cover(&gc->barrier, &gc->world.threads, &gc->direct, true);
     cycle_begin(gc);
     pause_verify(gc, &record, AT_MARK_START);
@@ -99,20 +108,40 @@ static bool concurrent_mark(collector *gc, uint64_t deadline)
     return mark_until(&gc->marker, deadline, &gc->world.stops);
 }
 
-/* Gives up, and lets marking go on, if weak maps are left or finishing would take more than half the target. */
+bool cycle_prepare_remark(collector *gc)
+{
+    return !preclean_advance(&gc->marker.precleaner, remark_budget(gc)) && !ephemerons_advance(&gc->marker.ephemerons);
+}
+
+/* False if work is left. */
+static bool finish_marking(collector *gc)
+{
+    if (!heap_has_plain(&gc->heap)) {
+        FOR_EACH_MUTATOR (thread, &gc->world.threads)
+            barrier_flush(&gc->barrier, thread);
+        mark_until(&gc->marker, os_now() + remark_budget(gc), NULL);
+        return !mark_has_work(&gc->marker);
+    }
+    roots_retire_tlabs(&gc->parts);
+    mark_rescan_until(&gc->marker, remark_budget(gc), gc->plan.young_workers);
+    bool finished = !mark_has_work(&gc->marker);
+    if (!finished)
+        preclean_resume(&gc->marker.precleaner);
+    return finished;
+}
+
+/* Gives up, and lets marking go on, if finishing would take too long. */
 static void pause_remark(collector *gc)
 {
     pause_record record;
     SCHEDULE_POINT(BEFORE_REMARK);
-    if (ephemerons_advance(&gc->marker.ephemerons) || !pause_begin(gc, &record, "Remark"))
+    if (!pause_begin(gc, &record, "Remark"))
         return;
-    FOR_EACH_MUTATOR (thread, &gc->world.threads)
-        barrier_flush(&gc->barrier, thread);
-    mark_until(&gc->marker, os_now() + load_relaxed(gc->limits.target) / 2, NULL);
-    bool finished = !mark_has_work(&gc->marker);
+    bool finished = finish_marking(gc);
     if (finished) {
         pause_verify(gc, &record, AT_MARK_END);
         mark_end(&gc->marker);
+        preclean_end(&gc->marker.precleaner);
         sweep_begin(&gc->sweeper, &gc->heap);
         gc->cycle.old_bytes_before = heap_tenured_bytes(&gc->heap);
         /* Holes must be found well before promotion needs them. */
@@ -128,8 +157,10 @@ static void pause_remark(collector *gc)
 
 static bool concurrent_clear_and_sweep(collector *gc, uint64_t deadline)
 {
-    return weak_table_is_clearing(&gc->weak) ? weak_clear_until(&gc->parts, deadline)
-                                             : sweep_until(&gc->sweeper, deadline);
+    if (weak_table_is_clearing(&gc->weak))
+        return weak_clear_until(&gc->parts, deadline);
+    /* Pages are unprotected first, while it is still known which regions they are in. */
+    return preclean_some(&gc->marker.precleaner, NULL) || sweep_until(&gc->sweeper, deadline);
 }
 
 /* Only a plan that mixes stops the world here: every thread's barrier must know the candidates before their remembered
@@ -145,11 +176,15 @@ static void pause_cleanup(collector *gc)
                            (double)load_relaxed(gc->cycle.mark_time), (double)load_relaxed(gc->marker.work_done));
     limits_publish(gc);
     close_title(gc, gc->plan.resetting);
-    if (gc->plan.mixes)
+    plain_mode_after_cycle(gc);
+    /* With nothing that can move, there is nothing to clean up. */
+    bool mixes = gc->plan.mixes && !load_relaxed(gc->typed_objects_stay) &&
+                 !(heap_has_plain(&gc->heap) && !heap_typed_old_bytes(&gc->heap));
+    if (mixes)
         collection_set_choose_candidates(gc);
 
     pause_record record;
-    if (gc->plan.mixes && pause_begin(gc, &record, "Cleanup")) {
+    if (mixes && pause_begin(gc, &record, "Cleanup")) {
         if (gc->candidates.count)
             candidates_begin_rebuild(&gc->candidates);
         pause_end(gc, &record);
@@ -218,6 +253,8 @@ bool cycle_is_behind(const collector *gc)
     cycle_phase phase = collector_phase(gc);
     if (!phase_is_concurrent(phase))
         return false;
+    if (load_relaxed(gc->marker.precleaner.pressure))
+        return true;
     double progress = phase == PHASE_MARKING
                           ? pacer_mark_progress((double)load_relaxed(gc->marker.work_done),
                                                 (double)load_relaxed(cycle->expected_work))

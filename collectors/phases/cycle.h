@@ -18,6 +18,9 @@ bool cycle_is_behind(const collector *gc);
 
 /* The rest need the world's lock. */
 
+/* When marking has no work left and the gate is closed: starts a round over the written pages or the weak maps, if one
+ * is due. True if it is time for the remark. */
+bool cycle_prepare_remark(collector *gc);
 /* Ends the phase. It is idle, or has no work left and the gate is closed. */
 void cycle_advance(collector *gc);
 /* For a young pause that has started marking: one before the world resumes, and one after. */

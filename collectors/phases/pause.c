@@ -2,6 +2,7 @@
 
 #include "collectors/parts/roots.h"
 #include "collectors/parts/verify.h"
+#include "collectors/parts/verify_update.h"
 #include "support/log/log.h"
 
 #include <string.h>
@@ -67,9 +68,11 @@ void pause_verify(collector *gc, pause_record *record, verify_moment moment)
                                            .sets_complete = collector_phase(gc) == PHASE_MIXING,
                                            .is_swept = !sweeping,
                                            .log_is_fresh = moment == AFTER_YOUNG_PAUSE || moment == AFTER_FULL_PAUSE});
-    if (moment == AT_MARK_START)
+    if (moment == AT_MARK_START && !heap_has_plain(&gc->heap))
         verify_snapshot_take(&gc->verified, &gc->parts);
-    if (moment == AT_MARK_END)
+    if (moment == AT_MARK_END && heap_has_plain(&gc->heap))
+        verify_update(&gc->parts, gc->marker.misses);
+    else if (moment == AT_MARK_END)
         verify_snapshot_check(&gc->verified, &gc->parts);
     if (closed)
         gate_open(&gc->gate);

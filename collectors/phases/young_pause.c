@@ -5,6 +5,7 @@
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
+#include "collectors/phases/plain_mode.h"
 
 /* Predicted work for which it pays to share with a spinning thread, and to wake a sleeping one. */
 #define WORK_PER_WORKER (40 * MICROSECOND)
@@ -43,9 +44,10 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
                             .starts_marking = starts_marking,
                             .has_candidates = phase_has_candidates(heap->phase)};
     report->predicted = planner_predict_young(&policy->planner, young_bytes, (double)heap->logged_slots);
-    if (heap->phase == PHASE_MIXING)
+    bool stays = load_relaxed(gc->typed_objects_stay);
+    if (heap->phase == PHASE_MIXING && !stays)
         choose_old_regions(gc, &order, report, (size_t)(policy->planner.survival.value * young_bytes));
-    order.promotes_everything = !order.old_region_count && ergonomics_promotes_whole(policy, heap);
+    order.promotes_everything = stays || (!order.old_region_count && ergonomics_promotes_whole(policy, heap));
     double work = report->predicted - policy->planner.model.prices[COST_PAUSE];
     order.worker_count = (unsigned)clamp(work / WORK_PER_WORKER, 1, gc->plan.young_workers);
     order.wakes_workers = work > WORK_TO_WAKE;
@@ -97,12 +99,16 @@ static scavenge_result run_scavenge(collector *gc, scavenge_order order)
     bool starts_marking = order.starts_marking;
     /* What is promoted untraced greys nothing, so it must be old before the snapshot is taken. */
     order.starts_marking &= !order.promotes_everything;
+    bool updates = gc->heap.marking && heap_has_plain(&gc->heap); /* INV-UPDATE */
+    order.greys = order.starts_marking || (updates && !order.promotes_everything);
     if (order.starts_marking)
         mark_begin(&gc->marker);
+    if (updates && order.promotes_everything)
+        mark_grey_roots_and_young(&gc->marker, false);
     scavenge_result result = scavenge(&gc->parts, &order, gc->scratch);
     if (starts_marking && order.promotes_everything) {
         mark_begin(&gc->marker);
-        mark_grey_roots_and_young(&gc->marker);
+        mark_grey_roots_and_young(&gc->marker, true);
     }
     split_store_cover(&gc->barrier, &gc->world.threads, &gc->direct, starts_marking);
     return result;
@@ -112,6 +118,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
 {
     size_t expected = (size_t)(gc->ergonomics.planner.survival.value * (double)young_used_bytes(&gc->young));
     heap_touch_ahead(&gc->heap, expected + gc->heap.region_bytes);
+    plain_mode_reconsider(gc);
     pause_record record;
     if (!pause_begin(gc, &record, "CollectYoung"))
         return PAUSE_REFUSED;
@@ -128,7 +135,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
     /* Without room to copy into, further mixed pauses would free nothing. */
     bool failed = report.result.tally.failed_objects != 0;
     if (report.before.phase == PHASE_MIXING &&
-        (!gc->candidates.count || (failed && !report.result.tally.old_objects))) {
+        (!gc->candidates.count || load_relaxed(gc->typed_objects_stay) || (failed && !report.result.tally.old_objects))) {
         cycle_end(gc);
         ergonomics_after_mixing(&gc->ergonomics, HEAP_SAMPLE(gc));
     }

@@ -66,7 +66,7 @@ size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap)
     if (heap->phase == PHASE_SWEEPING)
         return by_size;
     size_t young = self->plan->plans_pauses ? limits->eden_budget + limits->survivor_capacity : limits->young_bytes;
-    return MIN(by_size, less_or_zero(sample_copy_room(heap) + heap->young_region_bytes, young));
+    return MIN(by_size, less_or_zero(sample_copy_room(heap) + heap->free_slot_bytes + heap->young_region_bytes, young));
 }
 
 /* Whole promotion uses up free regions and leaves the holes. While there are holes, it spares the reserve. */
@@ -108,15 +108,17 @@ static size_t size_young(ergonomics *self, const heap_sample *heap, bool after_f
 {
     limits *limits = &self->limits;
     size_t ratio = self->options->survivor_ratio, goal = young_goal(self), eden;
+    /* Plain memory must not make way for an eden that nobody uses. */
+    size_t most = heap->has_plain && !self->options->young_bytes ? MAX(2 * self->young_used, SMALLEST_YOUNG) : SIZE_MAX;
     if (goal) {
         /* It gives way to old objects that are known to be alive, and not to garbage that a collection would remove. */
         limits->young_bytes =
-            sizing_young(goal, limits->capacity, after_full_pause ? heap->tenured_bytes : self->live_bytes);
+            sizing_young(MIN(goal, most), limits->capacity, after_full_pause ? heap->tenured_bytes : self->live_bytes);
         eden = limits->young_bytes / (ratio + 2) * ratio;
         if (self->plan->has_generations && self->plan->plans_pauses && !self->options->young_bytes)
             eden = MIN(eden, (size_t)planner_eden(self));
     } else {
-        eden = planned_eden(self, heap);
+        eden = MIN(planned_eden(self, heap), most);
         limits->young_bytes = eden + eden / ratio;
     }
     limits->survivor_capacity = eden / ratio / SLOT_BYTES * SLOT_BYTES;
@@ -213,8 +215,9 @@ sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample
     size_t young = outcome->survival.young_bytes;
     if (outcome->was_traced)
         planner_observe(&self->planner, &outcome->costs);
+    self->young_used = young;
     if (!outcome->was_traced)
-        self->tenuring.pauses_whole--;
+        self->tenuring.pauses_whole -= self->tenuring.pauses_whole != 0;
     else if (self->plan->takes_shortcuts)
         tenuring_observe(&self->tenuring, &outcome->survival);
     self->stress_bytes += young;

@@ -14,8 +14,9 @@ typedef struct heap_sample {
     size_t tenured_bytes, inflow_bytes; /* old and large: now, and all that ever became so */
     size_t free_bytes, hole_bytes, young_region_bytes;
     size_t eden_bytes, kept_bytes, survivor_bytes, gap_bytes; /* as in heap/young.h */
+    size_t free_slot_bytes; /* in the blocks of plain memory */
     size_t logged_slots, threads;
-    bool is_pin_fragmented;
+    bool is_pin_fragmented, has_plain;
 } heap_sample;
 
 typedef struct limits {
@@ -35,6 +36,7 @@ typedef struct ergonomics {
     limits limits;
     size_t live_bytes, peak_bytes; /* at the last marking, and the most since the heap last shrank */
     size_t young_goal;             /* under adaptive sizing */
+    size_t young_used;             /* at the last young pause */
     size_t stress_bytes;           /* allocated since the last full pause */
     unsigned threshold_limit, pauses_over_limit;
     bool capacity_limits_eden;

@@ -1,4 +1,6 @@
 /* The public allocation calls, beyond the inline path. */
+#include "runtime/objects/allocate.h"
+
 #include "collectors/control/allocation_failure.h"
 #include "collectors/control/concurrent.h"
 #include "collectors/control/startup.h"
@@ -19,16 +21,22 @@ static void *clear_large(void *context)
 
 static void finish_large(allocation *wanted)
 {
-    safe_call(wanted->thread, clear_large, wanted);
+    if (wanted->header != PLAIN_BYTES_HEADER)
+        safe_call(wanted->thread, clear_large, wanted);
     /* release: pairs with large_visit_slots. */
     atomic_store_explicit(header_word(wanted->object), wanted->header, memory_order_release);
-    /* It has used up many small objects' worth of the cycle's runway. */
-    for (size_t step = 0; step < wanted->bytes && cycle_is_behind(wanted->gc); step += 2 * PAGE)
-        if (!safe_call(wanted->thread, concurrent_assist, wanted->gc))
-            break;
 }
 
-static void *allocate(uint64_t header, size_t bytes, space space)
+/* A large object or a block uses up many small objects' worth of the cycle's runway. And while the rounds over written
+ * pages do not shrink, the time that a thread spends helping is time in which it writes none. */
+static void assist_for(const allocation *wanted)
+{
+    size_t slices = MAX((wanted->taken_bytes + PAGE) / (2 * PAGE), load_relaxed(wanted->gc->marker.precleaner.pressure));
+    while (slices-- && cycle_is_behind(wanted->gc) && safe_call(wanted->thread, concurrent_assist, wanted->gc))
+        continue;
+}
+
+void *runtime_allocate(uint64_t header, size_t bytes, space space)
 {
     mutator *self = runtime_enter("allocate");
     if (!self) {
@@ -70,6 +78,8 @@ static void *allocate(uint64_t header, size_t bytes, space space)
         return shortage_fail(LULL_SHORTAGE_HEAP, bytes, "GC overhead limit exceeded, so keep less alive or raise -Xmx");
     if (allocation_is_large(&wanted))
         finish_large(&wanted);
+    if (wanted.taken_bytes)
+        assist_for(&wanted);
     return (void *)wanted.object;
 }
 
@@ -83,12 +93,12 @@ void *lull_allocate_slow_(uint64_t header, size_t bytes)
         no_safepoint_end_without_poll(self);
     }
     lull_set_no_safepoint_(lull_self_(), 0);
-    return allocate(header, bytes, SPACE_YOUNG);
+    return runtime_allocate(header, bytes, SPACE_YOUNG);
 }
 
 void *lull_new_fixed_(const lull_type_ *type)
 {
-    return allocate(type->header, type->size, SPACE_FIXED);
+    return runtime_allocate(type->header, type->size, SPACE_FIXED);
 }
 
 void *lull_new_permanent_(const lull_type_ *type)
@@ -100,7 +110,7 @@ void *lull_new_permanent_(const lull_type_ *type)
     collector *gc = runtime_collector();
     size_t bytes = type->size > MAX_SMALL_BYTES ? large_run_bytes(type->size) : lull_words_for_(type->size) * WORD;
     void *object = add_relaxed(gc->permanent_bytes_promised, bytes) + bytes <= gc->options.max_permanent_bytes
-                       ? allocate(type->header, type->size, SPACE_PERMANENT)
+                       ? runtime_allocate(type->header, type->size, SPACE_PERMANENT)
                        : shortage_fail(LULL_SHORTAGE_HEAP, type->size,
                                        "the permanent generation is full, so raise -XX:MaxPermSize");
     if (object) {
@@ -140,8 +150,11 @@ uint64_t lull_identity_hash(const void *pointer)
         error_fatal("could not take an identity hash: %s", error_last());
     mutator *self = runtime_enter("take an identity hash");
     no_safepoint_begin(self);
-    uint64_t header = header_of(object), hash;
-    if (!header_words(header)) {
+    bool is_plain = heap_is_plain(&gc->heap, object);
+    uint64_t header = is_plain ? 0 : header_of(object), hash;
+    if (is_plain) {
+        hash = hash_mix(object);
+    } else if (!header_words(header)) {
         hash = prefix_of(object)->hash;
     } else if (header & HEADER_HASH_STORED) {
         hash = *(const uint64_t *)object_end(object, header);

@@ -15,6 +15,8 @@ static void write_handle(mutator *self, lull_handle *handle, const void *object)
     root_tables_repin(&gc->roots, &gc->heap, handle, before, after);
     /* A pin's object does not move, so its slot is never updated. */
     barrier_record(&gc->barrier, self, &handle->object, before, handle_pins(handle) ? 0 : after);
+    if (handle_pins(handle))
+        barrier_shade(&gc->barrier, self, after);
     store_end_section(gc, self);
 }
 

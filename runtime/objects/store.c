@@ -34,7 +34,7 @@ HOT void end_store(mutator *self, void **slot, const void *before, const void *a
     collector *gc = runtime_collector();
     SCHEDULE_POINT(STORE_UNRECORDED);
     /* The inline test can be wrong for memory outside the heap, which shares the table's entries. */
-    if (heap_has(&gc->heap, (uintptr_t)slot, TAKES_BARRIER))
+    if (heap_has(&gc->heap, (uintptr_t)slot, TAKES_BARRIER) && !heap_is_plain(&gc->heap, (uintptr_t)slot))
         barrier_record(&gc->barrier, self, (uintptr_t *)slot, (uintptr_t)before, (uintptr_t)after);
     store_end_section(gc, self);
 }

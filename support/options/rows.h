@@ -47,6 +47,9 @@ ROW(AlwaysPreTouch, SWITCH, BY_ALL, "Touch the heap's pages when it grows",
     FIELD(always_pretouch))
 ROW(UseTransparentHugePages, SWITCH, BY_ALL, "Ask the kernel for huge pages for the heap",
     FIELD(transparent_huge_pages), .preset = true)
+ROW(UsePageTracking, SWITCH, BY_G1 | BY_CMS,
+    "Ask the kernel which pages of plain memory have been written. Without that, a remark pause rescans them all",
+    FIELD(use_page_tracking), .preset = true)
 ROW(UseNUMA, SWITCH, BY_ALL, "Give each node a part of the heap",
     FIELD(use_numa), .usual = "on with more than one node")
 

@@ -1,0 +1,30 @@
+/* One thread's marking: what it does with each item of the queue. mark.h says why it is safe. */
+#pragma once
+
+#include "collectors/parts/mark.h"
+#include "support/chunks.h"
+
+typedef struct tracer {
+    work_stack work;
+    const heap *heap;
+    bool has_plain;
+    bool queues_bytes; /* plain objects that have nothing to scan, so that the watcher of ephemerons sees them */
+    _Atomic uint64_t *misses;
+} tracer;
+
+/* Its stack is not open yet. */
+tracer tracer_for(const marker *marker);
+
+/* Does about one round of what is on the private stack. Returns the work done. */
+size_t tracer_round(tracer *self);
+/* Works off one item. Returns the object that this has marked, or is the first to scan; else 0. */
+uintptr_t tracer_step(tracer *self, uintptr_t item);
+
+/* A slot_visitor on a tracer. */
+HOT void tracer_grey_slot(void *context, uintptr_t *slot)
+{
+    tracer *self = context;
+    uintptr_t reference = slot_load(slot);
+    if (heap_in_snapshot(self->heap, reference))
+        work_push(&self->work, reference);
+}
