@@ -73,7 +73,7 @@ typedef struct heap {
     _Atomic uint32_t *runs;  /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
     uint64_t *large_pages;   /* a bit for each page in such a run */
     region_set free, old_with_holes, fixed_with_holes;
-    region_set scanned; /* those that have held an object of lull_malloc's since they were last free */
+    region_set scanned;         /* those that have held an object of lull_malloc's since they were last free */
     region_set backed, touched; /* hints: those that may have memory behind them, and those that have all of it */
     bitmap bitmaps[2];          /* `live` and `marks`, in an order that never changes */
     void *tables;

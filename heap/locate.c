@@ -32,7 +32,8 @@ static uintptr_t plausible_end(const heap *heap, uintptr_t object)
         return 0;
     uint64_t header = locate_header_of(object);
     const layout *type = layout_of(header);
-    if (!type || header_is_plain(type->header) || (header ^ type->header) & fixed_by_type || header_words(header) < lull_words_for_(type->bytes) ||
+    if (!type || header_is_plain(type->header) || (header ^ type->header) & fixed_by_type ||
+        header_words(header) < lull_words_for_(type->bytes) ||
         (type != type_layouts[TYPE_BYTES] && (header ^ type->header) & HEADER_ALIGNED))
         return 0;
     return object_end(object, header) <= heap_region_end(heap, index) ? object_end(object, header) : 0;

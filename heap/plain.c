@@ -8,10 +8,10 @@
 enum { FIRST_CLAIM_BYTES = 512, SHARED_REFILLS = 6 };
 
 /* Above 256 bytes, each is the largest size that fits a block so many times. */
-const uint16_t plain_class_bytes[PLAIN_CLASSES] = {
-    16,   32,   48,   64,   80,   96,   112,  128,  144,  160,  176,  192,  208,   224,
-    240,  256,  288,  336,  384,  448,  512,  576,  672,  768,  896,  1024, 1168,  1360,
-    1552, 1808, 2048, 2336, 2720, 3264, 3632, 4096, 4672, 5456, 6544, 8192, 10912, 16384};
+const uint16_t plain_class_bytes[PLAIN_CLASSES] = {16,   32,   48,   64,   80,   96,   112,  128,   144,  160,  176,
+                                                   192,  208,  224,  240,  256,  288,  336,  384,   448,  512,  576,
+                                                   672,  768,  896,  1024, 1168, 1360, 1552, 1808,  2048, 2336, 2720,
+                                                   3264, 3632, 4096, 4672, 5456, 6544, 8192, 10912, 16384};
 uint8_t plain_class_by_grains[PLAIN_LARGEST / PLAIN_GRAIN + 1];
 
 void plain_begin(heap *heap)
@@ -93,7 +93,8 @@ static plain_block *take_block(heap *heap, plain_kind kind, unsigned size_class,
     if (block) {
         uint64_t bytes = plain_class_bytes[size_class];
         block->size_class = (uint8_t)size_class;
-        store_relaxed(block->shape, (UINT32_MAX / bytes + 1) << 32 | (kind == PLAIN_SCANNED ? SHAPE_IS_SCANNED : 0) | bytes);
+        store_relaxed(block->shape,
+                      (UINT32_MAX / bytes + 1) << 32 | (kind == PLAIN_SCANNED ? SHAPE_IS_SCANNED : 0) | bytes);
     }
     return block;
 }
@@ -191,9 +192,9 @@ void plain_drop_caches(plain_caches *caches)
             caches->of[kind][__builtin_ctzll(caches->used[kind])] = (plain_cache){0};
 }
 
-#define FOR_EACH_BLOCK(block, heap, index)                                                \
-    for (plain_block *block = heap_plain_block(heap, heap_region_start(heap, index)),     \
-                     *block##_end = (block) + (heap)->region_bytes / PLAIN_BLOCK;         \
+#define FOR_EACH_BLOCK(block, heap, index)                                            \
+    for (plain_block *block = heap_plain_block(heap, heap_region_start(heap, index)), \
+                     *block##_end = (block) + (heap)->region_bytes / PLAIN_BLOCK;     \
          (block) < block##_end; (block)++)
 
 static size_t words_of(const plain_block *block)
@@ -203,9 +204,9 @@ static size_t words_of(const plain_block *block)
 
 void plain_clear_marks(const heap *heap, size_t index)
 {
-    FOR_EACH_BLOCK (block, heap, index)
-        for (size_t word = words_of(block); word--;)
-            store_relaxed(block->bits[word][!heap->plain.live], 0);
+    FOR_EACH_BLOCK(block, heap, index)
+    for (size_t word = words_of(block); word--;)
+        store_relaxed(block->bits[word][!heap->plain.live], 0);
 }
 
 static void poison_free_slots(heap *heap, plain_block *block)
@@ -239,8 +240,8 @@ size_t plain_sweep_region(heap *heap, size_t index)
     plain_space *space = &heap->plain;
     plain_kind kind = heap_kind(heap, index) == REGION_PLAIN ? PLAIN_SCANNED : PLAIN_BYTES;
     size_t live = 0, dead = 0;
-    FOR_EACH_BLOCK (block, heap, index)
-        sweep_block(heap, block, &live, &dead);
+    FOR_EACH_BLOCK(block, heap, index)
+    sweep_block(heap, block, &live, &dead);
     sub_relaxed(space->slot_bytes, dead);
     sub_relaxed(heap->old_bytes, dead);
     if (kind == PLAIN_SCANNED)
@@ -250,7 +251,8 @@ size_t plain_sweep_region(heap *heap, size_t index)
         heap_free_region(heap, index);
         return 0;
     }
-    FOR_EACH_BLOCK (block, heap, index) {
+    FOR_EACH_BLOCK(block, heap, index)
+    {
         if (!block->counted)
             push(heap, &space->empty[kind], block);
         else if (block->counted < slots_of(block))

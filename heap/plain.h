@@ -10,7 +10,7 @@
 
 /* One thread's supply of one size class. */
 typedef struct plain_cache {
-    uint64_t free;      /* claimed slots, counted from `base` */
+    uint64_t free; /* claimed slots, counted from `base` */
     uintptr_t base;
     plain_block *block; /* its own, once the thread has shown that it would fill one */
     uint16_t slot_bytes;

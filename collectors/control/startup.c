@@ -59,7 +59,7 @@ static bool assemble(collector *gc)
     const options *chosen = &gc->options;
     unsigned workers = MAX(gc->plan.young_workers, gc->plan.full_workers);
     gc->parts = (parts){&gc->heap,    &gc->young,           &gc->roots, &gc->world.threads, &gc->barrier, &gc->pool,
-                        &gc->workers, .spaces = gc->spaces, &gc->weak,  &gc->direct,        &gc->fibers, &gc->globals};
+                        &gc->workers, .spaces = gc->spaces, &gc->weak,  &gc->direct,        &gc->fibers,  &gc->globals};
     gc->barrier = (barrier){.heap = &gc->heap, .satb = {&gc->pool, &gc->marker.grey}};
     remembered_init(&gc->barrier.log, &gc->pool);
     gc->marker.parts = gc->marker.precleaner.parts = &gc->parts;
@@ -131,7 +131,7 @@ void collector_free(collector *gc)
     world_destroy(&gc->world);
     verify_snapshot_drop(&gc->verified);
     written_pages_close(&gc->marker.precleaner.pages);
-    os_unreserve(gc->marker.misses, mark_misses_bytes(&gc->heap));
+    mapping_free(gc->marker.misses, mark_misses_bytes(&gc->heap));
     candidates_destroy(&gc->candidates);
     direct_table_destroy(&gc->direct);
     weak_table_destroy(&gc->weak);

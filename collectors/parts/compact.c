@@ -86,7 +86,8 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     chunk_stack found = {0};
     work_stack roots, grey;
     work_open(&roots, parts->pool, &found);
-    roots_visit(parts, ROOTS_AMBIGUOUS | ROOTS_LARGE_GLOBALS, (root_visitor){.scan = roots_scan(parts, HOLDS_OBJECTS, push_object, &roots)});
+    roots_visit(parts, ROOTS_AMBIGUOUS | ROOTS_LARGE_GLOBALS,
+                (root_visitor){.scan = roots_scan(parts, HOLDS_OBJECTS, push_object, &roots)});
 
     run(all, clear_marks_job);
     for (size_t i = 0; i < load_relaxed(parts->young->region_count); i++)

@@ -9,7 +9,7 @@ typedef struct scavenge_order {
     unsigned tenuring_threshold; /* objects of this age are promoted */
     size_t survivor_capacity;
     bool starts_marking;
-    bool greys; /* the old objects that roots and survivors name */
+    bool greys;                  /* the old objects that roots and survivors name */
     bool promotes_everything;    /* make the young regions old as they are, without tracing */
     bool has_candidates;         /* whose sets need the slots of whatever becomes old */
     const uint32_t *old_regions; /* candidates */

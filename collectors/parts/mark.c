@@ -36,7 +36,7 @@ void mark_begin(marker *marker)
     marker->ephemerons.context = marker;
     preclean_drop_round(&marker->precleaner);
     if (marker->misses)
-        os_discard((void *)marker->misses, mark_misses_bytes(heap));
+        mapping_discard((void *)marker->misses, mark_misses_bytes(heap));
     store_relaxed(marker->ephemerons.stage, EPHEMERONS_UNSEEN);
 }
 
@@ -64,8 +64,9 @@ void mark_grey_roots_and_young(marker *marker, bool is_first)
     const parts *parts = marker->parts;
     tracer self = tracer_for(marker);
     work_open(&self.work, parts->pool, &marker->grey);
-    roots_visit(parts, ROOTS_AMBIGUOUS,
-                (root_visitor){.scan = roots_scan(parts, IS_TENURED, is_first ? count_and_grey_root : grey_root, &self)});
+    roots_visit(
+        parts, ROOTS_AMBIGUOUS,
+        (root_visitor){.scan = roots_scan(parts, IS_TENURED, is_first ? count_and_grey_root : grey_root, &self)});
     for (size_t i = 0; i < load_relaxed(parts->young->region_count); i++)
         grey_young_region(&self, parts->young->regions[i]);
     work_close(&self.work);

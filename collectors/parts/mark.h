@@ -30,7 +30,8 @@ typedef struct marker {
     _Atomic size_t work_done; /* objects marked and slots of large objects scanned, weighted */
     ephemerons ephemerons;
     precleaner precleaner;
-    /* Null, or for the verifier a bit for each word of the heap: an ambiguous word pointed there, at no plain object. */
+    /* Null, or for the verifier a bit for each word of the heap: an ambiguous word pointed there, at no plain object.
+     */
     _Atomic uint64_t *misses;
 } marker;
 

@@ -190,9 +190,11 @@ bool preclean_some(precleaner *self, work_stack *work)
     }
     listing found = {self->parts->heap, work, 0};
     bool protects = self->action == ROUND_PROTECTS;
-    /* Nothing marks a global, so a marking's first round takes them all: an earlier one may have left them protected. */
+    /* Nothing marks a global, so a marking's first round takes them all: an earlier one may have left them protected.
+     */
     bool takes_all = self->rounds == protects && !heap_contains(found.heap, window.start);
-    written_pages_list(&self->pages, window.start, window.end, protects, takes_all ? ignore_pages : queue_pages, &found);
+    written_pages_list(&self->pages, window.start, window.end, protects, takes_all ? ignore_pages : queue_pages,
+                       &found);
     if (takes_all)
         queue_pages(&found, window.start, window.end);
     add_relaxed(self->written, found.pages);

@@ -62,7 +62,8 @@ static void visit_root(const parts *parts, root_source source, uintptr_t item, r
         visitor->visit_slot(context, &parts->weak->entries[item].value);
     } else if (source == ROOTS_PINS) {
         const lull_handle *handle = &parts->roots->handles[item];
-        if (handle_pins(handle) && heap_contains(parts->heap, handle->object) && !heap_is_plain(parts->heap, handle->object))
+        if (handle_pins(handle) && heap_contains(parts->heap, handle->object) &&
+            !heap_is_plain(parts->heap, handle->object))
             visitor->visit_pinned(context, handle->object);
     } else if (source == ROOTS_YOUNG_PINS) {
         root_tables_visit_young_pins(parts->roots, parts->heap, visitor->visit_pinned, context);

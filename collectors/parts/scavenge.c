@@ -41,8 +41,9 @@ static void pin_ambiguous(void *context, uintptr_t object)
     const pinning *roots = context;
     heap *heap = roots->heap;
     uint64_t header = heap_has(heap, object, IS_EVACUATING) ? header_of(object) : 0;
-    if (header ? !(header & HEADER_RETAINED) && (!heap_has(heap, object, IS_YOUNG) || header_age(header) >= LONG_HELD_AGE)
-               : roots->starts_marking)
+    if (header
+            ? !(header & HEADER_RETAINED) && (!heap_has(heap, object, IS_YOUNG) || header_age(header) >= LONG_HELD_AGE)
+            : roots->starts_marking)
         heap_count_ambiguous_pin(heap, object);
     pin(context, object);
 }

@@ -55,7 +55,9 @@ bool sweep_until(sweeper *sweeper, uint64_t deadline)
     region_kind kind;
     size_t swept = 0, live = 0;
     for (size_t index; (index = region_walk_next(&sweeper->walk, &kind)) != NO_REGION;) {
-        live += kind == REGION_LARGE ? large_sweep_region(heap, index) : kind_has(kind, HAS_BLOCKS) ? plain_sweep_region(heap, index) : sweep_small_region(heap, index);
+        live += kind == REGION_LARGE         ? large_sweep_region(heap, index)
+                : kind_has(kind, HAS_BLOCKS) ? plain_sweep_region(heap, index)
+                                             : sweep_small_region(heap, index);
         if (++swept % 4 == 0 && os_now() >= deadline)
             break;
     }

@@ -26,7 +26,7 @@ static void note_miss(const tracer *self, uintptr_t word)
 {
     size_t number = (word - self->heap->start) / WORD;
     if (self->misses) /* relaxed: it is read in a pause */
-    atomic_fetch_or_explicit(&self->misses[number / 64], (uint64_t)1 << number % 64, memory_order_relaxed);
+        atomic_fetch_or_explicit(&self->misses[number / 64], (uint64_t)1 << number % 64, memory_order_relaxed);
 }
 
 /* False if the address is in no old object's own words. Promotion may be setting bits meanwhile, lowest first. */

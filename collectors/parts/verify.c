@@ -246,8 +246,8 @@ static bool may_move(const heap *heap, uintptr_t address)
 {
     region_kind kind = heap_kind_of(heap, address);
     uintptr_t large = kind == REGION_LARGE ? large_object_of(heap, address) : 0;
-    return kind != REGION_FIXED && kind != REGION_PERMANENT && !kind_has(kind, HAS_BLOCKS) && !(large && prefix_of(large)->fixed) &&
-           !load_relaxed(heap_region_of(heap, large ? large : address)->pins);
+    return kind != REGION_FIXED && kind != REGION_PERMANENT && !kind_has(kind, HAS_BLOCKS) &&
+           !(large && prefix_of(large)->fixed) && !load_relaxed(heap_region_of(heap, large ? large : address)->pins);
 }
 
 static void warn_of_plain_pointer(verifier *self, uint64_t header, size_t offset, uintptr_t target)

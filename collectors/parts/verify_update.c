@@ -46,8 +46,8 @@ void verify_update(const parts *parts, const _Atomic uint64_t *misses)
     const heap *heap = parts->heap;
     checker self = {heap, misses};
     roots_visit(parts, ROOTS_AMBIGUOUS, (root_visitor){.scan = roots_scan(parts, IS_TENURED, check_root, &self)});
-    for (const address_range *large = parts->globals->large; large < parts->globals->large + parts->globals->large_count;
-         large++)
+    for (const address_range *large = parts->globals->large;
+         large < parts->globals->large + parts->globals->large_count; large++)
         check_words(&self, large->start, large->end - large->start);
     for (size_t index = 0; index < load_relaxed(heap->region_end); index++) {
         uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);

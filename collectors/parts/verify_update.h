@@ -1,7 +1,8 @@
 /* The verifier's check of INV-UPDATE for ambiguous words; verify_heap checks the typed ones.
  *
  * It reads every root and every marked plain object, whatever the kernel says about their pages. A word may have
- * pointed at nothing when it was scanned, and at a new object by now. The marker records those, and they are excused. */
+ * pointed at nothing when it was scanned, and at a new object by now. The marker records those, and they are excused.
+ */
 #pragma once
 
 #include "collectors/parts/parts.h"

@@ -16,8 +16,10 @@ heap_sample limits_sample(const collector *gc)
                          .gap_bytes = load_relaxed(young->gap_bytes),
                          .logged_slots = load_relaxed(gc->barrier.log.slots),
                          .threads = load_relaxed(gc->world.threads.count),
-                         .free_slot_bytes = less_or_zero(load_relaxed(gc->heap.plain.region_bytes) / 32 * 31, load_relaxed(gc->heap.plain.slot_bytes)),
- .is_pin_fragmented = heap_is_pin_fragmented(&gc->heap), .has_plain = heap_has_plain(&gc->heap)};
+                         .free_slot_bytes = less_or_zero(load_relaxed(gc->heap.plain.region_bytes) / 32 * 31,
+                                                         load_relaxed(gc->heap.plain.slot_bytes)),
+                         .is_pin_fragmented = heap_is_pin_fragmented(&gc->heap),
+                         .has_plain = heap_has_plain(&gc->heap)};
 }
 
 void limits_publish(collector *gc)

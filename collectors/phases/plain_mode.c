@@ -40,7 +40,7 @@ bool plain_mode_enter(collector *gc, const globals *found)
     if (heap_has_plain(&gc->heap))
         return true;
     if (gc->options.verify_during) {
-        gc->marker.misses = os_reserve(mark_misses_bytes(&gc->heap), "the verifier");
+        gc->marker.misses = mapping_new(mark_misses_bytes(&gc->heap), "the verifier");
         if (!gc->marker.misses)
             return false;
     }
@@ -52,9 +52,9 @@ bool plain_mode_enter(collector *gc, const globals *found)
     gate_open(&gc->gate);
     limits_renew(gc);
     log_line(LOG_GC_LULL, LOG_INFO, "Plain memory is in use. Written pages: %s",
-             !gc->plan.marks_concurrently                            ? "not needed"
+             !gc->plan.marks_concurrently                              ? "not needed"
              : written_pages_are_tracked(&gc->marker.precleaner.pages) ? "tracked by the kernel"
-                                                                     : "not tracked");
+                                                                       : "not tracked");
     return true;
 }
 
@@ -64,14 +64,16 @@ void plain_mode_reconsider(collector *gc)
         return;
     uint64_t target = load_relaxed(gc->limits.target);
     /* Without a target, as much as keeps the cost in proportion to what is allocated between pauses. */
-    size_t limit = target ? target / 2 * BYTES_SCANNED_PER_NANOSECOND : MAX(2 * gc->ergonomics.limits.young_bytes, 4 * MIB);
+    size_t limit =
+        target ? target / 2 * BYTES_SCANNED_PER_NANOSECOND : MAX(2 * gc->ergonomics.limits.young_bytes, 4 * MIB);
     size_t bytes = load_relaxed(gc->heap.plain.scanned_bytes) + gc->globals.large_bytes;
     bool stayed = load_relaxed(gc->typed_objects_stay), stays = bytes > (stayed ? limit / 2 : limit);
     /* A program without typed objects is told nothing about them. */
     if (stays == stayed || (stays && !young_used_bytes(&gc->young) && !heap_typed_old_bytes(&gc->heap)))
         return;
     store_relaxed(gc->typed_objects_stay, stays);
-    log_line(LOG_GC_LULL, LOG_INFO, "Typed objects %s: plain memory and globals hold %zuK, and a young pause can scan %zuK",
+    log_line(LOG_GC_LULL, LOG_INFO,
+             "Typed objects %s: plain memory and globals hold %zuK, and a young pause can scan %zuK",
              stays ? "stop moving" : "move again", bytes / KIB, limit / KIB);
 }
 

@@ -134,8 +134,8 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
 
     /* Without room to copy into, further mixed pauses would free nothing. */
     bool failed = report.result.tally.failed_objects != 0;
-    if (report.before.phase == PHASE_MIXING &&
-        (!gc->candidates.count || load_relaxed(gc->typed_objects_stay) || (failed && !report.result.tally.old_objects))) {
+    if (report.before.phase == PHASE_MIXING && (!gc->candidates.count || load_relaxed(gc->typed_objects_stay) ||
+                                                (failed && !report.result.tally.old_objects))) {
         cycle_end(gc);
         ergonomics_after_mixing(&gc->ergonomics, HEAP_SAMPLE(gc));
     }

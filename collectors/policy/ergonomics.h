@@ -14,7 +14,7 @@ typedef struct heap_sample {
     size_t tenured_bytes, inflow_bytes; /* old and large: now, and all that ever became so */
     size_t free_bytes, hole_bytes, young_region_bytes;
     size_t eden_bytes, kept_bytes, survivor_bytes, gap_bytes; /* as in heap/young.h */
-    size_t free_slot_bytes; /* in the blocks of plain memory */
+    size_t free_slot_bytes;                                   /* in the blocks of plain memory */
     size_t logged_slots, threads;
     bool is_pin_fragmented, has_plain;
 } heap_sample;

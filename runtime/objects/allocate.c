@@ -31,7 +31,8 @@ static void finish_large(allocation *wanted)
  * pages do not shrink, the time that a thread spends helping is time in which it writes none. */
 static void assist_for(const allocation *wanted)
 {
-    size_t slices = MAX((wanted->taken_bytes + PAGE) / (2 * PAGE), load_relaxed(wanted->gc->marker.precleaner.pressure));
+    size_t slices =
+        MAX((wanted->taken_bytes + PAGE) / (2 * PAGE), load_relaxed(wanted->gc->marker.precleaner.pressure));
     while (slices-- && cycle_is_behind(wanted->gc) && safe_call(wanted->thread, concurrent_assist, wanted->gc))
         continue;
 }

@@ -1,6 +1,6 @@
 /* The object that a pointer points into. */
-#include "collectors/phases/pause.h"
 #include "collectors/parts/roots.h"
+#include "collectors/phases/pause.h"
 #include "heap/locate.h"
 #include "runtime/core/visit.h"
 #include "runtime/objects/plain.h"

@@ -13,8 +13,6 @@
 
 #define LARGEST_ALIGNMENT ((size_t)1 << 30)
 
-static bool runtime_adopt_all_threads(void) { return true; } // TEMPORARY
-
 static void *enter_plain_mode(void *found)
 {
     collector *gc = runtime_collector();
@@ -35,7 +33,7 @@ static mutator *enter_for_the_first_time(void)
     /* acquire: pairs with plain_begin. */
     if (!atomic_load_explicit(&runtime_collector()->heap.plain.in_use, memory_order_acquire)) {
         globals found; /* without a lock of lull's, since a library's constructor may allocate */
-        if (!globals_init(&found) || !runtime_adopt_all_threads() || !safe_call(self, enter_plain_mode, &found))
+        if (!globals_init(&found) || !safe_call(self, enter_plain_mode, &found))
             return NULL;
     }
     self->plain = metadata_allocate(sizeof *self->plain);
