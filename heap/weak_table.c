@@ -98,6 +98,10 @@ weak_entry *weak_table_add(weak_table *table, weak_kind kind, uint32_t hash)
     add_relaxed(table->in_use, 1);
     if (kind == WEAK_MAPPING)
         add_relaxed(table->mappings, 1);
+    if (kind == WEAK_CLEANER) {
+        add_relaxed(table->cleaners, 1);
+        add_relaxed(table->cleaners_made, 1);
+    }
     if (kind >= WEAK_MAPPING) {
         table->links[index].hash = hash;
         link_entry(table, index);
@@ -138,6 +142,8 @@ void weak_table_remove(weak_table *table, weak_entry *entry)
         sub_relaxed(table->mappings, 1);
     if (load_relaxed(entry->kind) == WEAK_CLEANER && load_relaxed(entry->state) & WEAK_ENDED)
         sub_relaxed(table->waiting_cleaners, 1);
+    if (load_relaxed(entry->kind) == WEAK_CLEANER)
+        sub_relaxed(table->cleaners, 1);
     sub_relaxed(table->in_use, 1);
     store_relaxed(entry->kind, WEAK_UNUSED);
     slot_store(&entry->subject, 0);

@@ -54,6 +54,8 @@ typedef struct weak_table {
     _Atomic size_t end, in_use, mappings;
     uint32_t first_unused, first_taken;
     uint32_t first_queued, last_queued; /* the cleaners that wait to be run */
+    _Atomic size_t cleaners;
+    _Atomic uint64_t cleaners_made, cleaners_queued, cleaners_started; /* so far; the last from the queue */
     uint16_t generation;
     chunk_stack young; /* the entries whose subject or owner may be young */
     chunk *young_part;

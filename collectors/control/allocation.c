@@ -1,5 +1,6 @@
 #include "collectors/control/allocation.h"
 
+#include "collectors/control/service.h"
 #include "heap/large.h"
 #include "heap/plain.h"
 
@@ -136,6 +137,7 @@ allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_r
     ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
     size_t bytes = lull_words_for_(wanted->bytes) * WORD;
     space space = wanted->space;
+    service_note_allocation(gc, bytes);
     /* Where pins keep the regions from coming free, no collection would make a longer gap. The memory that lies unused
      * between them is then made up for beyond -Xmx. */
     bool may_overflow =

@@ -88,8 +88,7 @@ static bool start_threads(collector *gc)
 {
     return thread_group_start(&gc->workers.threads, gc->workers.count - 1) &&
            thread_group_start(&gc->concurrent_threads, (unsigned)gc->options.concurrent_threads) &&
-           thread_group_start(&gc->service_thread,
-                              gc->options.periodic_interval_millis > 0 || gc->uncommitter.has_timer);
+           thread_group_start(&gc->service_thread, service_is_needed(gc));
 }
 
 collector *collector_new(const char *program_options, const char *environment_options)

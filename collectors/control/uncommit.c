@@ -5,6 +5,7 @@
 #include "support/log/log.h"
 
 #define SPIKE_IS_OVER_AFTER (2 * SECOND)
+#define REGROWTH (4 * MIB)
 #define STEP (50 * MICROSECOND) /* of work, and of rest, so that phases can change and the program can run */
 
 static void wake_service_thread(collector *gc)
@@ -16,12 +17,12 @@ static void wake_service_thread(collector *gc)
     event_count_signal(&gc->service_thread.work, 1);
 }
 
-void uncommit_shrink(collector *gc, bool is_fresh)
+void uncommit_shrink(collector *gc, shrink_occasion occasion)
 {
     const ergonomics *policy = &gc->ergonomics;
     size_t before = policy->limits.capacity;
     gc->uncommitter.has_timer = false;
-    if (ergonomics_shrink(&gc->ergonomics, HEAP_SAMPLE(gc), is_fresh))
+    if (ergonomics_shrink(&gc->ergonomics, HEAP_SAMPLE(gc), occasion))
         gc->uncommitter.shrink_at = 0;
     if (policy->limits.capacity >= before)
         return;
@@ -42,9 +43,19 @@ static void after_marking(collector *gc)
         self->has_timer = true;
         wake_service_thread(gc);
     } else if (os_now() >= self->shrink_at) {
-        uncommit_shrink(gc, true);
+        uncommit_shrink(gc, SHRINK_AFTER_MARKING);
         wake_service_thread(gc);
     }
+}
+
+static void advise_huge_pages(collector *gc, bool wanted)
+{
+    ASSERT_IN(WORLD_LOCKED);
+    if (!gc->options.transparent_huge_pages || gc->uncommitter.refuses_huge_pages != wanted)
+        return;
+    gc->uncommitter.refuses_huge_pages = !wanted;
+    heap_advise_huge_pages(&gc->heap, wanted);
+    release_count_huge_pages(&gc->heap);
 }
 
 void uncommit_notice(collector *gc)
@@ -54,6 +65,9 @@ void uncommit_notice(collector *gc)
     if (markings != gc->uncommitter.markings)
         after_marking(gc);
     gc->uncommitter.markings = markings;
+    if (gc->ergonomics.is_busy &&
+        less_or_zero(heap_backed_bytes(&gc->heap), REGROWTH) > gc->uncommitter.backed_bytes_left)
+        advise_huge_pages(gc, true);
     if (gc->options.always_pretouch && gc->ergonomics.limits.capacity > gc->uncommitter.touched_bytes)
         wake_service_thread(gc);
 }
@@ -61,7 +75,7 @@ void uncommit_notice(collector *gc)
 void uncommit_after_request(collector *gc, size_t tenured_before)
 {
     if (ergonomics_spike_has_passed(&gc->ergonomics, tenured_before))
-        uncommit_shrink(gc, true);
+        uncommit_shrink(gc, SHRINK_AFTER_MARKING);
     if (gc->uncommitter.has_surplus)
         wake_service_thread(gc);
 }
@@ -78,7 +92,7 @@ static bool pass_gate(collector *gc)
 }
 
 /* Keeps the lowest free regions, which are used first, as far as the heap's size goes. */
-void uncommit_regions(collector *gc, size_t size)
+static void uncommit_regions(collector *gc, size_t size)
 {
     heap *heap = &gc->heap;
     size_t kept = uncommit_free_within(heap, size) / heap->machine->nodes;
@@ -93,7 +107,7 @@ void uncommit_regions(collector *gc, size_t size)
 }
 
 /* Where nothing old moves, a few survivors in each region would keep all the memory. */
-void uncommit_holes(collector *gc, size_t size)
+static void uncommit_holes(collector *gc, size_t size)
 {
     size_t most_bytes = less_or_zero(gc->heap.max_bytes - heap_free_bytes(&gc->heap), size);
     for (size_t index = 0; most_bytes && index < gc->heap.region_count;) {
@@ -112,4 +126,20 @@ void uncommit_holes(collector *gc, size_t size)
         if (!is_swept)
             return;
     }
+}
+
+void uncommit_beyond(collector *gc, size_t size, bool takes_holes)
+{
+    if (heap_backed_bytes(&gc->heap) <= size)
+        return;
+    world_lock(&gc->world);
+    advise_huge_pages(gc, false);
+    gc->uncommitter.backed_bytes_left = SIZE_MAX;
+    world_unlock(&gc->world);
+    uncommit_regions(gc, size);
+    if (takes_holes)
+        uncommit_holes(gc, size);
+    world_lock(&gc->world);
+    gc->uncommitter.backed_bytes_left = heap_backed_bytes(&gc->heap);
+    world_unlock(&gc->world);
 }

@@ -31,11 +31,14 @@ typedef struct published_limits {
     _Atomic double promotion_share;
 } published_limits;
 
-/* collectors/control/uncommit.c writes it. */
+/* collectors/control/uncommit.c and service.c write it. */
 typedef struct uncommitter {
-    uint64_t markings;    /* that it has seen end */
-    uint64_t shrink_at;   /* 0 unless the live data is far below its peak */
-    size_t touched_bytes; /* the size that AlwaysPreTouch has been applied to */
-    bool has_timer;       /* the service thread will shrink the heap at that time; else the next marking does */
-    bool has_surplus;     /* the heap has shrunk, and the memory has not been returned */
+    uint64_t markings;          /* that it has seen end */
+    uint64_t shrink_at;         /* 0 unless the live data is far below its peak */
+    size_t touched_bytes;       /* the size that AlwaysPreTouch has been applied to */
+    bool has_timer;             /* the service thread will shrink the heap at that time; else the next marking does */
+    bool has_surplus;           /* the heap has shrunk, and the memory has not been returned */
+    bool refuses_huge_pages;    /* since memory was last given back */
+    size_t backed_bytes_left;   /* by that */
+    _Atomic size_t wakes_above; /* the footprint at which an allocation wakes the service thread; 0 if it is awake */
 } uncommitter;

@@ -213,6 +213,8 @@ const char *gc_log_cause(const plan *plan, young_reason reason)
         return plan->large_cause;
     case YOUNG_DIRECT:
         return "Direct Memory";
+    case YOUNG_CLEANERS:
+        return "Cleaners";
     case YOUNG_PERIODIC:
         return plan->mixes ? "G1 Periodic Collection" : "Periodic Collection";
     default:

@@ -48,7 +48,8 @@ typedef enum young_reason {
     YOUNG_EDEN_FULL,
     YOUNG_OLD_GROWING, /* by large or pretenured objects */
     YOUNG_EXPLICIT,
-    YOUNG_DIRECT, /* direct memory is running out */
+    YOUNG_DIRECT,   /* direct memory is running out */
+    YOUNG_CLEANERS, /* they are many, or descriptors are running out */
     YOUNG_PERIODIC,
 } young_reason;
 

@@ -1,5 +1,6 @@
 #include "collectors/policy/ergonomics.h"
 
+#include "collectors/policy/idleness.h"
 #include "support/os.h"
 
 #define SMALLEST_EDEN (64 * KIB)   /* with less room than this, the heap counts as full */
@@ -194,6 +195,24 @@ void ergonomics_init(ergonomics *self, const plan *plan, const options *chosen, 
     renew(self, heap, false);
 }
 
+size_t ergonomics_quiet_floor(const options *chosen)
+{
+    bool is_promised = chosen->initial_heap_given || chosen->always_pretouch;
+    return is_promised ? chosen->initial_heap_bytes : MIN(chosen->initial_heap_bytes, SMALLEST_HEAP);
+}
+
+/* A heap that was shrunk for a quiet program gets its initial size back as soon as that is busy. */
+static void observe_allocation(ergonomics *self, size_t bytes, double time)
+{
+    size_t before = self->limits.capacity;
+    self->is_busy = (double)bytes * SECOND > QUIET_BYTES_PER_SECOND * time;
+    if (!self->is_busy || before >= self->options->initial_heap_bytes)
+        return;
+    grow(self, self->options->initial_heap_bytes);
+    self->young_goal = MAX(self->young_goal, young_by_ratio(self, self->limits.capacity));
+    self->pacer.room_after_cycle += (double)(self->limits.capacity - before) / 2;
+}
+
 static sizing_decision adapt_sizes(ergonomics *self)
 {
     const options *chosen = self->options;
@@ -226,6 +245,9 @@ sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample
         self->promotion_share += (MIN(1, (double)outcome->promoted_bytes / (double)young) - self->promotion_share) / 4;
     overhead_observe(&self->overhead, outcome->duration, false, outcome->costs.time_since_last);
 
+    size_t became_old = heap->inflow_bytes - self->paced.inflow_bytes;
+    observe_allocation(self, MAX(young, became_old), outcome->costs.time_since_last);
+
     sizing_decision decision = self->plan->adapts_sizes ? adapt_sizes(self) : (sizing_decision){0};
     if (self->capacity_limits_eden && overhead_share(&self->overhead) > 1 / (1 + (double)self->options->gc_time_ratio))
         grow_by_choice(self, self->limits.capacity / 8 * 9);
@@ -241,6 +263,7 @@ bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size
 {
     overhead_observe(&self->overhead, duration, true, time_since_last);
     self->stress_bytes = 0;
+    observe_allocation(self, was_needed ? self->limits.eden_budget : 0, time_since_last);
     fit_live(self, live_bytes);
     renew(self, heap, true);
     self->pacer.room_after_cycle = (double)ergonomics_old_room(self, heap);
@@ -286,26 +309,28 @@ bool ergonomics_secure_promotion(ergonomics *self, const heap_sample *heap, size
     }
 }
 
-static size_t smallest_capacity(const options *chosen)
+static size_t smallest_capacity(const options *chosen, size_t floor)
 {
-    return MAX(chosen->initial_heap_bytes, MAX(SMALLEST_HEAP, 4 * chosen->region_bytes));
+    return MAX(floor, MAX(SMALLEST_HEAP, 4 * chosen->region_bytes));
 }
 
 bool ergonomics_spike_has_passed(ergonomics *self, size_t seen_bytes)
 {
     self->peak_bytes = MAX(self->peak_bytes, MAX(self->live_bytes, seen_bytes));
-    if (self->limits.capacity > MAX(ergonomics_soft_limit(self) / 8 * 9, smallest_capacity(self->options)))
+    if (self->limits.capacity >
+        MAX(ergonomics_soft_limit(self) / 8 * 9, smallest_capacity(self->options, self->options->initial_heap_bytes)))
         return true;
     return self->live_bytes < self->peak_bytes / 2 && self->peak_bytes > SMALLEST_HEAP / 2 &&
            self->limits.capacity > self->options->initial_heap_bytes;
 }
 
 /* Leaves the live data twice its size to fill, and the young generation a third of the whole or what -Xmn says. */
-bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, bool is_fresh)
+bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, shrink_occasion occasion)
 {
     const options *chosen = self->options;
     size_t wanted = 3 * self->live_bytes + chosen->min_young_bytes / 2 * 3;
-    wanted = MAX(MIN(wanted, ergonomics_soft_limit(self)), smallest_capacity(chosen));
+    size_t floor = occasion == SHRINK_WHEN_QUIET ? ergonomics_quiet_floor(chosen) : chosen->initial_heap_bytes;
+    wanted = MAX(MIN(wanted, ergonomics_soft_limit(self)), smallest_capacity(chosen, floor));
     size_t possible = MAX(wanted, heap->tenured_bytes / 2 * 3 + sample_young_bytes(heap));
     if (round_up(possible, chosen->region_bytes) < self->limits.capacity) {
         self->limits.capacity = round_up(possible, chosen->region_bytes);
@@ -313,7 +338,7 @@ bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, bool is_fresh)
         self->pacer.room_after_cycle = MIN(self->pacer.room_after_cycle, (double)(possible - self->live_bytes) / 2);
         renew(self, heap, false);
     }
-    bool is_done = possible == wanted || is_fresh;
+    bool is_done = possible == wanted || occasion != SHRINK_LATER;
     self->peak_bytes = is_done ? self->live_bytes : self->peak_bytes;
     return is_done;
 }

@@ -40,6 +40,7 @@ typedef struct ergonomics {
     size_t stress_bytes;           /* allocated since the last full pause */
     unsigned threshold_limit, pauses_over_limit;
     bool capacity_limits_eden;
+    bool is_busy;           /* the program allocated fast before the last pause */
     average promotion;      /* bytes in a pause */
     double promotion_share; /* of young bytes */
     planner planner;
@@ -57,6 +58,15 @@ typedef struct young_outcome {
     tenuring_sample survival;
     const size_t *bytes_by_age;
 } young_outcome;
+
+typedef enum shrink_occasion {
+    SHRINK_LATER,         /* than the last marking */
+    SHRINK_AFTER_MARKING, /* which has just ended */
+    SHRINK_WHEN_QUIET,    /* the same, in a program that allocates little */
+} shrink_occasion;
+
+/* What the heap of a quiet program keeps. A default -Xms is only for a busy one. */
+size_t ergonomics_quiet_floor(const options *chosen);
 
 void ergonomics_init(ergonomics *self, const plan *plan, const options *chosen, const heap_sample *heap);
 /* Decides how much may be allocated until the next pause, and when the next cycle starts. */
@@ -78,8 +88,8 @@ void ergonomics_after_refused_stop(ergonomics *self, const heap_sample *heap);
 bool ergonomics_secure_promotion(ergonomics *self, const heap_sample *heap, size_t young_bytes, size_t born_old_bytes);
 /* Whether the live data is far below its peak, which `seen_bytes` may raise, or the heap is above its soft limit. */
 bool ergonomics_spike_has_passed(ergonomics *self, size_t seen_bytes);
-/* `is_fresh` says that a marking has just ended. False if what became old since may be alive, and so held it back. */
-bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, bool is_fresh);
+/* False if what became old since the last marking may be alive, and so held it back. */
+bool ergonomics_shrink(ergonomics *self, const heap_sample *heap, shrink_occasion occasion);
 
 /* The most that the heap grows to unless it must: SoftMaxHeapSize, or what the live data needs. */
 size_t ergonomics_soft_limit(const ergonomics *self);

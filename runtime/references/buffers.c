@@ -3,6 +3,7 @@
  * Threads that reach the limit take turns, and nobody overtakes them, so each gets what its own collection frees. */
 #include "runtime/references/buffers.h"
 #include "collectors/control/requests.h"
+#include "collectors/control/service.h"
 #include "runtime/objects/out_of_memory.h"
 #include "runtime/references/cleaners.h"
 #include "runtime/references/entries.h"
@@ -127,6 +128,7 @@ lull_buffer *lull_buffer_new(size_t bytes)
     mutator *self = mutator_current();
     if (!buffer || !cleaners_start(gc) || !count(gc, self, bytes))
         return NULL;
+    service_note_allocation(gc, 0);
     /* So that a busy cleaner thread does not let dead buffers pile up. */
     entries_free_buffers(gc, self);
     direct_block *block = safe_call(self, new_block, &bytes);

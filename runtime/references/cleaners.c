@@ -3,8 +3,10 @@
  * A cleaner runs at most once, because it is taken out of the table, under the lock, by whoever runs it. Whatever ends
  * an entry, or ends the clearing that kept entries back, signals the thread's event count afterwards. */
 #include "runtime/references/cleaners.h"
+#include "collectors/control/service.h"
 #include "runtime/core/exit.h"
 #include "runtime/core/visit.h"
+#include "runtime/references/backlog.h"
 #include "runtime/references/entries.h"
 
 enum { REAPS_PER_TURN = 16 };
@@ -43,6 +45,7 @@ __attribute__((noinline)) static bool take_a_turn(collector *gc)
     if (gc->weak.first_queued) {
         weak_entry *entry = &gc->weak.entries[gc->weak.first_queued];
         gc->weak.first_queued = entry->next;
+        add_relaxed(gc->weak.cleaners_started, 1);
         next = take(&gc->weak, entry);
     }
     entries_unlock(gc, self);
@@ -131,6 +134,7 @@ bool cleaners_stop(collector *gc)
 void cleaners_after_fork(collector *gc)
 {
     gc->weak.generation++;
+    backlog_after_fork();
     if (!is_cleaner_thread) {
         store_relaxed(cleaners.state, ABSENT);
         exit_forget_hold();
@@ -163,6 +167,8 @@ int lull_on_collect(const void *object, void (*clean)(void *), void *native)
     if (!self || !check_cleaner(gc, object, clean, native) || !entries_accept(gc, self, object, "lull_on_collect") ||
         !cleaners_start(gc))
         return -1;
+    if (!is_cleaner_thread)
+        backlog_pace(gc, self);
     uint32_t hash = hash_for(object);
     bool has_collected = false;
     weak_entry *entry;
@@ -172,7 +178,9 @@ int lull_on_collect(const void *object, void (*clean)(void *), void *native)
         if (entry)
             slot_store(&entry->value, (uintptr_t)native);
         entries_unlock(gc, self);
-    } while (!entry && entries_make_room(gc, self, &has_collected));
+    } while (!entry &&
+             ((!is_cleaner_thread && backlog_await_some(gc, self)) || entries_make_room(gc, self, &has_collected)));
+    service_wake(gc);
     return entry ? 0 : -1;
 }
 

@@ -83,6 +83,7 @@ static void enqueue_cleaner(collector *gc, weak_entry *entry)
     entry->next = 0;
     *(table->first_queued ? &table->entries[table->last_queued].next : &table->first_queued) = index;
     table->last_queued = index;
+    add_relaxed(table->cleaners_queued, 1);
 }
 
 bool entries_reap(collector *gc, size_t limit)

@@ -40,6 +40,9 @@ bool options_parse(options *result, const char *program, const char *environment
     result->collector = draft.collector;
     result->log = draft.log;
     stpcpy(result->heap_dump_path, draft.heap_dump_path);
+    result->initial_heap_given = draft.sources[OPTION_InitialHeapSize] != FROM_DEFAULT ||
+                                 draft.sources[OPTION_InitialRAMPercentage] != FROM_DEFAULT;
+    result->periodic_interval_given = draft.sources[OPTION_G1PeriodicGCInterval] != FROM_DEFAULT;
     result->new_ratio_given = draft.sources[OPTION_NewRatio] != FROM_DEFAULT;
     result->max_tenuring_threshold_given = draft.sources[OPTION_MaxTenuringThreshold] != FROM_DEFAULT;
     result->initiating_heap_percent_given = draft.sources[OPTION_InitiatingHeapOccupancyPercent] != FROM_DEFAULT;

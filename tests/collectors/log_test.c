@@ -236,9 +236,10 @@ static size_t threads_started(int collector, const char *options)
 }
 
 /* The log's writer does no collecting, and is there so that a slow output cannot hold up the program. */
-TEST_EACH(serial_starts_no_thread_but_the_writer_of_a_log, 2)
+TEST_EACH(serial_without_idle_collections_starts_no_thread_but_the_writer_of_a_log, 2)
 {
-    ck_assert_uint_eq(threads_started(SERIAL, _i ? LOGGED : ""), _i);
+    ck_assert_uint_eq(threads_started(SERIAL, _i ? "-XX:G1PeriodicGCInterval=0" LOGGED : "-XX:G1PeriodicGCInterval=0"),
+                      _i);
 }
 
 TEST_UNDER(conc_gc_threads_is_the_marking_threads, G1, CMS)

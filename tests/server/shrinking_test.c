@@ -82,6 +82,37 @@ TEST_UNDER_ALL(an_idle_process_gives_back_all_but_a_few_survivors)
         expect_no_text(log, "Pause Full");
 }
 
+static bool takes_huge_pages(void)
+{
+    char start[32];
+    snprintf(start, sizeof start, "^%lx-", runtime_collector()->heap.start);
+    const char *flags = after_match(after_match(read_file("/proc/self/smaps"), start), "^VmFlags:");
+    const char *found = strstr(flags, " hg");
+    return found && found < strchr(flags, '\n');
+}
+
+/* Under G1 the survivors move together, and the program goes on allocating a little. */
+TEST_EACH(by_default_a_quiet_process_gives_back_a_spike_and_a_busy_one_regains_its_heap, 2)
+{
+    start_heap(_i ? PARALLEL : G1, "-Xmx512m" UNVERIFIED);
+    size_t initial = lull_stats_get().committed_bytes;
+    bool had_huge_pages = takes_huge_pages();
+    crowd small = crowd_new(SPIKE / 2 / 256, 248), large = crowd_new(SPIKE / 2 / (100 * KIB), 100 * KIB);
+    crowd_thin(&small, 10);
+    crowd_thin(&large, 10);
+    scrub_stack();
+    while (resident_bytes() >= SPIKE / 10 * 2 + 4 * MIB) {
+        make_garbage(_i ? 0 : 4 * KIB);
+        lull_nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    }
+    ck_assert(!takes_huge_pages()); /* or the kernel would fill the gaps in */
+    ck_assert_uint_le(lull_stats_get().committed_bytes, SPIKE / 2);
+    crowd_check_and_drop(&small);
+    crowd_check_and_drop(&large);
+    while (lull_stats_get().committed_bytes < initial || takes_huge_pages() != had_huge_pages)
+        crowd_new(16 * KIB, BYTES);
+}
+
 TEST_ONCE(the_initial_heap_stays_resident)
 {
     start_heap(G1, "-Xms64m -Xmx256m -XX:+AlwaysPreTouch -XX:G1PeriodicGCInterval=5");
@@ -121,7 +152,7 @@ TEST_EACH(a_busy_process_shrinks_unasked, 3)
     await_resident_below(2 * RESIDUE + 4 * MIB);
 }
 
-TEST_ONCE(without_the_option_an_idle_process_does_not_collect)
+TEST_ONCE(with_an_interval_of_0_an_idle_process_does_not_collect)
 {
     start_heap(G1, SMALL_HEAP "-XX:G1PeriodicGCInterval=0");
     lull_nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);

@@ -165,7 +165,7 @@ TEST_EACH(the_heap_grows_to_twice_its_live_data_and_shrinks_after_a_spike, SIMUL
     run_for(&run, 70, 0, 0);
     collect_old(&run);
     ck_assert(ergonomics_spike_has_passed(&run.rules, 0));
-    ck_assert(ergonomics_shrink(&run.rules, &run.heap, true));
+    ck_assert(ergonomics_shrink(&run.rules, &run.heap, SHRINK_AFTER_MARKING));
     expect_between(run.rules.limits.capacity, 20 * MIB, 32 * MIB);
     ck_assert(!ergonomics_spike_has_passed(&run.rules, 0));
 }
