@@ -6,6 +6,9 @@
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
 #include "collectors/phases/plain_mode.h"
+#include "support/log/log.h"
+
+#include <inttypes.h>
 
 typedef bool concurrent_step(collector *gc, uint64_t deadline);
 typedef void ending_step(collector *gc);
@@ -110,7 +113,11 @@ static bool concurrent_mark(collector *gc, uint64_t deadline)
 
 bool cycle_prepare_remark(collector *gc)
 {
-    return !preclean_advance(&gc->marker.precleaner, remark_budget(gc)) && !ephemerons_advance(&gc->marker.ephemerons);
+    precleaner *rounds = &gc->marker.precleaner;
+    if (rounds->rounds)
+        log_line(LOG_GC_LULL, LOG_DEBUG, "GC(%" PRIu64 ") Preclean round %u: %zu written pages, marking %.3fms so far", gc->cycle.id,
+                 rounds->rounds, load_relaxed(rounds->written), (double)load_relaxed(gc->cycle.mark_time) / MILLISECOND);
+    return !preclean_advance(rounds, remark_budget(gc)) && !ephemerons_advance(&gc->marker.ephemerons);
 }
 
 /* False if work is left. */
