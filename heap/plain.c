@@ -14,12 +14,13 @@ const uint16_t plain_class_bytes[PLAIN_CLASSES] = {16,   32,   48,   64,   80,  
                                                    3264, 3632, 4096, 4672, 5456, 6544, 8192, 10912, 16384};
 uint8_t plain_class_by_grains[PLAIN_LARGEST / PLAIN_GRAIN + 1];
 
-void plain_begin(heap *heap)
+void plain_begin(heap *heap, bool huge_pages)
 {
     for (size_t grains = 0, size_class = 0; grains < sizeof plain_class_by_grains; grains++) {
         size_class += grains * PLAIN_GRAIN > plain_class_bytes[size_class];
         plain_class_by_grains[grains] = (uint8_t)size_class;
     }
+    mapping_advise_huge_pages(heap->plain.blocks, heap->max_bytes / PLAIN_BLOCK * sizeof(plain_block), huge_pages);
     /* release: a thread that acquires this may allocate. */
     atomic_store_explicit(&heap->plain.in_use, true, memory_order_release);
 }

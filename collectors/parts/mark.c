@@ -104,6 +104,9 @@ bool mark_until(marker *marker, uint64_t deadline, const _Atomic uint32_t *inter
     size_t done = 0;
     work_open(&self.work, marker->parts->pool, &marker->grey);
     while (find_work(marker, &self)) {
+        /* Or a thread that comes to help would find nothing, and allocate on. */
+        if (work_depth(&self.work) > 1 && chunk_stack_is_empty(&marker->grey))
+            work_share(&self.work);
         SCHEDULE_POINT(MARKER_HOLDS_WORK);
         done += tracer_round(&self);
         if ((interrupt && load_relaxed(*interrupt) & 1) || os_now() >= deadline)

@@ -8,6 +8,8 @@
 enum { RING = 16 };
 enum { WORK_PER_ROUND = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16, PAGE_WORK = 64 };
 
+#define SEGMENT_BYTES (64 * KIB) /* of a large object, which several threads can then scan */
+
 /* The program writes plain memory while it is scanned, and a global may be a sanitizer's red zone. */
 #define READS_PLAIN_MEMORY __attribute__((no_sanitize("address", "thread")))
 
@@ -72,8 +74,6 @@ HOT plain_view view_of(const heap *heap)
 /* A small plain object is marked at once, and queued only to be scanned. */
 HOT void mark_word(tracer *self, plain_view heap, uintptr_t word)
 {
-    if (word - heap.start > heap.bytes)
-        return;
     plain_block *block = &heap.blocks[(word - heap.start) / PLAIN_BLOCK];
     uint64_t shape = load_relaxed(block->shape);
     if (UNLIKELY(!shape || word % PLAIN_BLOCK == 0)) {
@@ -100,6 +100,28 @@ HOT void mark_word(tracer *self, plain_view heap, uintptr_t word)
         work_push(&self->work, item_for_words(object, 0));
 }
 
+/* Words wait in a ring while their blocks' bits are fetched. */
+HOT void mark_word_later(tracer *self, plain_view heap, uintptr_t word)
+{
+    if (word - heap.start > heap.bytes)
+        return;
+    const plain_block *block = &heap.blocks[(word - heap.start) / PLAIN_BLOCK];
+    __builtin_prefetch(block, 1);
+    __builtin_prefetch((const char *)block + CACHE_LINE, 1);
+    self->words[self->words_in++ % WORD_RING] = word;
+    if (self->words_in - self->words_out == WORD_RING)
+        mark_word(self, heap, self->words[self->words_out++ % WORD_RING]);
+}
+
+/* False if no word was waiting. */
+HOT bool mark_next_word(tracer *self, plain_view heap)
+{
+    if (self->words_in == self->words_out)
+        return false;
+    mark_word(self, heap, self->words[self->words_out++ % WORD_RING]);
+    return true;
+}
+
 /* Inlined only where there is no sanitizer. */
 READS_PLAIN_MEMORY static inline uintptr_t read_word(uintptr_t address)
 {
@@ -109,7 +131,7 @@ READS_PLAIN_MEMORY static inline uintptr_t read_word(uintptr_t address)
 HOT void scan_words_of(tracer *self, plain_view heap, uintptr_t start, uintptr_t end)
 {
     for (; start < end; start += WORD)
-        mark_word(self, heap, read_word(start));
+        mark_word_later(self, heap, read_word(start));
 }
 
 static void scan_words(void *self, uintptr_t start, uintptr_t end)
@@ -124,7 +146,7 @@ static void scan_large_slice(tracer *self, uintptr_t object, uintptr_t from)
     /* acquire: a root may name the object while finish_large still clears it, and the real header comes after that. */
     uint64_t header = atomic_load_explicit(header_word(object), memory_order_acquire);
     uintptr_t end = object_end(object, header);
-    if (from + SLICE_BYTES < end)
+    if (from + SLICE_BYTES < end && (from + SLICE_BYTES - object) % SEGMENT_BYTES)
         work_push(&self->work, (from + SLICE_BYTES) | ITEM_CONTINUATION);
     if (header == PLAIN_HEADER)
         scan_words(self, from, MIN(from + SLICE_BYTES, end));
@@ -137,9 +159,11 @@ static void mark_large(tracer *self, uintptr_t object, uint64_t header)
     _Atomic uint64_t *marked = &prefix_of(object)->marked;
     uint64_t epoch = self->heap->mark_epoch;
     /* seq_cst: INV-WRITTEN-PAGES. */
-    if (load_relaxed(*marked) < epoch && atomic_exchange(marked, epoch) < epoch &&
-        (header_has_references(header) || header == PLAIN_HEADER))
-        scan_large_slice(self, object, object);
+    if (load_relaxed(*marked) >= epoch || atomic_exchange(marked, epoch) >= epoch ||
+        !(header_has_references(header) || header == PLAIN_HEADER))
+        return;
+    for (uintptr_t segment = object; segment < object_end(object, header); segment += SEGMENT_BYTES)
+        work_push(&self->work, segment | ITEM_CONTINUATION);
 }
 
 /* These three return the work that it was. */
@@ -205,9 +229,10 @@ HOT size_t round_with(tracer *self, bool has_plain)
             __builtin_prefetch((void *)(item + WORD));
             __builtin_prefetch((void *)bitmap_word(self->heap->marks, item), 1);
         }
-        if (in == out)
+        if (in != out)
+            done += mark_item(self, heap, ring[out++ % RING], has_plain);
+        else if (!has_plain || !mark_next_word(self, heap))
             return done;
-        done += mark_item(self, heap, ring[out++ % RING], has_plain);
     }
 }
 
@@ -221,5 +246,7 @@ uintptr_t tracer_step(tracer *self, uintptr_t item)
     uintptr_t object = item & ITEM_ADDRESS;
     bool is_new = item & ITEM_WORDS || (item == object && !heap_is_marked(self->heap, object));
     mark_item(self, view_of(self->heap), item, true);
+    while (mark_next_word(self, view_of(self->heap)))
+        continue;
     return is_new ? heap_referent(self->heap, object) : 0;
 }

@@ -4,12 +4,17 @@
 #include "collectors/parts/mark.h"
 #include "support/chunks.h"
 
+enum { WORD_RING = 16 };
+
 typedef struct tracer {
     work_stack work;
     const heap *heap;
     bool has_plain;
     bool queues_bytes; /* plain objects that have nothing to scan, so that the watcher of ephemerons sees them */
     _Atomic uint64_t *misses;
+    /* Ambiguous words that have been read and not looked up. None waits when a call returns. */
+    size_t words_in, words_out;
+    uintptr_t words[WORD_RING];
 } tracer;
 
 /* Its stack is not open yet. */

@@ -115,8 +115,9 @@ bool cycle_prepare_remark(collector *gc)
 {
     precleaner *rounds = &gc->marker.precleaner;
     if (rounds->rounds)
-        log_line(LOG_GC_LULL, LOG_DEBUG, "GC(%" PRIu64 ") Preclean round %u: %zu written pages, marking %.3fms so far", gc->cycle.id,
-                 rounds->rounds, load_relaxed(rounds->written), (double)load_relaxed(gc->cycle.mark_time) / MILLISECOND);
+        log_line(LOG_GC_LULL, LOG_DEBUG, "GC(%" PRIu64 ") Preclean round %u: %zu written pages, marking %.3fms so far",
+                 gc->cycle.id, rounds->rounds, load_relaxed(rounds->written),
+                 (double)load_relaxed(gc->cycle.mark_time) / MILLISECOND);
     return !preclean_advance(rounds, remark_budget(gc)) && !ephemerons_advance(&gc->marker.ephemerons);
 }
 

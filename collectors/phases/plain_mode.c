@@ -46,7 +46,7 @@ bool plain_mode_enter(collector *gc, const globals *found)
     }
     gate_close(&gc->gate);
     gc->globals = *found;
-    plain_begin(&gc->heap);
+    plain_begin(&gc->heap, gc->options.transparent_huge_pages);
     if (wants_tracking(gc))
         track(gc);
     gate_open(&gc->gate);
