@@ -71,6 +71,12 @@ static bool commit_in_node(heap *heap, heap_node *node, size_t first, size_t end
     pthread_mutex_lock(&heap->commit_lock);
     size_t step = MAX(heap->committed_bytes / COMMITTED_PER_STEP, SMALLEST_STEP) >> heap->region_shift;
     bool committed = narrow_gap(heap, node, first, end, step) || narrow_gap(heap, node, first, end, 0);
+    static bool has_warned;
+    if (!committed && !has_warned)
+        error_warn("the kernel refuses to let the heap grow past %zu MiB, whatever -Xmx allows: raise `ulimit -d`, or "
+                   "the system's limit on overcommit",
+                   heap->committed_bytes / MIB);
+    has_warned |= !committed;
     pthread_mutex_unlock(&heap->commit_lock);
     return committed;
 }

@@ -14,7 +14,7 @@
 enum {
     LONGEST_QUEUE = 16384,
     SOME = 32,
-    CYCLE_STEP = 1 << 18,            /* cleaners beyond twice the fewest, at which a cycle starts */
+    CYCLE_STEP = 1 << 15, /* cleaners beyond twice the fewest, that bring a collection; half of vm.max_map_count */
     FEW_FREE = DESCRIPTOR_PARTS / 4, /* parts of the descriptors */
     CHECKS_PER_FREE_DESCRIPTORS = 4, /* so an object may own several */
     LONGEST_STRIDE = 256,            /* cleaners from one check to the next */

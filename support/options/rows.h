@@ -99,8 +99,8 @@ ROW(UseCMSCompactAtFullCollection, SWITCH, BY_CMS, "A full pause compacts",
     FIELD(cms_compact_at_full), .preset = true)
 ROW(CMSFullGCsBeforeCompaction, COUNT, BY_CMS, "Full pauses that only sweep before one compacts",
     FIELD(cms_full_pauses_before_compaction), RANGE(0, UINT32_MAX))
-ROW(G1PeriodicGCInterval, MILLIS, BY_ALL, "Collect after this many milliseconds without a collection; 0 is off",
-    FIELD(periodic_interval_millis), RANGE(0, ONE_HOUR * 24 * 365))
+ROW(G1PeriodicGCInterval, MILLIS, BY_ALL, "Collect after this many milliseconds without a collection; 0 is never",
+    FIELD(periodic_interval_millis), RANGE(0, ONE_HOUR * 24 * 365), .usual = "when a quiet process may hold garbage")
 ROW(DisableExplicitGC, SWITCH, BY_ALL, "`lull_collect` does nothing",
     FIELD(disable_explicit_gc))
 ROW(ExplicitGCInvokesConcurrent, SWITCH, BY_G1 | BY_CMS, "`lull_collect` runs a concurrent cycle",

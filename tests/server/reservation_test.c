@@ -87,12 +87,14 @@ TEST_UNDER(a_huge_limit_is_neither_writable_nor_dumped, G1, PARALLEL)
 TEST_ONCE(growth_from_both_ends_adds_no_mappings)
 {
     start_heap(G1, "-Xmx1g -Xmn2m" UNVERIFIED);
+    const heap *heap = &runtime_collector()->heap;
+    ck_assert(lull_alloc_bytes(8) && lull_alloc_bytes(MIB));
+    size_t table_mappings = find_mappings(heap->tables, heap->table_bytes, "", "none").count;
     crowd small = crowd_new(32 * KIB, 1016), large = crowd_new(320, 100 * KIB);
     crowd_thin(&large, 7);
     lull_collect();
-    const heap *heap = &runtime_collector()->heap;
     ck_assert_uint_le(in_heap("", "none").count, 4);
-    ck_assert_uint_le(find_mappings(heap->tables, heap->table_bytes, "", "none").count, 17);
+    ck_assert_uint_le(find_mappings(heap->tables, heap->table_bytes, "", "none").count, table_mappings);
     crowd_check_and_drop(&small);
     crowd_check_and_drop(&large);
 }
