@@ -108,7 +108,7 @@ $(BUILD)/lull.o: $(LIBRARY_OBJECTS) $(JEMALLOC_OBJECT) $(BUILD)/members
 	$(call show,link) $(LD) -r --force-group-allocation $(filter %.o,$^) -o $@ && \
 	    $(OBJCOPY) --localize-hidden --wildcard --localize-symbol='lull_jemalloc_*' $@
 
-$(STATIC): $(BUILD)/lull.o
+$(STATIC): $(BUILD)/lull-wrapped.o # see make/libc.mk
 $(INTERNAL): $(ASSERTING_OBJECTS) $(BUILD)/members
 $(NO_UDEV): $(BUILD)/objects/packaging/no_udev.o
 $(STATIC) $(INTERNAL) $(NO_UDEV):

@@ -29,6 +29,15 @@ typedef struct stack_view {
     struct _pthread_cleanup_buffer *guard; /* of a safe call on a fiber */
 } stack_view;
 
+typedef enum wait_phase { NOT_WAITING, WAIT_BEGINNING, WAIT_BEGUN } wait_phase;
+
+/* The innermost of the program's signal handlers. It may be stale, because a handler can leave by longjmp. */
+typedef struct handler_frame {
+    const ucontext_t *context;
+    uintptr_t low, bytes;      /* of the alternate stack, if the thread has gone there */
+    const uintptr_t *departed; /* what it needs of the stack that it came from; null if that is not known */
+} handler_frame;
+
 typedef struct mutator {
     lull_thread_ fast;
     _Atomic uint32_t state;
@@ -51,6 +60,8 @@ typedef struct mutator {
     struct lull_fiber *fiber;            /* null on its own stack */
     stack_view own_stack;                /* while it is on a fiber */
     side_stack side;
+    volatile wait_phase waiting; /* see safepoint/wait.h */
+    handler_frame handler;
     bool exited_on_fiber;
     bool returning; /* to a stack whose bounds include the one that it leaves, so they do not show where it is */
     _Atomic uint32_t joined_rendezvous; /* the last hold that it has promised to keep */
@@ -60,8 +71,8 @@ typedef struct mutator {
     bool awaited, has_ended;
     unsigned missed_stops;
 
-    void *thread_pointer;
     pid_t id;
+    void *thread_pointer;
     char name[64];
     struct cds_list_head link;
     struct mutator *next_retired;

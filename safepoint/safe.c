@@ -3,19 +3,25 @@
 #include "safepoint/fiber.h"
 #include "safepoint/stack.h"
 
-static void become_safe(mutator *self)
+/* A signal is on its way. */
+__attribute__((noinline)) static void take_signal(const mutator *self)
 {
-    /* seq_cst: releases this thread's writes to the leader, and takes part in INV-STOPPED. */
-    uint32_t before = atomic_fetch_or(&self->state, MUTATOR_SAFE);
-    if (LIKELY(!before))
-        return;
     /* acquire: the send has ended before the kernel is entered. */
     for (unsigned turns = 0; atomic_load_explicit(&self->state, memory_order_acquire) & MUTATOR_SENDING;)
         os_spin(&turns);
     os_yield();
 }
 
-static void safe_enter(mutator *self, const stack_view *stack)
+HOT void become_safe(mutator *self)
+{
+    /* seq_cst: releases this thread's writes to the leader, and takes part in INV-STOPPED. */
+    uint32_t running = 0;
+    if (UNLIKELY(!atomic_compare_exchange_strong(&self->state, &running, MUTATOR_SAFE)) &&
+        atomic_fetch_or(&self->state, MUTATOR_SAFE))
+        take_signal(self);
+}
+
+HOT void publish_view(mutator *self, const stack_view *stack)
 {
     ASSERT_NOT_IN(NO_SAFEPOINT);
     lull_set_no_safepoint_(&self->fast, 1);
@@ -23,14 +29,38 @@ static void safe_enter(mutator *self, const stack_view *stack)
     store_relaxed(self->fake_stack, stack->fake_stack);
     mutator_set_limit(self, 0); /* so that allocating in a blocking call is noticed */
     SCHEDULE_POINT(ENTERING_SAFE);
+}
+
+static void safe_enter(mutator *self, const stack_view *stack)
+{
+    publish_view(self, stack);
     become_safe(self);
     lull_set_no_safepoint_(&self->fast, 0);
 }
 
-/* A thread that the signal has stopped may have a lock that fork needs. */
+HOT void enter_wait(mutator *self, const stack_view *stack)
+{
+    publish_view(self, stack);
+    atomic_signal_fence(memory_order_seq_cst);
+    self->waiting = WAIT_BEGUN;
+    become_safe(self);
+    lull_set_no_safepoint_(&self->fast, 0);
+}
+
+void safe_enter_wait(mutator *self, const stack_view *stack)
+{
+    enter_wait(self, stack);
+}
+
+void safe_enter_plain_wait(mutator *self, const uintptr_t *frame)
+{
+    enter_wait(self, &(stack_view){.pointer = frame});
+}
+
+/* A thread that the signal has stopped, or that ends a wait, may have a lock that fork needs. */
 static bool may_run_during(const mutator *self, uint32_t stop)
 {
-    return self->stack.interrupted && stop == load_relaxed(self->world->rendezvous);
+    return (self->stack.interrupted || self->waiting) && stop == load_relaxed(self->world->rendezvous);
 }
 
 static void join_rendezvous(mutator *self, uint32_t rendezvous)
@@ -41,31 +71,57 @@ static void join_rendezvous(mutator *self, uint32_t rendezvous)
                           memory_order_release); /* release: pairs with has_stopped */
 }
 
+/* False if a stop is in force that the thread must wait for. */
+HOT bool try_to_leave(mutator *self)
+{
+    /* relaxed: a leader that sees this thread running, below, sets the flag after this. */
+    __atomic_store_n(&self->fast.poll, 0, __ATOMIC_RELAXED);
+    /* seq_cst: the load must not pass the store (INV-STOPPED). It also acquires the last pause's writes. */
+    atomic_fetch_and(&self->state, ~(uint32_t)MUTATOR_SAFE);
+    SCHEDULE_POINT(LEAVING_SAFE);
+    uint32_t stop = atomic_load(&self->world->stops);
+    if (LIKELY(!(stop & 1)))
+        mutator_set_limit(self, self->open_limit);
+    else if (may_run_during(self, stop))
+        join_rendezvous(self, stop);
+    else
+        return false;
+    return true;
+}
+
+static void leave_after_stop(mutator *self)
+{
+    do {
+        become_safe(self);
+        /* acquire: a rendezvous is named before it is raised. */
+        for (uint32_t stop; (stop = atomic_load_explicit(&self->world->stops, memory_order_acquire)) & 1 &&
+                            !may_run_during(self, stop);)
+            world_await_resume(self->world, stop);
+    } while (!try_to_leave(self));
+}
+
 void safe_leave(mutator *self)
 {
     lull_set_no_safepoint_(&self->fast, 1);
-    for (;;) {
-        /* relaxed: a leader that sees this thread running, below, sets the flag after this. */
-        __atomic_store_n(&self->fast.poll, 0, __ATOMIC_RELAXED);
-        /* seq_cst: the load must not pass the store (INV-STOPPED). It also acquires the last pause's writes. */
-        atomic_fetch_and(&self->state, ~(uint32_t)MUTATOR_SAFE);
-        SCHEDULE_POINT(LEAVING_SAFE);
-        uint32_t stop = atomic_load(&self->world->stops);
-        if (LIKELY(!(stop & 1))) {
-            mutator_set_limit(self, self->open_limit);
-            break;
-        }
-        if (may_run_during(self, stop)) {
-            join_rendezvous(self, stop);
-            break;
-        }
-        become_safe(self);
-        /* acquire: a rendezvous is named before it is raised. */
-        while ((stop = atomic_load_explicit(&self->world->stops, memory_order_acquire)) & 1 &&
-               !may_run_during(self, stop))
-            world_await_resume(self->world, stop);
-    }
+    if (UNLIKELY(!try_to_leave(self)))
+        leave_after_stop(self);
     lull_set_no_safepoint_(&self->fast, 0);
+}
+
+void safe_leave_wait(mutator *self)
+{
+    lull_set_no_safepoint_(&self->fast, 1);
+    if (UNLIKELY(!try_to_leave(self))) {
+        uint64_t all = ~(uint64_t)0, before;
+        os_mask_signals(SIG_SETMASK, &all, &before); /* INV-WAIT */
+        leave_after_stop(self);
+        os_mask_signals(SIG_SETMASK, &before, NULL);
+    }
+    /* In this order, a handler that leaves by longjmp leaves no flag raised. */
+    atomic_signal_fence(memory_order_seq_cst);
+    self->waiting = WAIT_BEGINNING;
+    lull_set_no_safepoint_(&self->fast, 0);
+    self->waiting = NOT_WAITING;
 }
 
 void no_safepoint_join_rendezvous(mutator *self)
@@ -99,8 +155,15 @@ static bool runs_on_alternate_stack(void)
     return sigaltstack(NULL, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK;
 }
 
+static bool is_in_alternate_handler(const mutator *self, const void *frame)
+{
+    return (uintptr_t)frame - self->handler.low < self->handler.bytes && runs_on_alternate_stack();
+}
+
 void safe_find_stack(mutator *self, const void *frame)
 {
+    if (is_in_alternate_handler(self, frame) && self->handler.departed)
+        return;
     if (side_stack_holds(&self->side, frame) && self->side.departed)
         frame = self->side.departed;
     if (mutator_runs_on(self, frame))
@@ -113,9 +176,12 @@ void safe_find_stack(mutator *self, const void *frame)
     no_safepoint_end_without_poll(self);
 }
 
-/* What to scan of a thread whose innermost frame this is. The pointer is null if that cannot be told. */
-static stack_view view_from(const mutator *self, const uintptr_t *frame)
+stack_view safe_view_from(const mutator *self, const uintptr_t *frame)
 {
+    if (UNLIKELY(is_in_alternate_handler(self, frame)))
+        return (stack_view){.pointer = self->handler.departed,
+                            .detour = frame,
+                            .detour_high = (self->handler.low + self->handler.bytes) & ~(WORD - 1)};
     const uintptr_t *departed = self->side.departed;
     if (UNLIKELY(departed))
         return side_stack_holds(&self->side, frame) && mutator_runs_on(self, departed)
@@ -134,7 +200,7 @@ __attribute__((noinline)) static void enter_from_here(mutator *self, const ucont
     const uintptr_t *frame = __builtin_frame_address(0);
     if (!interrupted)
         safe_require_known_stack(self, frame);
-    stack_view stack = view_from(self, frame);
+    stack_view stack = safe_view_from(self, frame);
     if (UNLIKELY(!stack.pointer))
         safe_fail_on_unknown_stack(self);
     stack.interrupted = interrupted;
@@ -164,15 +230,12 @@ call_with_registers_saved(mutator *self, void *(*call)(void *), void *argument, 
 
 /* glibc decides by comparing addresses when an exit has unwound as far as the next cleanup handler. Across stacks it
  * may jump there at once and skip leave_on_return. It runs the handlers of this older list in any case. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *tlab, void (*routine)(void *), void *argument);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *tlab, int execute);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-static void leave_on_exit(void *unused)
+static void leave_on_exit(void *nesting)
 {
-    leave_on_return(unused);
-    ((mutator *)lull_self_())->side.departed = NULL;
+    mutator *self = (mutator *)lull_self_();
+    leave_on_return(NULL);
+    self->side.departed = NULL;
+    self->nesting = (unsigned)(uintptr_t)nesting;
 }
 
 static void drop_guard(struct _pthread_cleanup_buffer *guard)
@@ -190,7 +253,7 @@ __attribute__((no_sanitize("address"))) static void *call_guarded(void *context)
 {
     const guarded_call *job = context;
     __attribute__((cleanup(drop_guard))) struct _pthread_cleanup_buffer guard;
-    _pthread_cleanup_push(&guard, leave_on_exit, NULL);
+    _pthread_cleanup_push(&guard, leave_on_exit, (void *)(uintptr_t)((mutator *)lull_self_())->nesting);
     ((mutator *)lull_self_())->stack.guard = &guard;
     return job->in_place ? job->call(job->argument) : side_stack_call(job->call, job->argument);
 }
@@ -218,7 +281,7 @@ static void enter_on_return(stack_view *stack)
     safe_require_known_stack(self, stack->pointer);
     stack->fake_stack = stack_current_fake();
     if (stack->guard)
-        _pthread_cleanup_push(stack->guard, leave_on_exit, NULL);
+        _pthread_cleanup_push(stack->guard, leave_on_exit, stack->guard->__arg);
     safe_enter(self, stack);
 }
 
@@ -244,9 +307,10 @@ void safe_poll(mutator *self)
 }
 
 /* The alternate stack may be a local or thread-local array, and so lie within the thread's own. */
-static bool is_on_alternate_stack(const ucontext_t *context)
+bool safe_is_on_unknown_alternate_stack(const mutator *self, const ucontext_t *context)
 {
-    return (uintptr_t)context - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
+    return (uintptr_t)context - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size &&
+           !is_in_alternate_handler(self, context);
 }
 
 void safe_on_signal(int signal, siginfo_t *information, void *context)
@@ -260,7 +324,11 @@ void safe_on_signal(int signal, siginfo_t *information, void *context)
     uint32_t state = atomic_fetch_and_explicit(&self->state, ~(uint32_t)MUTATOR_PENDING, memory_order_relaxed);
     /* The kernel has saved every register above this frame, unless a host's handler is running on its own stack. */
     if (!(state & MUTATOR_SAFE) && !__atomic_load_n(&self->fast.no_safepoint, __ATOMIC_RELAXED) &&
-        world_is_stopping(self->world) && !self->returning && view_from(self, __builtin_frame_address(0)).pointer &&
-        !is_on_alternate_stack(context))
+        world_is_stopping(self->world) && !self->returning &&
+        safe_view_from(self, __builtin_frame_address(0)).pointer &&
+        !safe_is_on_unknown_alternate_stack(self, context) && !self->waiting) {
+        if (!load_relaxed(self->world->rendezvous))
+            add_relaxed(self->world->signalled_stops, 1);
         call_with_registers_saved(self, do_nothing, NULL, context);
+    }
 }

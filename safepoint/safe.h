@@ -2,6 +2,13 @@
 #pragma once
 
 #include "safepoint/world.h"
+#include "support/signal_mask.h"
+
+/* glibc's older list of cleanup handlers. It runs them when an exit or a longjmp leaves their frames. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* Runs `call` with the thread safe, also if it ends by unwinding. On a fiber, it runs on the side stack. */
 void *safe_call(mutator *self, void *(*call)(void *), void *argument);
@@ -16,6 +23,15 @@ void safe_enter_for_good(mutator *self);
 /* Stops here if a stop is in force. */
 void safe_poll(mutator *self);
 void safe_on_signal(int signal, siginfo_t *information, void *context);
+
+/* For safepoint/wait.c. */
+void safe_enter_wait(mutator *self, const stack_view *stack);
+/* The same for a thread on its own stack, outside any handler or sanitizer. It copies no view, which takes longer. */
+void safe_enter_plain_wait(mutator *self, const uintptr_t *frame);
+void safe_leave_wait(mutator *self);
+/* What to scan of a thread whose innermost frame this is. The pointer is null if that cannot be told. */
+stack_view safe_view_from(const mutator *self, const uintptr_t *frame);
+bool safe_is_on_unknown_alternate_stack(const mutator *self, const ucontext_t *context);
 
 /* For a running thread outside a no-safepoint section; it is not on the stack that it announced. Fatal unless it is on
  * the side stack, or may be exiting (INV-FIBER-EXIT). */

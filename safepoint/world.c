@@ -3,7 +3,6 @@
 
 #include <limits.h>
 #include <sched.h>
-#include <string.h>
 #include <unistd.h>
 
 #define GRACE (50 * MICROSECOND)
@@ -15,33 +14,19 @@
 
 enum { MISSES_BEFORE_WARNING = 3 };
 
-bool world_init(world *world, int signal, void (*handler)(int, siginfo_t *, void *), unsigned processors,
+bool world_init(world *world, int signal, UNUSED void (*handler)(int, siginfo_t *, void *), unsigned processors,
                 pause_helper *help, void *help_context)
 {
     registry_init(&world->threads);
     world->max_spinners = processors - 1;
     world->help = help;
     world->help_context = help_context;
-
-    sigaction(signal, NULL, &world->displaced);
-    if (world->displaced.sa_handler != SIG_DFL && world->displaced.sa_handler != SIG_IGN)
-        return error_set("Signal %d already has a handler: choose another with -XX:StopSignal.", signal);
-    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
-    /* sigfillset would leave out the cancellation signal, which must not unwind a stopped thread. */
-    memset(&action.sa_mask, 0xFF, sizeof action.sa_mask);
-    if (sigaction(signal, &action, NULL) != 0)
-        return error_set("Could not handle signal %d (%m): choose another with -XX:StopSignal.", signal);
     world->signal = signal;
     return true;
 }
 
 void world_destroy(world *world)
 {
-    if (!world->signal)
-        return;
-    /* Ignoring it first discards any that a thread still has masked. */
-    sigaction(world->signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-    sigaction(world->signal, &world->displaced, NULL);
     registry_reclaim(world->threads.retired);
 }
 
@@ -170,7 +155,8 @@ static void send_signal(world *world, mutator *thread)
         return;
     }
     SCHEDULE_POINT(SENDING_SIGNAL);
-    bool sent = tgkill(getpid(), thread->id, world->signal) == 0;
+    bool sent = tgkill(getpid(), thread->id, world->signal) == 0 ||
+                (errno == EAGAIN && tgkill(getpid(), thread->id, SPARE_SIGNAL) == 0);
     if (!sent && errno == ESRCH)
         write_off(world, thread);
     /* release: pairs with become_safe. */
@@ -273,9 +259,6 @@ bool world_stop(world *world)
         return false;
     }
     store_relaxed(world->all_stopped, true);
-    FOR_EACH_MUTATOR (thread, &world->threads)
-        if (thread->stack.interrupted)
-            add_relaxed(world->signalled_stops, 1);
     CONTEXT_ENTER(WORLD_STOPPED);
     return true;
 }

@@ -9,7 +9,7 @@
  * the safe state first says so and then reads `stops`. Both sides are sequentially consistent, so at least one sees the
  * other, and a thread that sees a stop goes back to being safe without having done anything.
  *
- * INV-QUIET-BLOCKING: the signal never interrupts a declared blocking call.
+ * INV-QUIET-BLOCKING: the signal never interrupts a blocking call or a wait.
  * The leader may send only after moving a thread's state from running to SENDING. A thread that finds this mark as it
  * becomes safe waits for the send to end and enters the kernel, which delivers the signal before the call begins.
  *
@@ -21,6 +21,8 @@
 #pragma once
 
 #include "safepoint/mutator.h"
+
+#define SPARE_SIGNAL SIGSTKFLT
 
 /* Takes part in the pause's work if a worker is wanted; says whether one was. */
 typedef bool pause_helper(void *context);
@@ -39,13 +41,12 @@ typedef struct world {
     struct fiber_table *fibers;
     bool has_ended_threads; /* in the registry */
     int signal;
-    struct sigaction displaced;
     _Atomic uint64_t signalled_stops;
     const mutator *straggler; /* in the last stop: the last thread seen running, and how far into the stop that was */
     uint64_t straggled;
 } world;
 
-/* On failure sets the last error. */
+/* The caller has claimed `signal`: see safepoint/signals.h. */
 bool world_init(world *world, int signal, void (*handler)(int, siginfo_t *, void *), unsigned processors,
                 pause_helper *help, void *help_context);
 void world_destroy(world *world);

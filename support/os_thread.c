@@ -11,6 +11,7 @@
 #include "support/basics.h"
 #include "support/error.h"
 #include "support/os.h"
+#include "support/signal_mask.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -178,9 +179,11 @@ bool os_thread_start(pthread_t *thread, const char *name, void *(*start)(void *)
     KEEP_ERRNO;
     sigset_t all, before;
     sigfillset(&all);
+    os_creates_plain_thread = true;
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int failure = create(thread, &(launch){.name = name, .start = start, .argument = argument});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    os_creates_plain_thread = false;
     if (failure) {
         errno = failure;
         return error_set("Could not start the thread %s (%m): raise the process's limits or ask for fewer threads.",

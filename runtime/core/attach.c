@@ -1,11 +1,14 @@
 #include "runtime/core/attach.h"
 
 #include "runtime/core/nesting.h"
+#include "safepoint/signals.h"
 #include "support/metadata.h"
 
+#include <limits.h>
 #include <unwind.h>
 
 __thread void (*attach_exit_callback)(void *unused);
+_Atomic bool attach_is_for_life;
 static pthread_key_t detach_key;
 
 /* An exit from a fiber skips the cleanups of the frames that it jumps over. */
@@ -48,9 +51,14 @@ void runtime_follow_exit(mutator *self)
 }
 
 /* If a later destructor attaches the thread again, the key is set again and this runs in the next round. */
-static void detach_at_exit(UNUSED void *unused)
+static void detach_at_exit(void *self)
 {
+    static __thread int rounds;
     end_on_fiber();
+    if (load_relaxed(attach_is_for_life) && ++rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(detach_key, self); /* it stays for the other destructors */
+        return;
+    }
     runtime_detach();
 }
 
@@ -62,6 +70,8 @@ bool attach_start(void)
 
 void attach_stop(void)
 {
+    store_relaxed(attach_is_for_life, false);
+    signals_release();
     pthread_key_delete(detach_key);
 }
 
@@ -93,6 +103,8 @@ bool runtime_attach(collector *gc, const char *name)
         return true;
     if (!gc)
         return error_set("lull is not running: call lull_init first.");
+    if (!signals_is_claimed(gc->world.signal) && !signals_claim(gc->world.signal))
+        return false;
     runtime_forget_ended_threads(gc);
     mutator *self = mutator_new(&gc->world, name);
     if (!self)
@@ -101,15 +113,21 @@ bool runtime_attach(collector *gc, const char *name)
         metadata_free(self);
         return error_set("Could not attach this thread: the process is out of memory.");
     }
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, gc->world.signal);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     lull_thread_v1_ = &self->fast;
+    signals_settle_mask();
     world_lock(&gc->world);
     registry_add(&gc->world.threads, self);
     world_unlock(&gc->world);
     return true;
+}
+
+/* glibc allocates for all but the first keys. Without the key, a stop finds that the thread has ended. */
+void attach_take(mutator *self)
+{
+    enum { KEYS_IN_DESCRIPTOR = 32 };
+    if (detach_key < KEYS_IN_DESCRIPTOR)
+        pthread_setspecific(detach_key, self);
+    lull_thread_v1_ = &self->fast;
 }
 
 /* Leaves the thread running. Says whether lull was. */
@@ -119,7 +137,7 @@ static bool try_to_attach(const char *name)
     collector *gc = instance_lock();
     bool good = runtime_attach(gc, name);
     instance_unlock();
-    if (good)
+    if (good && mutator_is_safe(mutator_current())) /* it is running if it was adopted meanwhile */
         safe_leave(mutator_current());
     return gc != NULL;
 }
@@ -140,33 +158,68 @@ void lull_thread_detach(void)
     KEEP_ERRNO;
     mutator *self = mutator_current();
     if (self && !nesting_close(self, false))
-        runtime_detach();
+        runtime_release();
 }
 
-void runtime_detach(void)
+static void detach(bool may_stay)
 {
     KEEP_ERRNO;
     mutator *self = mutator_current();
-    if (!self)
+    if (!self || (may_stay && load_relaxed(attach_is_for_life)))
         return;
+    wait_abandon(self);
     if ((self->fiber || self->exited_on_fiber) && !mutator_is_safe(self))
         runtime_follow_exit(self);
     nesting_end(self);
     collector *gc = runtime_collector();
     safe_enter_for_good(self);
-    pthread_setspecific(detach_key, NULL);
     head_count_enter(&visitors); /* it still uses the lock when it is no longer attached */
     world_lock(&gc->world);
-    lull_thread_v1_ = &unattached_thread;
-    mutator *retired = runtime_unregister(gc, self);
+    bool stays = may_stay && load_relaxed(attach_is_for_life); /* INV-ADOPTED */
+    mutator *retired = NULL;
+    if (!stays) {
+        pthread_setspecific(detach_key, NULL);
+        lull_thread_v1_ = &unattached_thread;
+        retired = runtime_unregister(gc, self);
+    }
     world_unlock(&gc->world);
     head_count_leave(&visitors);
+    if (stays)
+        safe_leave(self);
+    else if (signals_blocked_in_name)
+        signals_settle_mask();
     registry_reclaim(retired);
+}
+
+void runtime_detach(void)
+{
+    detach(false);
+}
+
+void runtime_release(void)
+{
+    detach(true);
+}
+
+static void give_back(UNUSED const int *unused)
+{
+    const mutator *self = mutator_current();
+    if (self && !self->fiber) /* which is exiting there, and detaches later */
+        runtime_release();
+}
+
+void *runtime_call_borrowed(void *(*call)(void *), void *argument)
+{
+    __attribute__((cleanup(give_back), unused)) const int borrowed = 0;
+    return call(argument);
 }
 
 mutator *runtime_enter_slow(const char *action)
 {
-    const mutator *self = mutator_current();
+    mutator *self = mutator_current();
+    wait_abandon(self);
+    if (self && !mutator_is_safe(self))
+        return self;
     if (self)
         error_fatal("thread \"%s\" tried to %s inside a blocking call: use lull_call_managed to come back in first",
                     self->name, action);
@@ -192,6 +245,11 @@ mutator *runtime_enter_if_running(const char *action)
 
 void *lull_call_managed(void *(*call)(void *), void *argument)
 {
-    mutator *self = mutator_current() ? mutator_current() : runtime_enter_or_abort("enter a managed call");
+    mutator *self = mutator_current();
+    if (!self) {
+        runtime_enter_or_abort("enter a managed call");
+        return runtime_call_borrowed(call, argument);
+    }
+    wait_abandon(self);
     return mutator_is_safe(self) ? runtime_call_managed(self, call, argument) : call(argument);
 }

@@ -6,14 +6,23 @@
 /* Runs when this thread ends attached, before it is detached. */
 extern __thread void (*attach_exit_callback)(void *unused);
 
+/* Whether threads attach as they start, and stay attached until they end: see runtime/core/adoption.h. */
+extern _Atomic bool attach_is_for_life;
+
 /* Prepares for threads to be attached, and undoes that. */
 bool attach_start(void);
 void attach_stop(void);
 
 /* Leaves a new thread safe. On failure sets the last error. Needs the instance's lock; `gc` may be null. */
 bool runtime_attach(collector *gc, const char *name);
+/* Makes the record the calling thread's. Somebody else registers it. */
+void attach_take(mutator *self);
 /* Detaches the caller, however many brackets it has open. */
 void runtime_detach(void);
+/* The same, unless it is attached for life. */
+void runtime_release(void);
+/* Runs `call` for a thread that was attached just for it, and then releases the thread. */
+void *runtime_call_borrowed(void *(*call)(void *), void *argument);
 /* With the world's lock. Returns what registry_remove does. */
 mutator *runtime_unregister(collector *gc, mutator *thread);
 /* Those that a stop has found gone. The caller is not attached. */

@@ -48,7 +48,7 @@ typedef struct word_pair {
 
 typedef struct passage {
     lull_function_ *function;
-    bool blocks;
+    void *(*way)(void *(*call)(void *), void *argument);
 } passage;
 
 typedef struct gated_call {
@@ -86,7 +86,7 @@ UNCHECKED static void pass_through(gated_call *call, const volatile word *stack,
     for (size_t i = 0; i < count; i++)
         call->stack[i] = stack[i];
     call->function = next.function;
-    (next.blocks ? runtime_call_blocking : lull_call_managed)(make, call);
+    next.way(make, call);
 }
 
 #define DEFINE_GATE(name, type, make, result)                                                                 \
@@ -119,11 +119,12 @@ static void clear_argument_registers(void)
 lull_function_ *lull_gate_(bool blocks, lull_function_ *function, bool returns_floating)
 {
     const mutator *self = mutator_current();
-    if (!self && !blocks)
-        self = runtime_enter_or_abort("enter a managed call");
-    if (!self || mutator_is_safe(self) == blocks)
+    wait_abandon(self);
+    if (self ? mutator_is_safe(self) == blocks : blocks)
         return function;
-    next = (passage){function, blocks};
+    if (!self)
+        runtime_enter_or_abort("enter a managed call");
+    next = (passage){function, blocks ? runtime_call_blocking : self ? lull_call_managed : runtime_call_borrowed};
     clear_argument_registers();
     return returns_floating ? (lull_function_ *)vector_gate : (lull_function_ *)word_gate;
 }

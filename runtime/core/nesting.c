@@ -31,13 +31,9 @@ typedef union nesting {
 
 typedef struct blocking_record {
     nesting outer, inner;
-    stack_view view; /* while a bracket is open */
+    stack_view view;                     /* while a bracket is open */
+    struct _pthread_cleanup_buffer jump; /* on the thread's own stack; a fiber's view has a guard */
 } blocking_record;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *tlab, void (*routine)(void *), void *argument);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *tlab, int execute);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* The names that brackets on the thread's own stack have displaced. When there is no room, a name lasts until the
  * innermost of these returns. */
@@ -119,7 +115,7 @@ static void resume_blocking(mutator *self, const blocking_record *record)
 {
     safe_require_known_stack(self, record->view.pointer);
     if (record->view.guard)
-        _pthread_cleanup_push(record->view.guard, record->view.guard->__routine, NULL);
+        _pthread_cleanup_push(record->view.guard, record->view.guard->__routine, record->view.guard->__arg);
     lull_set_no_safepoint_(&self->fast, 1);
     self->stack = record->view;
     running_call(self, do_nothing, NULL);
@@ -139,6 +135,7 @@ static void follow_exit(mutator *self)
 
 void nesting_open(mutator *self, const char *name, bool by_init)
 {
+    wait_abandon(self);
     follow_exit(self);
     blocking_record *record = record_of(self);
     if (mutator_is_safe(self)) {
@@ -183,9 +180,20 @@ static void end_managed_call(const nesting *outer)
     own_mutator()->nesting = outer->word;
 }
 
-static void end_blocking_call(const blocking_record *record)
+/* A longjmp, or an exit, is leaving the call. */
+static void jump_out(void *record)
 {
     mutator *self = own_mutator();
+    self->nesting = ((const blocking_record *)record)->outer.word;
+    if (mutator_is_safe(self))
+        safe_leave(self);
+}
+
+static void end_blocking_call(blocking_record *record)
+{
+    mutator *self = own_mutator();
+    if (record->jump.__routine)
+        _pthread_cleanup_pop(&record->jump, 0);
     if (record->inner.brackets && !mutator_is_safe(self))
         resume_blocking(self, record);
     self->nesting = record->outer.word;
@@ -206,6 +214,8 @@ __attribute__((no_sanitize("address"))) static void *run_blocking_call(void *con
     nesting inside = {.scope = is_aside ? BLOCKING_CALL_ON_SIDE_STACK : BLOCKING_CALL};
     inside.depth = ((is_aside ? self->side.high : self->running_high) - (uintptr_t)&record) / WORD;
     self->nesting = inside.word;
+    if (!self->fiber)
+        _pthread_cleanup_push(&record.jump, jump_out, &record);
     lull_keep_alive(&record); /* the callee reaches it through that number */
     return order->call(order->argument);
 }
@@ -213,6 +223,7 @@ __attribute__((no_sanitize("address"))) static void *run_blocking_call(void *con
 void *runtime_call_unstoppable(void *(*call)(void *), void *argument)
 {
     mutator *self = mutator_current();
+    wait_abandon(self);
     if (!self || mutator_is_safe(self))
         return side_stack_call(call, argument);
     return safe_call(self, run_blocking_call, &(blocking_call){call, argument});

@@ -1,7 +1,7 @@
 /* Brackets, blocking calls and managed calls. */
 #pragma once
 
-#include "safepoint/safe.h"
+#include "safepoint/wait.h"
 
 /* Opens a bracket on an attached thread, which is running afterwards. `name` may be null. */
 void nesting_open(mutator *self, const char *name, bool by_init);

@@ -19,14 +19,15 @@ visit guest_begin_unattached(void)
     instance_unlock();
     if (begun.is_counted) {
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &begun.cancel_state);
-        safe_leave(mutator_current());
+        if (mutator_is_safe(mutator_current())) /* it is running if it was adopted meanwhile */
+            safe_leave(mutator_current());
     }
     return begun;
 }
 
 void guest_depart(int cancel_state)
 {
-    runtime_detach();
+    runtime_release();
     head_count_leave(&guests);
     pthread_setcancelstate(cancel_state, NULL);
 }

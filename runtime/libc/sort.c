@@ -4,8 +4,6 @@
  * INV-SORT-IN-SIGHT: each word of such an array is at all times whole, and in the array or a register. */
 #include "runtime/libc/exports.h"
 
-#include <dlfcn.h>
-
 typedef int comparison(const void *, const void *);
 typedef int comparison_r(const void *, const void *, void *);
 typedef void sorter(void *, size_t, size_t, comparison *);
@@ -21,30 +19,6 @@ typedef struct sorting {
     comparison_r *compare_r;
     void *context;
 } sorting;
-
-static struct {
-    _Atomic bool looked_up;
-    sorter *_Atomic sort; /* both are null if libc is linked statically */
-    sorter_r *_Atomic sort_r;
-} libc;
-
-/* libc may come before lull in the search order. */
-static void *find_in_libc(const char *name)
-{
-    void *next = dlsym(RTLD_NEXT, name);
-    return next ? next : dlsym(RTLD_DEFAULT, name);
-}
-
-/* At load, so that no sort waits for the loader's lock. Another library's constructor may sort even sooner. */
-__attribute__((constructor)) static void look_up_libc(void)
-{
-    /* acquire and release: the flag publishes the two addresses. */
-    if (LIKELY(atomic_load_explicit(&libc.looked_up, memory_order_acquire)))
-        return;
-    store_relaxed(libc.sort, (sorter *)find_in_libc("qsort"));
-    store_relaxed(libc.sort_r, (sorter_r *)find_in_libc("qsort_r"));
-    atomic_store_explicit(&libc.looked_up, true, memory_order_release);
-}
 
 static bool is_made_of_words(const sorting *array)
 {
@@ -187,9 +161,8 @@ static bool sort_by_address(sorting *array, sorter_r *sort_r)
 
 static void sort(sorting *array)
 {
-    look_up_libc();
-    sorter *plain = load_relaxed(libc.sort);
-    sorter_r *with_context = load_relaxed(libc.sort_r);
+    sorter *plain = (sorter *)(lull_function_ *)libc_find(LIBC_qsort);
+    sorter_r *with_context = (sorter_r *)(lull_function_ *)libc_find(LIBC_qsort_r);
     if (!plain || !with_context) {
         sort_in_place(array, 0, array->count);
     } else if (may_hold_roots(array)) {

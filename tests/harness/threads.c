@@ -1,10 +1,12 @@
 /* The atomics are sequentially consistent: nothing here needs to be fast. */
 #include "tests/harness/threads.h"
 
+#include "support/signal_mask.h"
 #include "tests/harness/collectors.h"
 
 #include <glob.h>
 #include <signal.h>
+#include <stdio.h>
 
 pthread_t spawn(void *(*start)(void *), void *argument)
 {
@@ -72,6 +74,32 @@ void step_through_collections(int threads, int rounds, bool (*step)(int thread))
     }
 }
 
+void await_asleep(atomic_int *thread)
+{
+    await_count(thread, 1);
+    char path[64], state = 0;
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", *thread);
+    for (; state != 'S'; nap()) {
+        FILE *file = fopen(path, "r");
+        ck_assert(file && fscanf(file, "%*s (%*[^)]) %c", &state) == 1);
+        fclose(file);
+    }
+}
+
+uint64_t mask_all_signals(void)
+{
+    sigset_t all;
+    uint64_t before;
+    sigfillset(&all);
+    os_mask_signals(SIG_BLOCK, all.__val, &before);
+    return before;
+}
+
+void unmask_signals(uint64_t before)
+{
+    os_mask_signals(SIG_SETMASK, &before, NULL);
+}
+
 bool a_real_time_signal_is_pending(void)
 {
     sigset_t pending;
@@ -84,9 +112,7 @@ bool a_real_time_signal_is_pending(void)
 
 void await_masked_stop_signal(atomic_int *masked)
 {
-    sigset_t signals;
-    sigfillset(&signals);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    mask_all_signals();
     for (*masked = 1; !a_real_time_signal_is_pending();)
         sched_yield();
 }

@@ -28,7 +28,8 @@ needs_lull() {
 exports_only_lull() {
     local names
     names=$(nm --defined-only --extern-only "$@" | awk 'NF == 3 && $2 != "A" { print $3 }' | cut -d @ -f 1)
-    grep -qx lull_init <<<"$names" && ! grep -Ev '^(lull_|(qsort|qsort_r|strtok)$)' <<<"$names"
+    grep -qx lull_init <<<"$names" && ! grep -v '^lull_' <<<"${names//__wrap_/}" | grep -vxFf \
+        <(sed -nE 's/^(WAIT|EXPORT|RENAMED).([a-z0-9_]+).*/\2/p' "$root/runtime/libc/calls.h")
 }
 
 # Every function and variable that the headers declare.
@@ -68,8 +69,8 @@ done
 check "the program notices another malloc" fails_with "malloc in .*jemalloc" \
     builds_and_runs gcc c gnu11 "-Wl,--no-as-needed -ljemalloc $shared"
 
-check "the shared library exports only lull_ names" exports_only_lull -D "$prefix/lib/liblull.so"
-check "the static library exports only lull_ names" exports_only_lull "$prefix/lib/liblull.a"
+check "the shared library exports only lull_ names and the listed ones of libc" exports_only_lull -D "$prefix/lib/liblull.so"
+check "the static library does too" exports_only_lull "$prefix/lib/liblull.a"
 check "the library defines all that the headers declare" exports_the_interface
 check "no symbol is bound during a pause" binds_at_load "$prefix/lib/liblull.so"
 

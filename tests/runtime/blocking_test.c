@@ -187,14 +187,12 @@ static void *spin_on_plain_bytes(void *interior)
 {
     uintptr_t hidden = hide(interior);
     scrub_stack();
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    uint64_t before = mask_all_signals();
     waiting++;
     while (!released)
         sched_yield();
     bool was_signalled = a_real_time_signal_is_pending();
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    unmask_signals(before);
     errno = ERANGE;
     return !was_signalled && stamped_intact((char *)UNHIDE(hidden) - 50, 100, 7) ? &waiting : NULL;
 }

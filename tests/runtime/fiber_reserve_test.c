@@ -47,16 +47,16 @@ static size_t depth_of(void (*body)(void), bool takes_signals)
     painted self = {mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), body,
                     .entry = 0};
     memset(self.stack, PAINT, STACK_BYTES);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, takes_signals ? NULL : &all, &before);
+    uint64_t before = mask_all_signals();
+    if (takes_signals)
+        unmask_signals(before);
     getcontext(&self.context);
     self.context.uc_stack = (stack_t){.ss_sp = self.stack, .ss_size = STACK_BYTES};
     makecontext(&self.context, run_body, 0);
     lull_fiber *fiber = lull_fiber_new(self.stack, STACK_BYTES);
     running = &self;
     lull_fiber_switch(fiber, jump_in, &self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    unmask_signals(before);
     running = NULL;
     lull_fiber_free(fiber);
     const unsigned char *lowest = self.stack;

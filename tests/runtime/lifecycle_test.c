@@ -195,12 +195,12 @@ TEST_UNDER_ALL(the_log_goes_to_a_file_that_exec_closes)
     expect_text(text, "Using ", "Pause Full \\(System.gc\\(\\)\\)");
 }
 
-TEST_UNDER_ALL(lull_takes_one_signal_and_its_threads_take_none)
+TEST_UNDER_ALL(lull_shows_no_handler_and_its_threads_take_no_signal)
 {
     size_t signals = count_handled_signals();
     start_heap(_i, SMALL_HEAP LOGGED);
     use_heap();
-    ck_assert_uint_eq(count_handled_signals(), signals + 1);
+    ck_assert_uint_eq(count_handled_signals(), signals);
 
     /* A thread of lull's that did not block this signal would get it, and the process would end. */
     sigset_t set;

@@ -1,6 +1,12 @@
 /* Threads that neither poll nor declare their blocking, and so are stopped by the signal. */
 #include "tests/harness/product.h"
 
+/* libc's own, which lull does not see. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
+ssize_t __read(int descriptor, void *bytes, size_t count);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 static atomic_int ready, released;
 static int wake_pipe[2];
 
@@ -13,7 +19,7 @@ static void spin(void)
 static void block_in_read(void)
 {
     char byte;
-    if (read(wake_pipe[0], &byte, 1) != 0)
+    if (__read(wake_pipe[0], &byte, 1) != 0)
         abort(); /* the handler must let read restart */
 }
 
@@ -73,7 +79,7 @@ SIGNAL_TEST_UNDER_ALL(stop_signal_chooses_the_signal)
     start_heap(_i, SMALL_HEAP "-XX:StopSignal=%d", SIGRTMIN + 1 + _i);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
         struct sigaction action;
-        sigaction(number, NULL, &action);
+        __sigaction(number, NULL, &action);
         ck_assert_int_eq(action.sa_handler != SIG_DFL, number == SIGRTMIN + 1 + _i);
     }
     expect_stopped_by_signal(spawn(hold_a_list_without_polling, NULL));
@@ -124,13 +130,10 @@ static void *mask_the_signal(void *argument)
 {
     lull_thread_attach("masked one");
     cell *list = list_new(100);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    ready = 1;
-    while (!released)
-        usleep(1000);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    uint64_t before = mask_all_signals();
+    for (ready = 1; !released;)
+        sched_yield();
+    unmask_signals(before);
     return list_intact(list, 100) ? argument : NULL;
 }
 

@@ -165,9 +165,7 @@ static atomic_int deaf;
 
 static void *spin_with_signals_masked(void *unused)
 {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    mask_all_signals();
     for (deaf = 1; !finished;)
         sched_yield();
     return unused;
@@ -197,12 +195,10 @@ static void *collect_once(void *masked)
 REGISTERED_TEST(a_signal_that_was_pending_at_the_fork_is_sent_again_in_the_child, G1, G1 + 1, true)
 {
     start_heap(_i, SMALL_HEAP);
-    sigset_t usual;
-    pthread_sigmask(SIG_SETMASK, NULL, &usual);
     pthread_t thread = spawn(collect_once, &deaf);
     await_masked_stop_signal(&deaf);
     pid_t child = fork();
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    unmask_signals(0);
     if (child == 0) {
         finished = false;
         atomic_int spinning = 0;

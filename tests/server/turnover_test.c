@@ -122,13 +122,11 @@ REGISTERED_TEST(a_thread_that_ends_with_the_signal_pending_holds_up_no_pause, G1
     ck_assert_uint_eq(lull_stats_get().full_pauses, 1);
 }
 
-static void *sleep_with_signals_masked(void *unused)
+static void *spin_with_signals_masked(void *unused)
 {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    mask_all_signals();
     for (deaf = 1; !released;)
-        usleep(1000);
+        sched_yield();
     return unused;
 }
 
@@ -136,7 +134,7 @@ REGISTERED_TEST(others_allocate_past_a_thread_that_will_not_stop, G1, PARALLEL +
 {
     start_heap(_i, "-Xms8m -Xmx64m -Xmn1m");
     capture(STDERR_FILENO);
-    pthread_t thread = spawn(sleep_with_signals_masked, NULL);
+    pthread_t thread = spawn(spin_with_signals_masked, NULL);
     await_count(&deaf, 1);
     const cell *list = list_new(48 * MIB / CELL_BYTES);
     ck_assert_uint_eq(lull_stats_get().pauses, 0);

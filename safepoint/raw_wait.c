@@ -1,0 +1,196 @@
+/* The kernel leaves an interrupted call in one of three ways.
+ * - It has stepped back, to make the call again after the handler. The registers hold the whole call.
+ * - It has failed the call with EINTR. Until the handler returns, restart_syscall goes on with a sleep, a poll or a
+ *   futex wait, to the same deadline. Any other call is made again.
+ * - It has returned a part of a transfer.
+ * In the last two, the result has overwritten the call's number on x86-64, and its first argument on aarch64. The
+ * number is then read from the instruction that loaded it, if that is the one before the call. */
+#include "safepoint/raw_wait.h"
+
+#include "safepoint/wait.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+enum { UNKNOWN = -1, LONGEST_LOOK_BACK = 7 };
+
+typedef struct system_call {
+    long number, arguments[6];
+} system_call;
+
+bool raw_wait_is_known(long number)
+{
+    static const short known[] = {
+        SYS_read,         SYS_write,         SYS_readv,           SYS_writev,
+        SYS_pread64,      SYS_pwrite64,      SYS_preadv,          SYS_pwritev,
+        SYS_preadv2,      SYS_pwritev2,      SYS_sendfile,        SYS_splice,
+        SYS_tee,          SYS_vmsplice,      SYS_copy_file_range, SYS_openat,
+        SYS_flock,        SYS_fcntl,         SYS_fsync,           SYS_fdatasync,
+        SYS_accept,       SYS_accept4,       SYS_connect,         SYS_recvfrom,
+        SYS_sendto,       SYS_recvmsg,       SYS_sendmsg,         SYS_recvmmsg,
+        SYS_sendmmsg,     SYS_futex,         SYS_nanosleep,       SYS_clock_nanosleep,
+        SYS_ppoll,        SYS_pselect6,      SYS_epoll_pwait,     SYS_wait4,
+        SYS_waitid,       SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_msgrcv,
+        SYS_msgsnd,       SYS_semop,         SYS_semtimedop,      SYS_mq_timedreceive,
+        SYS_mq_timedsend, SYS_io_getevents,  SYS_io_pgetevents,   SYS_io_uring_enter,
+        SYS_getrandom,
+#ifdef SYS_epoll_pwait2
+        SYS_epoll_pwait2,
+#endif
+#ifdef SYS_futex_waitv
+        SYS_futex_waitv,
+#endif
+#ifdef __x86_64__
+        SYS_open,         SYS_poll,          SYS_select,          SYS_epoll_wait,
+        SYS_pause,
+#endif
+    };
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (known[i] == number)
+            return true;
+    return false;
+}
+
+#ifdef __x86_64__
+#define COUNTER(context) (context)->uc_mcontext.gregs[REG_RIP]
+#define RESULT(context) (context)->uc_mcontext.gregs[REG_RAX]
+static const unsigned char instruction[] = {0x0F, 0x05};
+
+static system_call call_in(const ucontext_t *context)
+{
+    const greg_t *all = context->uc_mcontext.gregs;
+    return (system_call){all[REG_RAX],
+                         {all[REG_RDI], all[REG_RSI], all[REG_RDX], all[REG_R10], all[REG_R8], all[REG_R9]}};
+}
+
+static long number_of_ended_call(const ucontext_t *context, const unsigned char *code)
+{
+    if (context->uc_mcontext.gregs[REG_RCX] != COUNTER(context)) /* the instruction leaves them equal */
+        return UNKNOWN;
+    if (code[-7] == 0xB8 && !code[-4] && !code[-3]) /* mov $number, %eax */
+        return code[-6] | code[-5] << 8;
+    return code[-4] == 0x31 && code[-3] == 0xC0 ? 0 : UNKNOWN; /* xor %eax, %eax */
+}
+
+static long make(const system_call *call)
+{
+    register long fourth __asm__("r10") = call->arguments[3], fifth __asm__("r8") = call->arguments[4],
+                         sixth __asm__("r9") = call->arguments[5];
+    long result = call->number;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(call->arguments[0]), "S"(call->arguments[1]), "d"(call->arguments[2]), "r"(fourth),
+                       "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+#else
+#define COUNTER(context) (context)->uc_mcontext.pc
+#define RESULT(context) (context)->uc_mcontext.regs[0]
+static const unsigned char instruction[] = {0x01, 0x00, 0x00, 0xD4};
+
+static system_call call_in(const ucontext_t *context)
+{
+    system_call call = {.number = (long)context->uc_mcontext.regs[8]};
+    memcpy(call.arguments, context->uc_mcontext.regs, sizeof call.arguments);
+    return call;
+}
+
+/* Only those that restart_syscall can finish. */
+static long number_of_ended_call(const ucontext_t *context, UNUSED const unsigned char *code)
+{
+    system_call call = call_in(context);
+    bool is_relative = call.number == SYS_clock_nanosleep && !(call.arguments[1] & TIMER_ABSTIME);
+    return call.number == SYS_nanosleep || is_relative ? call.number : UNKNOWN;
+}
+
+static long make(const system_call *call)
+{
+    register long number __asm__("x8") = call->number, first __asm__("x0") = call->arguments[0],
+                         second __asm__("x1") = call->arguments[1], third __asm__("x2") = call->arguments[2],
+                         fourth __asm__("x3") = call->arguments[3], fifth __asm__("x4") = call->arguments[4],
+                         sixth __asm__("x5") = call->arguments[5];
+    __asm__ volatile("svc 0"
+                     : "+r"(first)
+                     : "r"(number), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)
+                     : "memory");
+    return first;
+}
+#endif
+
+static bool keeps_its_deadline(const system_call *call)
+{
+#ifdef SYS_poll
+    if (call->number == SYS_poll)
+        return true;
+#endif
+    long operation = call->arguments[1] & FUTEX_CMD_MASK;
+    return call->number == SYS_nanosleep ||
+           (call->number == SYS_clock_nanosleep && !(call->arguments[1] & TIMER_ABSTIME)) ||
+           (call->number == SYS_futex && operation == FUTEX_WAIT && call->arguments[3]);
+}
+
+static bool moves_all_its_bytes(const system_call *call)
+{
+    return call->number == SYS_write || call->number == SYS_sendto ||
+           (call->number == SYS_recvfrom && (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL);
+}
+
+static bool is_stream(long descriptor)
+{
+    int type = SOCK_STREAM; /* as a pipe is */
+    socklen_t bytes = sizeof type;
+    getsockopt((int)descriptor, SOL_SOCKET, SO_TYPE, &type, &bytes);
+    return type == SOCK_STREAM;
+}
+
+/* False if the call was not made: the thread cannot be safe here, or one of the program's handlers has ended it. */
+__attribute__((noinline, no_sanitize("address"))) static bool make_as_wait(const system_call *call,
+                                                                           const ucontext_t *context, long *result)
+{
+    WAIT_FROM_HERE(context);
+    if (!wait_.has_begun)
+        return false;
+    unsigned handlers = wait_handlers_run;
+    uint64_t all;
+    os_mask_signals(SIG_SETMASK, (const uint64_t *)&context->uc_sigmask, &all);
+    bool is_made = handlers == wait_handlers_run;
+    /* Cancellation unwinds only from a call, and the pointer keeps this from being taken for one that cannot. */
+    long (*volatile opaque)(const system_call *) = make;
+    if (is_made)
+        *result = opaque(call);
+    os_mask_signals(SIG_SETMASK, &all, NULL);
+    return is_made;
+}
+
+void raw_wait_finish(ucontext_t *context)
+{
+    const unsigned char *code = (const unsigned char *)COUNTER(context);
+    system_call call = call_in(context);
+    long result, moved = (long)RESULT(context);
+    /* The page before may not be mapped. The one after is, if the instruction that begins here reaches it. */
+    if (code[0] == instruction[0] && code[1] == instruction[1] && memcmp(code, instruction, sizeof instruction) == 0) {
+        if (raw_wait_is_known(call.number) && make_as_wait(&call, context, &result)) {
+            RESULT(context) = result;
+            COUNTER(context) += sizeof instruction;
+        }
+        return;
+    }
+    if ((uintptr_t)code % PAGE < LONGEST_LOOK_BACK ||
+        memcmp(code - sizeof instruction, instruction, sizeof instruction) != 0)
+        return;
+    call.number = number_of_ended_call(context, code);
+    if (moved == -EINTR && raw_wait_is_known(call.number)) {
+        if (keeps_its_deadline(&call))
+            call.number = SYS_restart_syscall;
+        if (make_as_wait(&call, context, &result))
+            RESULT(context) = result;
+    } else if (moved > 0 && moves_all_its_bytes(&call) && moved < call.arguments[2] && is_stream(call.arguments[0])) {
+        call.arguments[1] += moved;
+        call.arguments[2] -= moved;
+        if (make_as_wait(&call, context, &result) && result > 0)
+            RESULT(context) = moved + result;
+    }
+}

@@ -1,0 +1,41 @@
+/* lull's two signals, and the program's view of its own.
+ *
+ * The stop signal is a real-time one, which the kernel refuses once RLIMIT_SIGPENDING is reached. The spare signal is a
+ * standard one, which it never refuses, and which it never raises itself. That also reaches threads that are not
+ * attached.
+ *
+ * While lull runs, the kernel has lull's handler for both. No attached thread blocks either, and no thread of the
+ * program's blocks the spare. What the program asks for is recorded and shown back to it, and its handler gets the
+ * signals that lull did not send. */
+#pragma once
+
+#include "safepoint/wait.h"
+
+typedef int action_setter(int number, const struct sigaction *action, struct sigaction *before);
+
+/* On failure sets the last error. */
+bool signals_claim(int stop);
+void signals_release(void);
+bool signals_is_claimed(int number);
+/* If set, runs in a thread that is not attached when the spare signal reaches it. */
+extern void (*_Atomic signals_on_unattached)(void);
+
+/* sigaction as the program sees it. `set` is libc's. */
+int signals_set_action(action_setter *set, int number, const struct sigaction *action, struct sigaction *before);
+
+/* Masks here are the kernel's: one bit for each signal, from 1. */
+HOT uint64_t *signals_bits_of(sigset_t *set)
+{
+    return set->__val;
+}
+
+/* Those that the calling thread must not block or wait for. */
+uint64_t signals_reserved(void);
+/* Those of them that it has asked to block. */
+extern __thread uint64_t signals_blocked_in_name;
+/* After a sigprocmask that left those out: records what was asked for, and completes `before`. Both may be null. */
+void signals_note_mask(int how, const uint64_t *asked, uint64_t *before);
+/* When a thread has attached or detached: brings its real mask into line. */
+void signals_settle_mask(void);
+/* The same, for the mask that a handler will return to. */
+void signals_settle_mask_in(ucontext_t *context);
