@@ -112,3 +112,13 @@ size_t heap_gap_below(const heap *heap, size_t index)
     }
     return found;
 }
+
+size_t heap_walk_committed(const heap *heap, _Atomic size_t *cursor)
+{
+    /* relaxed: this only shares out the regions. */
+    for (size_t seen = load_relaxed(*cursor);;) {
+        size_t index = heap_next_committed(heap, seen);
+        if (cas_relaxed(*cursor, &seen, index + 1))
+            return index;
+    }
+}

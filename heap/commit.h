@@ -16,6 +16,13 @@ bool heap_commit(heap *heap, size_t first, size_t end);
 size_t heap_next_committed(const heap *heap, size_t index);
 /* Where the highest gap that has a region up to `index` starts; 0 if there is none. */
 size_t heap_gap_below(const heap *heap, size_t index);
+/* For a walk that threads share: advances the cursor, and returns a committed region that no other thread gets, or one
+ * beyond the reservation. */
+size_t heap_walk_committed(const heap *heap, _Atomic size_t *cursor);
+
+/* So that a walk costs what the heap has used, and not what -Xmx allows. */
+#define FOR_EACH_COMMITTED(index, heap, end) \
+    for (size_t index = heap_next_committed(heap, 0); (index) < (end); (index) = heap_next_committed(heap, (index) + 1))
 
 static inline bool heap_is_committed(const heap *heap, size_t index)
 {

@@ -57,7 +57,7 @@ static void clear_marks_job(void *context, UNUSED unsigned worker_id)
 {
     compaction *all = context;
     heap *heap = all->heap;
-    for (size_t index; (index = add_relaxed(all->next, 1)) < load_relaxed(heap->region_end);)
+    for (size_t index; (index = heap_walk_committed(heap, &all->next)) < load_relaxed(heap->region_end);)
         if (kind_has(heap_kind(heap, index), HAS_BITMAP))
             bitmap_clear(heap->marks, heap_region_start(heap, index), heap_region_end(heap, index));
         else if (kind_has(heap_kind(heap, index), HAS_BLOCKS))
@@ -111,7 +111,7 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     mark_end(marker);
     weak_clear_with_workers(parts, all->order->worker_count);
     run(all, clear_marks_job);
-    for (size_t index = 0; index < load_relaxed(heap->region_end); index++)
+    FOR_EACH_COMMITTED (index, heap, load_relaxed(heap->region_end))
         if (heap_kind(heap, index) == REGION_LARGE)
             large_sweep_region(heap, index);
 }
@@ -284,7 +284,7 @@ static void adjust_job(void *context, UNUSED unsigned worker_id)
     adjuster self = {.heap = all->heap};
     while (roots_do_task(&all->roots, &(root_visitor){.scan.context = &self, .visit_slot = adjust_slot}))
         continue;
-    for (size_t index; (index = add_relaxed(all->next, 1)) < load_relaxed(all->heap->region_end);)
+    for (size_t index; (index = heap_walk_committed(all->heap, &all->next)) < load_relaxed(all->heap->region_end);)
         adjust_region(&self, index);
     for (unsigned i = 0; i < RING; i++)
         adjust_later(&self, NULL);

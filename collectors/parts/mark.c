@@ -2,6 +2,7 @@
 
 #include "collectors/parts/tracer.h"
 #include "collectors/parts/weak.h"
+#include "heap/commit.h"
 #include "heap/plain.h"
 
 static uintptr_t mark_one(void *context, work_stack *work, uintptr_t item)
@@ -26,7 +27,7 @@ void mark_begin(marker *marker)
     heap *heap = marker->parts->heap;
     heap->mark_epoch = ++heap->epoch;
     heap->marking = true;
-    for (size_t index = 0; index < load_relaxed(heap->region_end); index++) /* the scan of the roots counts them anew */
+    FOR_EACH_COMMITTED (index, heap, load_relaxed(heap->region_end)) /* the scan of the roots counts them anew */
         if (kind_has(heap_kind(heap, index), HAS_BITMAP))
             heap_forget_ambiguous_pins(heap, index);
     roots_list(&marker->handles, marker->parts, ROOTS_HANDLES);

@@ -1,5 +1,6 @@
 #include "collectors/parts/sweep.h"
 
+#include "heap/commit.h"
 #include "heap/holes.h"
 #include "heap/large.h"
 #include "heap/plain.h"
@@ -15,7 +16,7 @@ void region_walk_begin(region_walk *walk, heap *heap)
 
 size_t region_walk_next(region_walk *walk, region_kind *kind)
 {
-    for (size_t index; (index = add_relaxed(walk->next, 1)) < load_relaxed(walk->end);) {
+    for (size_t index; (index = heap_walk_committed(walk->heap, &walk->next)) < load_relaxed(walk->end);) {
         *kind = heap_kind_if_old(walk->heap, index, walk->epoch);
         if (*kind != REGION_FREE)
             return index;

@@ -1,6 +1,7 @@
 #include "collectors/phases/collection_set.h"
 
 #include "collectors/phases/limits.h"
+#include "heap/commit.h"
 
 /* Building the sets means reading all old objects, so without a need the gain must be this share of them. */
 enum { OLD_BYTES_PER_GAIN = 16 };
@@ -28,15 +29,19 @@ static size_t rank_regions(collector *gc, region_need need)
 {
     size_t ends[PLANNER_RANKS + 1] = {0}, starts[PLANNER_RANKS], count = 0;
     size_t regions = MIN(load_relaxed(gc->heap.region_end), gc->heap.region_count);
-    for (size_t index = 0; index < regions; index++)
-        ends[gc->heap.regions[index].rank = (uint8_t)rank_of(gc, index, need)]++;
+    /* A region keeps its rank counted from the worst, so one that is committed between the passes is left out. */
+    FOR_EACH_COMMITTED (index, &gc->heap, regions) {
+        unsigned rank = rank_of(gc, index, need);
+        ends[rank]++;
+        gc->heap.regions[index].rank = (uint8_t)(PLANNER_RANKS - rank);
+    }
     for (unsigned rank = 0; rank < PLANNER_RANKS; rank++) {
         starts[rank] = count;
         count += ends[rank];
     }
-    for (size_t index = 0; index < regions; index++)
-        if (gc->heap.regions[index].rank < PLANNER_RANKS)
-            gc->scratch[starts[gc->heap.regions[index].rank]++] = (uint32_t)index;
+    FOR_EACH_COMMITTED (index, &gc->heap, regions)
+        if (gc->heap.regions[index].rank)
+            gc->scratch[starts[PLANNER_RANKS - gc->heap.regions[index].rank]++] = (uint32_t)index;
     return count;
 }
 
