@@ -3,7 +3,9 @@
 #include "runtime/libc/exports.h"
 #include "runtime/objects/handles.h"
 #include "safepoint/signals.h"
+#include "support/memcheck.h"
 #include "support/metadata.h"
+#include "support/os_thread.h"
 
 #include <semaphore.h>
 #include <threads.h>
@@ -50,6 +52,7 @@ static bool is_joinable(void)
 static bool may_name_object(uintptr_t value)
 {
     VISIT(gc);
+    value = memcheck_defined(value);
     return gc && (heap_contains(&gc->heap, value) || direct_table_may_hold(&gc->direct, value));
 }
 
@@ -208,7 +211,7 @@ int lull_thread_create(pthread_t *thread, const pthread_attr_t *attributes, void
         return EAGAIN;
     pthread_attr_t defaults;
     pthread_attr_init(&defaults);
-    pthread_attr_setstacksize(&defaults, runtime_collector()->options.stack_bytes);
+    pthread_attr_setstacksize(&defaults, runtime_collector()->options.stack_bytes + os_thread_local_bytes());
     launch order = {.routine = {start, argument}, .thread = thread, .attributes = attributes ? attributes : &defaults};
     safe_call(self, create_and_await, &order);
     pthread_attr_destroy(&defaults);

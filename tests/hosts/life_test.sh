@@ -39,4 +39,5 @@ check "a closed log is opened again" prints "" daemon reopen
 check "or warns once" prints "lull: warning: ${line}has closed the log$line" daemon cannot_reopen
 check "and never by a number" prints "lull: warning: ${line}has closed the log$line" daemon by_number
 check "rotation that fails warns once" prints "lull: warning: could not rotate$line" daemon rotation
+check "thread-local storage comes on top of -Xss" prints "" daemon large_tls
 check "and still finds the program's mistakes" fails_with "uninitialised" memcheck ./valgrind mistake
