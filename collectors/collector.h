@@ -66,3 +66,9 @@ static inline size_t collector_inflow(const collector *gc)
 {
     return load_relaxed(gc->counters.promoted_bytes) + load_relaxed(gc->counters.born_old_bytes);
 }
+
+/* Without the large objects that the next young pause will probably free. */
+static inline size_t collector_lasting_bytes(const collector *gc)
+{
+    return less_or_zero(heap_tenured_bytes(&gc->heap), young_large_new_bytes(&gc->heap));
+}

@@ -1,6 +1,7 @@
 #include "heap/heap.h"
 
 #include "heap/commit.h"
+#include "heap/young_large.h"
 
 #include <string.h>
 
@@ -32,6 +33,8 @@ static void carve_tables(heap *heap)
     heap->old_since = carve(heap, regions * sizeof *heap->old_since);
     heap->regions = carve(heap, regions * sizeof *heap->regions);
     heap->large_pages = carve(heap, pages / 8);
+    heap->too_long_in_group = carve(heap, (regions / 64 + 1) * sizeof *heap->too_long_in_group);
+    heap->young_large = carve(heap, sizeof *heap->young_large);
     heap->free.words = carve(heap, regions / 8 + WORD);
     heap->scanned.words = carve(heap, regions / 8 + WORD);
     heap->backed.words = carve(heap, regions / 8 + WORD);

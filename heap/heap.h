@@ -40,6 +40,7 @@ typedef struct region {
     _Atomic size_t remembered_count;
     uintptr_t *remembered_set;
     uint32_t destinations[4]; /* in a compaction */
+    uint32_t too_long; /* see heap/run_search.h */
     uint32_t lender;          /* of a large region in the second half, or NO_LENDER */
 } region;
 
@@ -72,6 +73,8 @@ typedef struct heap {
     uint32_t *block_offsets; /* for each young page, how far back a header is */
     _Atomic uint32_t *runs;  /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
     uint64_t *large_pages;   /* a bit for each page in such a run */
+    uint32_t *too_long_in_group;
+    struct young_large *young_large;
     region_set free, old_with_holes, fixed_with_holes;
     region_set scanned;         /* those that have held an object of lull_malloc's since they were last free */
     region_set backed, touched; /* hints: those that may have memory behind them, and those that have all of it */

@@ -1,10 +1,9 @@
 #include "heap/large.h"
 
 #include "heap/commit.h"
+#include "heap/run_search.h"
 
 #include <string.h>
-
-#define NO_PAGE SIZE_MAX
 
 static size_t page_of(const heap *heap, uintptr_t address)
 {
@@ -26,35 +25,14 @@ static uintptr_t object_at_page(const heap *heap, size_t page)
     return heap->start + page * PAGE + sizeof(large_prefix);
 }
 
-/* The highest run of `count` pages in [low, high) that lie unused in large regions, or in free ones if allowed. */
-static size_t find_run(const heap *heap, size_t count, size_t low, size_t high, bool use_free)
-{
-    size_t run_end = high;
-    for (size_t page = high; page > low;) {
-        size_t word = (page - 1) / 64;
-        region_kind kind = heap_kind(heap, region_of_page(heap, page - 1));
-        uint64_t used =
-            kind == REGION_LARGE || (use_free && kind == REGION_FREE) ? heap->large_pages[word] : UINT64_MAX;
-        used <<= 63 - (page - 1) % 64;
-        size_t left = page - word * 64, unused = used ? (size_t)__builtin_clzll(used) : left;
-        page -= unused;
-        if (run_end - MAX(page, low) >= count)
-            return run_end - count;
-        if (used) {
-            used = ~(used << unused);
-            page -= used ? (size_t)__builtin_clzll(used) : 64;
-            run_end = page;
-        }
-    }
-    return NO_PAGE;
-}
-
 static void set_page_bits(heap *heap, size_t first, size_t count, bool used)
 {
     for (size_t page = first; page < first + count; page++) {
         uint64_t *word = &heap->large_pages[page / 64], bit = (uint64_t)1 << page % 64;
         *word = used ? *word | bit : *word & ~bit;
     }
+    for (size_t index = region_of_page(heap, first); !used && index <= region_of_page(heap, first + count - 1); index++)
+        run_search_forget(heap, index);
 }
 
 static void publish_run(heap *heap, size_t first, size_t count, bool used)
@@ -73,6 +51,7 @@ static bool take_region(heap *heap, size_t index)
 {
     if (heap_kind(heap, index) == REGION_LARGE)
         return true;
+    run_search_forget(heap, index);
     if (index < heap->region_count)
         return heap_claim_region(heap, index, REGION_LARGE);
     size_t lender = heap_take_region(heap, 0, REGION_LENT);
@@ -127,7 +106,7 @@ static bool commit_run(heap *heap, size_t first, size_t count)
 static size_t take_run_between(heap *heap, size_t count, size_t low, size_t high)
 {
     /* A failed take means that another thread got a region first; the next search sees that. */
-    for (size_t first; (first = find_run(heap, count, low, high, true)) != NO_PAGE;) {
+    for (size_t first; (first = run_search(heap, count, low, high, true)) != NO_PAGE;) {
         if (!commit_run(heap, first, count)) /* a lower run may be committed already */
             high = heap_gap_below(heap, region_of_page(heap, first + count - 1)) * (heap->region_bytes / PAGE);
         else if (take_regions(heap, first, count))
@@ -153,7 +132,7 @@ static size_t take_run(heap *heap, size_t count, unsigned node, large_reach reac
         return NO_PAGE;
     /* Garbage stays in the top part, so that pins among it cannot break up what the last resort needs. */
     bool is_long = count > half / 4;
-    first = find_run(heap, count, reach == LARGE_LAST_RESORT || is_long ? half : half + half / 2, 2 * half, true);
+    first = run_search(heap, count, reach == LARGE_LAST_RESORT || is_long ? half : half + half / 2, 2 * half, true);
     return first != NO_PAGE && commit_run(heap, first, count) && take_regions(heap, first, count) ? first : NO_PAGE;
 }
 
@@ -203,24 +182,36 @@ uintptr_t large_next_object(const heap *heap, uintptr_t from, uintptr_t to)
     return 0;
 }
 
+static void free_object(heap *heap, uintptr_t object)
+{
+    size_t first = page_of(heap, object), count = pages_of(object);
+    publish_run(heap, first, count, false);
+    set_page_bits(heap, first, count, false);
+    heap_poison(heap, object, prefix_of(object)->bytes);
+    if (header_of(object) == PLAIN_HEADER)
+        sub_relaxed(heap->plain.scanned_bytes, count * PAGE);
+    sub_relaxed(heap->large_bytes, count * PAGE);
+    free_empty_regions(heap, first, count);
+}
+
+void large_free(heap *heap, uintptr_t object)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    pthread_mutex_lock(&heap->large_lock);
+    free_object(heap, object);
+    pthread_mutex_unlock(&heap->large_lock);
+}
+
 size_t large_sweep_region(heap *heap, size_t index)
 {
     ASSERT_IN(IN_SLICE | WORLD_STOPPED);
     size_t live = 0;
     pthread_mutex_lock(&heap->large_lock);
     FOR_EACH_LARGE_OBJECT (object, heap, heap_region_start(heap, index), heap_region_end(heap, index)) {
-        size_t first = page_of(heap, object), count = pages_of(object);
-        if (is_allocated(heap, object)) {
-            live += count * PAGE;
-            continue;
-        }
-        publish_run(heap, first, count, false);
-        set_page_bits(heap, first, count, false);
-        heap_poison(heap, object, prefix_of(object)->bytes);
-        if (header_of(object) == PLAIN_HEADER)
-            sub_relaxed(heap->plain.scanned_bytes, count * PAGE);
-        sub_relaxed(heap->large_bytes, count * PAGE);
-        free_empty_regions(heap, first, count);
+        if (!is_allocated(heap, object))
+            free_object(heap, object);
+        else if (!load_relaxed(prefix_of(object)->young))
+            live += pages_of(object) * PAGE;
     }
     pthread_mutex_unlock(&heap->large_lock);
     return live;
@@ -301,7 +292,7 @@ void large_plan_moves(heap *heap)
         if (first < half)
             ceiling = MIN(ceiling, half);
         set_page_bits(heap, first, count, false);
-        size_t destination = find_run(heap, count, first, MAX(ceiling, first + count), false);
+        size_t destination = run_search(heap, count, first, MAX(ceiling, first + count), false);
         set_page_bits(heap, destination, count, true);
         prefix_of(object)->destination = destination == first ? 0 : object_at_page(heap, destination);
         ceiling = destination; /* keeps the order, so that each move overwrites only what has moved already */

@@ -1,7 +1,7 @@
 /* Large objects, each on a run of pages. They are taken from the top of the heap, and small regions from the bottom.
  *
- * The large lock guards the page bits. Sweepers and no-safepoint sections hold it; no pause takes it unless both have
- * gone. Others find a run through `runs`, which is published after the run's prefix. */
+ * The large lock guards the page bits. Sweepers, no-safepoint sections and pauses hold it, and wait for nothing
+ * meanwhile. Others find a run through `runs`, which is published after the run's prefix. */
 #pragma once
 
 #include "heap/heap.h"
@@ -27,6 +27,8 @@ uintptr_t large_next_object(const heap *heap, uintptr_t from, uintptr_t to);
 #define FOR_EACH_LARGE_OBJECT(object, heap, from, to) \
     for (uintptr_t object = large_next_object(heap, from, to); object; (object) = large_next_object(heap, object, to))
 
+/* For a young one that has died. */
+void large_free(heap *heap, uintptr_t object);
 /* Frees the dead objects that start in the region. Returns the bytes of those that live. */
 size_t large_sweep_region(heap *heap, size_t index);
 

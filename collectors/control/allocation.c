@@ -59,11 +59,16 @@ static allocation_outcome allocate_young(collector *gc, allocation *wanted, size
     return ALLOCATED;
 }
 
+static void count_outside_eden(collector *gc, allocation *wanted, size_t bytes)
+{
+    add_relaxed(wanted->thread->allocated_bytes, bytes);
+    add_relaxed(gc->heap.nodes[heap_region_of(&gc->heap, wanted->object)->node].allocated_bytes, bytes);
+}
+
 static void count_born_old(collector *gc, allocation *wanted, size_t bytes)
 {
     add_relaxed(gc->counters.born_old_bytes, bytes);
-    add_relaxed(wanted->thread->allocated_bytes, bytes);
-    add_relaxed(gc->heap.nodes[heap_region_of(&gc->heap, wanted->object)->node].allocated_bytes, bytes);
+    count_outside_eden(gc, wanted, bytes);
 }
 
 static allocation_outcome allocate_old(collector *gc, allocation *wanted, size_t bytes, space space, bool may_overflow)
@@ -116,6 +121,19 @@ static void note_scanned(heap *heap, uintptr_t object, size_t bytes)
         region_set_add(heap->scanned, index);
 }
 
+static bool is_born_young(const collector *gc, const allocation *wanted)
+{
+    return wanted->space == SPACE_YOUNG && !load_relaxed(gc->typed_objects_stay);
+}
+
+/* Whether it would take room that earlier ones are waiting for. */
+static bool jumps_the_queue(const collector *gc, const allocation *wanted)
+{
+    size_t position = wanted->turn ? wanted->turn - wanted->bytes : load_relaxed(gc->cycle.queued_bytes);
+    size_t ahead = less_or_zero(position, load_relaxed(gc->cycle.served_bytes));
+    return ahead && heap_free_bytes(&gc->heap) < ahead + wanted->bytes;
+}
+
 static allocation_outcome allocate_large(collector *gc, allocation *wanted, large_reach reach)
 {
     wanted->object = large_allocate(&gc->heap, wanted->bytes, topology_current_node(&gc->machine), reach);
@@ -127,8 +145,12 @@ static allocation_outcome allocate_large(collector *gc, allocation *wanted, larg
         note_scanned(&gc->heap, wanted->object, bytes);
     if (wanted->space == SPACE_PERMANENT)
         add_relaxed(gc->heap.large_permanent_bytes, bytes);
-    add_relaxed(gc->cycle.large_bytes_wanted, bytes);
-    count_born_old(gc, wanted, bytes);
+    if (is_born_young(gc, wanted) && young_large_add(&gc->heap, wanted->object)) {
+        count_outside_eden(gc, wanted, bytes);
+    } else {
+        add_relaxed(gc->cycle.large_bytes_wanted, bytes);
+        count_born_old(gc, wanted, bytes);
+    }
     return ALLOCATED;
 }
 
@@ -153,15 +175,19 @@ allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_r
             return outcome;
         return allocate_old(gc, wanted, bytes, SPACE_OLD, may_overflow);
     }
+    size_t budget = load_relaxed(gc->limits.large_budget);
+    bool may_die_young = allocation_is_large(wanted) && is_born_young(gc, wanted);
+    if (!last_resort && may_die_young && wanted->claim == CLAIM_NOTHING && young_large_are_due(&gc->heap, bytes, budget))
+        return EDEN_IS_FULL;
     if (!last_resort && !wanted->attended &&
-        heap_tenured_bytes(&gc->heap) + bytes > load_relaxed(gc->limits.old_trigger_bytes))
+        collector_lasting_bytes(gc) + (may_die_young && bytes <= budget ? 0 : bytes) > load_relaxed(gc->limits.old_trigger_bytes))
         return OLD_NEEDS_ATTENTION;
     /* Borrowing costs page faults, but far less than waiting for a cycle. */
     large_reach reach = last_resort || wanted->had_young_pause ? LARGE_BORROWING : LARGE_FIRST_HALF;
     if (may_overflow)
         reach = wanted->is_last_try ? LARGE_LAST_RESORT : LARGE_OVERFLOWING;
     if (allocation_is_large(wanted))
-        return allocate_large(gc, wanted, reach);
+        return !last_resort && jumps_the_queue(gc, wanted) ? NO_ROOM : allocate_large(gc, wanted, reach);
     if (space == SPACE_PLAIN)
         return allocate_plain(gc, wanted, may_overflow);
     allocation_outcome outcome = allocate_old(gc, wanted, bytes, space, may_overflow);

@@ -22,6 +22,7 @@ typedef struct allocation {
 
     allocation_outcome outcome;
     uint64_t epoch_seen;
+    size_t turn; /* 0, or where its bytes end in the queue of those that wait for room */
     uint64_t last_cycle; /* the last one that it will wait for; 0 until it has had to */
     /* After waiting through another's pause it gets a TLAB even if eden is full again. After leading one it gets a long
      * TLAB, because it is likely to lead the next too. */
@@ -33,6 +34,14 @@ typedef struct allocation {
 static inline bool allocation_is_large(const allocation *wanted)
 {
     return wanted->bytes > (wanted->space == SPACE_PLAIN ? PLAIN_LARGEST : MAX_SMALL_BYTES);
+}
+
+/* When it has its object, or has failed. */
+static inline void allocation_leave_queue(allocation *wanted)
+{
+    if (wanted->turn)
+        add_relaxed(wanted->gc->cycle.served_bytes, wanted->bytes);
+    wanted->turn = 0;
 }
 
 /* The last resort ignores every limit but -Xmx. */

@@ -25,7 +25,7 @@ static bool lock_unless_renewed(collector *gc, uint64_t epoch_seen)
 
 static bool cycle_is_due(const collector *gc, size_t coming_bytes)
 {
-    return heap_tenured_bytes(&gc->heap) + coming_bytes >= gc->ergonomics.limits.cycle_start_bytes;
+    return collector_lasting_bytes(gc) + coming_bytes >= gc->ergonomics.limits.cycle_start_bytes;
 }
 
 static bool old_can_take(collector *gc, size_t young_bytes, size_t born_old_bytes)
@@ -109,7 +109,7 @@ static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
     if (!waiting->had_young_pause) {
         waiting->had_young_pause = true;
         /* With no budget, eden has no room for its survivors either. */
-        return load_relaxed(gc->young.eden_bytes) && load_relaxed(gc->limits.eden_budget)
+        return (load_relaxed(gc->young.eden_bytes) && load_relaxed(gc->limits.eden_budget)) || young_large_exist(&gc->heap)
                    ? allocation_collect_young(gc, reason, waiting, false)
                    : PAUSE_DONE;
     }
@@ -125,6 +125,8 @@ static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
                 store_relaxed(gc->cycle.large_bytes_wanted,
                               MAX(load_relaxed(gc->cycle.large_bytes_wanted), is_large ? waiting->bytes : 0));
             }
+            if (is_large && !waiting->turn)
+                waiting->turn = add_relaxed(gc->cycle.queued_bytes, waiting->bytes) + waiting->bytes;
             *stalls = phase_is_concurrent(collector_phase(gc));
             return *stalls ? PAUSE_DONE : pause_young(gc, reason, true);
         }

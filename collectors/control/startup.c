@@ -149,6 +149,7 @@ void collector_forget_threads(collector *gc)
 {
     gc->workers.threads.count = gc->concurrent_threads.count = gc->service_thread.count = 0;
     store_relaxed(gc->workers.threads_named, 0);
+    store_relaxed(gc->cycle.served_bytes, load_relaxed(gc->cycle.queued_bytes));
     store_relaxed(gc->lacks_threads, true);
     plain_mode_after_fork(gc);
 }

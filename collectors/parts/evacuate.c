@@ -67,6 +67,8 @@ static void note_old_target(copier *self, uintptr_t *slot, uintptr_t reference, 
 {
     if (kind == REGION_CANDIDATE && slot_is_old)
         remembered_set_add(self->heap, slot, reference);
+    if (kind == REGION_LARGE && young_large_exist(self->heap))
+        young_large_reach(self->heap, reference, slot_is_old ? slot : NULL);
     const satb_queue *queue = &self->whole->parts->barrier->satb;
     if (self->greys)
         chunk_add(queue->pool, &self->grey, queue->grey, reference);
@@ -86,7 +88,7 @@ HOT void scan_slot(void *context, uintptr_t *slot)
     region_kind kind = kind_of(self, reference);
     if (kind_has(kind, IS_EVACUATING))
         work_push(&self->work, (uintptr_t)slot | scan->tag);
-    else if (UNLIKELY(kind == REGION_CANDIDATE || (scan->greys && kind_has(kind, IS_TENURED))))
+    else if (UNLIKELY(kind == REGION_CANDIDATE || kind == REGION_LARGE || (scan->greys && kind_has(kind, IS_TENURED))))
         note_old_target(self, slot, reference, kind, scan->tag);
 }
 
@@ -336,6 +338,8 @@ static void scan_remembered(copier *self, const uintptr_t *entries, size_t count
             work_push(&self->work, (uintptr_t)slot | SLOT_IS_OLD);
         else if (kind == REGION_CANDIDATE && !stamped)
             remembered_set_add(self->heap, slot, reference);
+        else if (kind == REGION_LARGE && !stamped)
+            young_large_reach(self->heap, reference, slot);
     }
 }
 

@@ -14,6 +14,9 @@ typedef struct scavenge_order {
     bool has_candidates;         /* whose sets need the slots of whatever becomes old */
     const uint32_t *old_regions; /* candidates */
     size_t old_region_count;
+    young_large_freedom large_freedom;
+    bool large_are_due;
+    unsigned most_large_pauses;
 } scavenge_order;
 
 /* All fields are counts, so that workers' tallies can be added word by word. */

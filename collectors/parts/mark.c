@@ -25,6 +25,7 @@ static bool find_work(marker *marker, tracer *self)
 void mark_begin(marker *marker)
 {
     heap *heap = marker->parts->heap;
+    young_large_tenure_all(heap);
     heap->mark_epoch = ++heap->epoch;
     heap->marking = true;
     FOR_EACH_COMMITTED (index, heap, load_relaxed(heap->region_end)) /* the scan of the roots counts them anew */

@@ -13,7 +13,7 @@ enum { LONG_HELD_AGE = 2 };
 
 typedef struct pinning {
     heap *heap;
-    bool starts_marking;
+    const scavenge_order *order;
     work_stack pinned, grey;
 } pinning;
 
@@ -22,7 +22,9 @@ static void pin(void *context, uintptr_t object)
     pinning *roots = context;
     region_kind kind = heap_kind_of(roots->heap, object);
     if (!kind_has(kind, IS_EVACUATING)) {
-        work_push(&roots->grey, object);
+        young_large_reach(roots->heap, object, NULL);
+        if (roots->order->greys)
+            work_push(&roots->grey, object);
         return;
     }
     uint64_t header = header_of(object);
@@ -43,7 +45,7 @@ static void pin_ambiguous(void *context, uintptr_t object)
     uint64_t header = heap_has(heap, object, IS_EVACUATING) ? header_of(object) : 0;
     if (header
             ? !(header & HEADER_RETAINED) && (!heap_has(heap, object, IS_YOUNG) || header_age(header) >= LONG_HELD_AGE)
-            : roots->starts_marking)
+            : roots->order->starts_marking)
         heap_count_ambiguous_pin(heap, object);
     pin(context, object);
 }
@@ -51,16 +53,18 @@ static void pin_ambiguous(void *context, uintptr_t object)
 static size_t pin_roots(evacuation *whole, bool evacuates)
 {
     const parts *parts = whole->parts;
-    pinning roots = {.heap = parts->heap, .starts_marking = whole->order->starts_marking};
+    pinning roots = {.heap = parts->heap, .order = whole->order};
     work_open(&roots.pinned, parts->pool, &whole->pinned);
     work_open(&roots.grey, parts->pool, parts->barrier->satb.grey);
-    unsigned properties = whole->order->greys ? HOLDS_OBJECTS : IS_EVACUATING;
+    bool has_large = young_large_exist(parts->heap);
+    unsigned collected = IS_EVACUATING | (has_large ? IS_LARGE : 0);
+    unsigned properties = whole->order->greys ? HOLDS_OBJECTS : collected;
     size_t words =
         roots_visit(parts, ROOTS_YOUNG_PINS | ROOTS_AMBIGUOUS,
                     (root_visitor){roots_scan(parts, properties, pin_ambiguous, &roots), .visit_pinned = pin});
-    if (evacuates)
+    if (evacuates || has_large)
         words += roots_visit(parts, ROOTS_TRACKED,
-                             (root_visitor){.scan = roots_scan(parts, IS_EVACUATING, pin_ambiguous, &roots)});
+                             (root_visitor){.scan = roots_scan(parts, collected, pin_ambiguous, &roots)});
     work_close(&roots.pinned);
     work_close(&roots.grey);
     return words;
@@ -180,7 +184,9 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
         promoted_in_place = load_relaxed(all.bytes);
         add_relaxed(heap->old_bytes, promoted_in_place);
         count = 0;
+        result.tenured_large_bytes = young_large_tenure_all(heap);
     } else {
+        young_large_begin_pause(heap);
         stack_words = pin_roots(&whole, count != 0);
     }
     result.roots_time = os_lap(&clock);
@@ -188,11 +194,15 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
     workers_run(parts->workers, order->worker_count, order->wakes_workers, evacuate_job, &whole);
     result.workers_used = parts->workers->workers_used;
     remembered_add_distinct(&parts->barrier->log, &whole.to_retained);
+    result.tenured_large_bytes +=
+        young_large_judge(heap, order->large_freedom, order->large_are_due, order->most_large_pauses);
     size_t weak_entries = weak_after_evacuation(parts);
     result.copy_time = os_lap(&clock);
 
     for (size_t i = 0; i < count; i++)
         promoted_in_place += finish_region(parts, scratch[i]);
+    if (young_large_free_dead(heap))
+        remembered_drop_dead(&parts->barrier->log, heap);
     scavenge_tally *tally = &result.tally;
     memcpy(tally, (const void *)whole.tally, sizeof *tally);
     size_t survivor_bytes = 0;

@@ -15,6 +15,7 @@
 
 typedef struct scavenge_result {
     scavenge_tally tally;
+    size_t tenured_large_bytes;
     unsigned workers_used;
     uint64_t roots_time, copy_time, finish_time;
 } scavenge_result;

@@ -18,6 +18,7 @@ typedef struct cycle {
     _Atomic uint64_t mark_time;
     /* What mutators tell it. */
     _Atomic size_t large_bytes_wanted; /* allocated or asked for since the last choice of candidates */
+    _Atomic size_t queued_bytes, served_bytes; /* totals of the large allocations that have had to wait */
     _Atomic bool urgent;               /* an allocation is waiting */
     _Atomic size_t backlog;            /* SATB buffers that marking has yet to catch up with */
 } cycle;
@@ -25,7 +26,7 @@ typedef struct cycle {
 /* collectors/phases/limits.c writes it. collectors/policy/ergonomics.h explains the fields. */
 typedef struct published_limits {
     _Atomic uint64_t epoch, target; /* the first counts publications */
-    _Atomic size_t capacity, survivor_capacity, eden_budget, old_trigger_bytes, live_bytes;
+    _Atomic size_t capacity, survivor_capacity, eden_budget, large_budget, old_trigger_bytes, live_bytes;
     _Atomic unsigned tenuring_threshold;
     _Atomic bool starved, promotes_whole;
     _Atomic double promotion_share;

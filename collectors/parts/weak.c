@@ -15,8 +15,11 @@ static bool follow(const parts *parts, weak_entry *entry, uintptr_t *slot)
             weak_table_clear_slot(parts->weak, entry, slot);
             return false;
         }
+    } else if (young_large_is_dying(parts->heap, reference)) {
+        weak_table_clear_slot(parts->weak, entry, slot);
+        return false;
     }
-    return heap_has(parts->heap, reference, IS_YOUNG);
+    return heap_has(parts->heap, reference, IS_YOUNG) || young_large_entry_of(parts->heap, reference);
 }
 
 static bool follow_entry(const parts *parts, weak_entry *entry, chunk **satb_buffer)

@@ -31,6 +31,7 @@ void limits_publish(collector *gc)
     store_relaxed(to->capacity, from->limits.capacity);
     store_relaxed(to->survivor_capacity, from->limits.survivor_capacity);
     store_relaxed(to->eden_budget, from->limits.eden_budget);
+    store_relaxed(to->large_budget, from->limits.large_budget);
     store_relaxed(to->old_trigger_bytes, from->limits.old_trigger_bytes);
     store_relaxed(to->live_bytes, from->live_bytes);
     store_relaxed(to->tenuring_threshold, from->limits.tenuring_threshold);

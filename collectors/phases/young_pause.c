@@ -7,6 +7,8 @@
 #include "collectors/phases/limits.h"
 #include "collectors/phases/plain_mode.h"
 
+#include <limits.h>
+
 /* Predicted work for which it pays to share with a spinning thread, and to wake a sleeping one. */
 #define WORK_PER_WORKER (40 * MICROSECOND)
 #define WORK_TO_WAKE (300 * MICROSECOND)
@@ -42,7 +44,10 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
     scavenge_order order = {.tenuring_threshold = policy->limits.tenuring_threshold,
                             .survivor_capacity = policy->limits.survivor_capacity,
                             .starts_marking = starts_marking,
-                            .has_candidates = phase_has_candidates(heap->phase)};
+                            .has_candidates = phase_has_candidates(heap->phase),
+        .large_freedom = heap->phase == PHASE_IDLE ? FREE_ALL : heap->phase == PHASE_MARKING || heap->phase == PHASE_REBUILDING ? FREE_FRESH_BYTES : FREE_BYTES,
+        .large_are_due = young_large_are_due(&gc->heap, 0, policy->limits.large_budget / 2),
+        .most_large_pauses = gc->options.max_tenuring_threshold_given ? (unsigned)gc->options.max_tenuring_threshold : UINT_MAX};
     report->predicted = planner_predict_young(&policy->planner, young_bytes, (double)heap->logged_slots);
     bool stays = load_relaxed(gc->typed_objects_stay);
     if (heap->phase == PHASE_MIXING && !stays)
@@ -67,6 +72,8 @@ static void learn(collector *gc, young_report *report, const pause_record *recor
     add_relaxed(*(report->order.old_region_count ? &counters->mixed_pauses : &counters->young_pauses), 1);
     add_relaxed(counters->copied_bytes, tally->young_bytes + tally->old_bytes);
     add_relaxed(counters->promoted_bytes, tally->promoted_bytes);
+    add_relaxed(counters->born_old_bytes, report->result.tenured_large_bytes);
+    add_relaxed(gc->cycle.large_bytes_wanted, report->result.tenured_large_bytes);
     add_relaxed(counters->evacuation_failures, tally->failed_objects != 0);
 
     size_t young_bytes = sample_young_bytes(&report->before);

@@ -6,6 +6,8 @@
 #define SMALLEST_EDEN (64 * KIB)   /* with less room than this, the heap counts as full */
 #define SMALLEST_YOUNG (256 * KIB) /* no policy asks for less */
 #define SMALLEST_HEAP (4 * MIB)    /* that shrinking leaves */
+#define SMALLEST_LARGE_BUDGET (8 * MIB)
+#define LARGE_BYTES_PER_PAUSED_NANOSECOND 100 /* ten times what can be cleared in that time */
 #define STRESS_EDEN (48 * KIB)
 #define LARGEST_YOUNG_SHARE 0.6
 #define SAFE_SHARE_OF_ROOM 0.4 /* the survivors need room too */
@@ -172,6 +174,10 @@ static void renew(ergonomics *self, const heap_sample *heap, bool after_full_pau
     size_t slots =
         self->plan->plans_pauses ? (size_t)planner_slot_limit(&self->planner, ergonomics_goal(self)) : SIZE_MAX;
     limits->log_slots = heap->logged_slots + MAX(MIN(slots, limits->capacity / 64 / SLOT_BYTES), SHORTEST_LOG);
+
+    /* Little, so that their memory is used again while it is in the cache, unless pauses are long. */
+    size_t worth_a_pause = (size_t)(self->overhead.young_pause.value * LARGE_BYTES_PER_PAUSED_NANOSECOND);
+    limits->large_budget = MIN(MAX(worth_a_pause, SMALLEST_LARGE_BUDGET), limits->capacity / 8);
 
     limits->cycle_start_bytes = cycle_start(self, heap, eden);
     size_t trigger = self->plan->has_generations ? ergonomics_old_capacity(self) : SIZE_MAX;

@@ -68,6 +68,8 @@ void *runtime_allocate(uint64_t header, size_t bytes, space space)
         SCHEDULE_POINT(ALLOCATED);
         if (wanted.outcome != ALLOCATED)
             safe_call(self, allocation_make_room, &wanted);
+        if (wanted.object || wanted.is_out_of_memory)
+            allocation_leave_queue(&wanted);
         if (wanted.is_out_of_memory && !shortage_ask_for_help(LULL_SHORTAGE_HEAP, bytes, &tries))
             return shortage_fail(LULL_SHORTAGE_HEAP, bytes,
                                  "a full collection found no room, so keep less alive or raise -Xmx");

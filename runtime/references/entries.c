@@ -29,7 +29,7 @@ void entries_unlock(collector *gc, mutator *self)
 static bool set_weak_slot(collector *gc, mutator *self, uintptr_t *slot, const void *object)
 {
     slot_store(slot, (uintptr_t)object);
-    if (heap_has(&gc->heap, (uintptr_t)object, IS_YOUNG))
+    if (heap_has(&gc->heap, (uintptr_t)object, IS_YOUNG) || young_large_entry_of(&gc->heap, (uintptr_t)object))
         return true;
     barrier_record(&gc->barrier, self, slot, 0, (uintptr_t)object);
     return false;
