@@ -37,7 +37,7 @@ HOT void barrier_record(barrier *barrier, mutator *self, const uintptr_t *slot, 
         self->has_filled_buffer = true;
     barrier_shade(barrier, self, after);
     /* A slot that pointed to a young object is in the log already. */
-    if ((heap_has(heap, after, IS_REMEMBERED) || young_large_entry_of(heap, after)) && !heap_has(heap, before, IS_YOUNG) &&
-        remembered_add(&barrier->log, &self->remembered, slot))
+    if ((heap_has(heap, after, IS_REMEMBERED) || young_large_entry_of(heap, after)) &&
+        !heap_has(heap, before, IS_YOUNG) && remembered_add(&barrier->log, &self->remembered, slot))
         self->has_filled_buffer = true;
 }

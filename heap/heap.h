@@ -40,7 +40,7 @@ typedef struct region {
     _Atomic size_t remembered_count;
     uintptr_t *remembered_set;
     uint32_t destinations[4]; /* in a compaction */
-    uint32_t too_long; /* see heap/run_search.h */
+    uint32_t too_long;        /* see heap/run_search.h */
     uint32_t lender;          /* of a large region in the second half, or NO_LENDER */
 } region;
 

@@ -52,7 +52,7 @@ typedef struct large_prefix {
     _Atomic uint64_t marked; /* the epoch in which it was born or last marked */
     bool fixed;
     _Atomic uint16_t young; /* its place in heap/young_large.h's table; 0 once it is old */
-    uint32_t inset; /* of an aligned plain object: how far into it the program's bytes start */
+    uint32_t inset;         /* of an aligned plain object: how far into it the program's bytes start */
     uint64_t header;
 } large_prefix;
 

@@ -38,7 +38,8 @@ static size_t search_region(heap *heap, size_t index, size_t count, size_t low, 
     if (kind != REGION_FREE && !(kind == REGION_LARGE && may_fit(*too_long, count)))
         return NO_PAGE;
     size_t pages = heap->region_bytes / PAGE;
-    size_t from = less_or_zero(index * pages + 1, count), to = MIN((index + 1) * pages + count - 1, heap->max_bytes / PAGE);
+    size_t from = less_or_zero(index * pages + 1, count),
+           to = MIN((index + 1) * pages + count - 1, heap->max_bytes / PAGE);
     size_t first = search_pages(heap, count, MAX(from, low), MIN(to, high), true);
     if (first == NO_PAGE && from >= low && to <= high)
         *too_long = (uint32_t)count;

@@ -177,10 +177,12 @@ allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_r
     }
     size_t budget = load_relaxed(gc->limits.large_budget);
     bool may_die_young = allocation_is_large(wanted) && is_born_young(gc, wanted);
-    if (!last_resort && may_die_young && wanted->claim == CLAIM_NOTHING && young_large_are_due(&gc->heap, bytes, budget))
+    if (!last_resort && may_die_young && wanted->claim == CLAIM_NOTHING &&
+        young_large_are_due(&gc->heap, bytes, budget))
         return EDEN_IS_FULL;
     if (!last_resort && !wanted->attended &&
-        collector_lasting_bytes(gc) + (may_die_young && bytes <= budget ? 0 : bytes) > load_relaxed(gc->limits.old_trigger_bytes))
+        collector_lasting_bytes(gc) + (may_die_young && bytes <= budget ? 0 : bytes) >
+            load_relaxed(gc->limits.old_trigger_bytes))
         return OLD_NEEDS_ATTENTION;
     /* Borrowing costs page faults, but far less than waiting for a cycle. */
     large_reach reach = last_resort || wanted->had_young_pause ? LARGE_BORROWING : LARGE_FIRST_HALF;

@@ -17,12 +17,12 @@ typedef struct allocation {
     uint64_t header; /* without a size */
     size_t bytes;
     space space;
-    uintptr_t object; /* a large one is not cleared yet, and has no header of its own */
+    uintptr_t object;   /* a large one is not cleared yet, and has no header of its own */
     size_t taken_bytes; /* for a large object, or for a plain one with the slots claimed beside it; else 0 */
 
     allocation_outcome outcome;
     uint64_t epoch_seen;
-    size_t turn; /* 0, or where its bytes end in the queue of those that wait for room */
+    size_t turn;         /* 0, or where its bytes end in the queue of those that wait for room */
     uint64_t last_cycle; /* the last one that it will wait for; 0 until it has had to */
     /* After waiting through another's pause it gets a TLAB even if eden is full again. After leading one it gets a long
      * TLAB, because it is likely to lead the next too. */

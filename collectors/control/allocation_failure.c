@@ -109,7 +109,8 @@ static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
     if (!waiting->had_young_pause) {
         waiting->had_young_pause = true;
         /* With no budget, eden has no room for its survivors either. */
-        return (load_relaxed(gc->young.eden_bytes) && load_relaxed(gc->limits.eden_budget)) || young_large_exist(&gc->heap)
+        return (load_relaxed(gc->young.eden_bytes) && load_relaxed(gc->limits.eden_budget)) ||
+                       young_large_exist(&gc->heap)
                    ? allocation_collect_young(gc, reason, waiting, false)
                    : PAUSE_DONE;
     }

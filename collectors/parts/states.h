@@ -17,10 +17,10 @@ typedef struct cycle {
     _Atomic size_t inflow_before, runway, expected_work; /* the pace of the present phase */
     _Atomic uint64_t mark_time;
     /* What mutators tell it. */
-    _Atomic size_t large_bytes_wanted; /* allocated or asked for since the last choice of candidates */
+    _Atomic size_t large_bytes_wanted;         /* allocated or asked for since the last choice of candidates */
     _Atomic size_t queued_bytes, served_bytes; /* totals of the large allocations that have had to wait */
-    _Atomic bool urgent;               /* an allocation is waiting */
-    _Atomic size_t backlog;            /* SATB buffers that marking has yet to catch up with */
+    _Atomic bool urgent;                       /* an allocation is waiting */
+    _Atomic size_t backlog;                    /* SATB buffers that marking has yet to catch up with */
 } cycle;
 
 /* collectors/phases/limits.c writes it. collectors/policy/ergonomics.h explains the fields. */

@@ -69,7 +69,8 @@ void plain_mode_reconsider(collector *gc)
     size_t bytes = load_relaxed(gc->heap.plain.scanned_bytes) + gc->globals.large_bytes;
     bool stayed = load_relaxed(gc->typed_objects_stay), stays = bytes > (stayed ? limit / 2 : limit);
     /* A program without typed objects is told nothing about them. */
-    if (stays == stayed || (stays && !young_used_bytes(&gc->young) && !young_large_exist(&gc->heap) && !heap_typed_old_bytes(&gc->heap)))
+    if (stays == stayed ||
+        (stays && !young_used_bytes(&gc->young) && !young_large_exist(&gc->heap) && !heap_typed_old_bytes(&gc->heap)))
         return;
     store_relaxed(gc->typed_objects_stay, stays);
     log_line(LOG_GC_LULL, LOG_INFO,

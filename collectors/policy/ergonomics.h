@@ -22,7 +22,7 @@ typedef struct heap_sample {
 typedef struct limits {
     size_t capacity; /* the heap's present size, between -Xms and -Xmx */
     size_t young_bytes, survivor_capacity, eden_budget;
-    size_t large_budget; /* for young large objects, between pauses */
+    size_t large_budget;      /* for young large objects, between pauses */
     size_t log_slots;         /* the length of the remembered log that asks for a pause */
     size_t cycle_start_bytes; /* tenured */
     size_t old_trigger_bytes; /* tenured bytes at which an allocation of more must call the collector */

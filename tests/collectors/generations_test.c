@@ -113,8 +113,9 @@ TEST_UNDER_ALL(pretenure_size_threshold_sends_larger_objects_to_old)
 /* Leaves the old generation with less room than a full eden takes. */
 static crowd start_with_little_old_room(int collector, char handle_failure)
 {
-    start_heap(collector, "-Xms20m -Xmx20m -Xmn10m -XX:%cHandlePromotionFailure %s" LOGGED, handle_failure,
-               fixed_sizes(collector));
+    start_heap(collector,
+               "-Xms20m -Xmx20m -Xmn10m -XX:PretenureSizeThreshold=512k -XX:%cHandlePromotionFailure %s" LOGGED,
+               handle_failure, fixed_sizes(collector));
     return crowd_new(6, MIB - 8);
 }
 

@@ -39,7 +39,7 @@ TEST_UNDER_ALL(live_bytes_follow_a_leak_before_the_first_marking_and_after_it)
 
 TEST_UNDER_ALL(live_bytes_leave_out_the_usual_old_garbage)
 {
-    start_heap(_i, "-Xms128m -Xmx128m -Xmn1m" UNVERIFIED "%s", concurrent_collect(_i));
+    start_heap(_i, "-Xms128m -Xmx128m -Xmn1m -XX:PretenureSizeThreshold=512k" UNVERIFIED "%s", concurrent_collect(_i));
     for (int round = 0; round < 3; round++) {
         for (int i = 0; i < 20; i++)
             lull_alloc_bytes(MIB);
