@@ -43,6 +43,13 @@ HOT void end_store(mutator *self, void **slot, const void *before, const void *a
 void lull_store_slow_(void **slot, const void *value)
 {
     mutator *self = begin_store();
+    const heap *heap = &runtime_collector()->heap;
+    /* Most stores between old objects need no record, and so need not wait for the old value to be fetched. */
+    if (!heap->marking && !heap_has(heap, (uintptr_t)value, IS_REMEMBERED | IS_LARGE)) {
+        __atomic_store_n(slot, (void *)value, __ATOMIC_RELEASE);
+        no_safepoint_end(self);
+        return;
+    }
     void *before = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
     __atomic_store_n(slot, (void *)value, __ATOMIC_RELEASE);
     end_store(self, slot, before, value);
