@@ -44,7 +44,7 @@ static bool receive(connection *client)
     if (client->closing)
         buffer_consume(input, buffer_text(input).length);
     /* The kernel writes straight into the object, which stays in place while a local points into it. */
-    ssize_t count = lull_read(client->socket, LULL_GET(input, bytes) + input->end, input->capacity - input->end);
+    ssize_t count = read(client->socket, LULL_GET(input, bytes) + input->end, input->capacity - input->end);
     if (count <= 0)
         return count < 0 && errno == EAGAIN;
     input->end += count;
@@ -77,7 +77,7 @@ static bool transmit(connection *client)
     text replies = buffer_text(&client->output);
     if (client->output.overflowed)
         return false;
-    ssize_t count = replies.length ? lull_write(client->socket, replies.bytes, replies.length) : 0;
+    ssize_t count = replies.length ? write(client->socket, replies.bytes, replies.length) : 0;
     if (count > 0)
         buffer_consume(&client->output, count);
     return count >= 0 || errno == EAGAIN;
@@ -108,7 +108,7 @@ static void *run_worker(void *argument)
     int epoll = *(int *)argument;
     for (;;) {
         struct epoll_event events[64];
-        int count = lull_epoll_wait(epoll, events, 64, -1);
+        int count = epoll_wait(epoll, events, 64, -1);
         for (int i = 0; i < count; i++) {
             lull_handle *handle = events[i].data.ptr;
             if (!handle) /* the signal to stop */
@@ -141,7 +141,7 @@ static void welcome(int socket, int epoll)
         return;
     if (handle)
         lull_handle_free(handle);
-    lull_write(socket, OUT_OF_MEMORY, strlen(OUT_OF_MEMORY));
+    write(socket, OUT_OF_MEMORY, strlen(OUT_OF_MEMORY));
     close(socket);
 }
 
@@ -149,13 +149,13 @@ static void accept_and_expire(int listener, int signals, const int *epolls)
 {
     struct pollfd watched[] = {{.fd = signals, .events = POLLIN}, {.fd = listener, .events = POLLIN}};
     int64_t turn = 0, next_shard = 0;
-    for (int64_t tick = 0; !watched[0].revents; lull_poll(watched, 2, TICK_MILLISECONDS)) {
+    for (int64_t tick = 0; !watched[0].revents; poll(watched, 2, TICK_MILLISECONDS)) {
         int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
         if (socket >= 0) {
             turn = turn + 1 < settings.threads ? turn + 1 : 0;
             welcome(socket, epolls[turn]);
         } else if (errno != EAGAIN) {
-            lull_poll(watched, 1, TICK_MILLISECONDS); /* out of descriptors: the client waits until one is free */
+            poll(watched, 1, TICK_MILLISECONDS); /* out of descriptors: the client waits until one is free */
         }
 
         if (now() >= tick) {

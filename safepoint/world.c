@@ -14,15 +14,13 @@
 
 enum { MISSES_BEFORE_WARNING = 3 };
 
-bool world_init(world *world, int signal, UNUSED void (*handler)(int, siginfo_t *, void *), unsigned processors,
-                pause_helper *help, void *help_context)
+void world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context)
 {
     registry_init(&world->threads);
     world->max_spinners = processors - 1;
     world->help = help;
     world->help_context = help_context;
     world->signal = signal;
-    return true;
 }
 
 void world_destroy(world *world)

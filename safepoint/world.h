@@ -46,9 +46,8 @@ typedef struct world {
     uint64_t straggled;
 } world;
 
-/* The caller has claimed `signal`: see safepoint/signals.h. */
-bool world_init(world *world, int signal, void (*handler)(int, siginfo_t *, void *), unsigned processors,
-                pause_helper *help, void *help_context);
+/* The first thread to attach claims `signal`: see safepoint/signals.h. */
+void world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context);
 void world_destroy(world *world);
 
 /* Helps with, or sleeps through, any pause that comes first. */

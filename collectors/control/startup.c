@@ -77,10 +77,9 @@ static bool assemble(collector *gc)
     gc->scratch = metadata_allocate(2 * gc->heap.region_count * sizeof *gc->scratch);
     gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
     gc->world.fibers = &gc->fibers;
+    world_init(&gc->world, (int)chosen->stop_signal, gc->machine.processors, workers_help, &gc->workers);
     return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) && reserve_tables(gc) &&
-           (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
-           world_init(&gc->world, (int)chosen->stop_signal, safe_on_signal, gc->machine.processors, workers_help,
-                      &gc->workers);
+           (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts));
 }
 
 /* With the world's lock. On failure sets the last error. */

@@ -34,7 +34,6 @@ static void unmap(void *native)
     unmapped++;
 }
 
-/* This may wait for the disk, so it is a blocking call. It touches no object but the name's plain bytes. */
 static bool map_file(const char *name, mapping *result)
 {
     int file = openat(files, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -54,7 +53,7 @@ static bool map_file(const char *name, mapping *result)
 static document *load(const char *name)
 {
     mapping *native = malloc(sizeof *native);
-    if (!native || !LULL_BLOCKING(map_file, name, native)) {
+    if (!native || !map_file(name, native)) {
         free(native);
         return NULL;
     }

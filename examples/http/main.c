@@ -2,7 +2,7 @@
  *
  *     cc -O2 -D_GNU_SOURCE main.c reply.c cache.c $(pkg-config --cflags --libs lull libuv) -o lull-http
  *
- * libuv waits inside uv_run, so all of uv_run is one blocking call, and callbacks come back in through LULL_MANAGED.
+ * libuv waits in libc, so no pause waits for an idle loop.
  * libuv's own structs are in malloc memory, and their `data` fields hold handles. */
 #include "reply.h"
 
@@ -37,15 +37,10 @@ static void *allocate(size_t bytes)
     return memory;
 }
 
-static void release(uv_handle_t *socket)
+static void on_closed(uv_handle_t *socket)
 {
     lull_handle_free(socket->data); /* the connection is garbage now */
     free(socket);
-}
-
-static void on_closed(uv_handle_t *socket)
-{
-    LULL_MANAGED(release, socket);
 }
 
 static void hang_up(void *handle)
@@ -56,7 +51,7 @@ static void hang_up(void *handle)
 
 static void advance(uv_stream_t *socket);
 
-static void finish_reply(uv_write_t *request, int status)
+static void on_written(uv_write_t *request, int status)
 {
     const reply *sent = lull_handle_get(request->data);
     if (status < 0 || sent->last || uv_is_closing((uv_handle_t *)request->handle))
@@ -65,11 +60,6 @@ static void finish_reply(uv_write_t *request, int status)
         advance(request->handle);
     lull_handle_free(request->data);
     free(request);
-}
-
-static void on_written(uv_write_t *request, int status)
-{
-    LULL_MANAGED(finish_reply, request, status);
 }
 
 /* libuv keeps a pointer into the reply until it has been sent, so this handle is a pin. */
@@ -105,7 +95,7 @@ static void on_read(uv_stream_t *socket, ssize_t count, const uv_buf_t *room)
     if (count < 0)
         hang_up(socket);
     else
-        LULL_MANAGED(receive, socket, room->base, count);
+        receive(socket, room->base, count);
 }
 
 /* Answers the next request, or reads on. One reply is under way at a time, so a slow reader costs little. */
@@ -143,7 +133,7 @@ static void welcome(uv_stream_t *listener)
 static void on_connection(uv_stream_t *listener, int status)
 {
     if (status == 0)
-        LULL_MANAGED(welcome, listener);
+        welcome(listener);
 }
 
 static void on_each_handle(uv_handle_t *handle, void *unused)
@@ -160,7 +150,7 @@ static void on_signal(uv_signal_t *watcher, int number)
 
 static void *run_loop(void *loop)
 {
-    LULL_BLOCKING(uv_run, loop, UV_RUN_DEFAULT);
+    uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);
     return NULL;
 }

@@ -62,13 +62,13 @@ static inline void save_attend(int wait_flags)
 {
     static pid_t child;
     int status = 0;
-    if (child > 0 && LULL_BLOCKING(waitpid, child, &status, wait_flags) != 0) {
+    if (child > 0 && waitpid(child, &status, wait_flags) != 0) {
         ++*(status == 0 ? &saves_done : &saves_failed);
         child = 0;
     }
     if (child > 0 || !atomic_exchange(&save_wanted, false))
         return;
-    LULL_BLOCKING(pthread_rwlock_wrlock, &table_resizing);
+    pthread_rwlock_wrlock(&table_resizing);
     child = fork();
     if (child == 0)
         _exit(!save_table());

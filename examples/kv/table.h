@@ -123,7 +123,7 @@ static inline place table_open(text key)
 {
     uint64_t hash = hash_of(key);
     place at = {.shard = shards[hash % SHARDS], .key = key, .hash = hash};
-    lull_mutex_lock(&at.shard->lock); /* no pause waits for a thread that waits here */
+    pthread_mutex_lock(&at.shard->lock); /* no pause waits for a thread that waits here */
     lull_array *buckets = LULL_GET(at.shard, buckets);
     for (at.found = lull_array_get(buckets, bucket_of(buckets, hash)); at.found; at.found = LULL_GET(at.found, next)) {
         entry *item = at.found;
@@ -192,7 +192,7 @@ static inline void table_close(const place *at)
 /* Drops a shard's expired entries, so that keys which nobody asks for again are freed too. */
 static inline void table_expire(shard *part, int64_t time)
 {
-    lull_mutex_lock(&part->lock);
+    pthread_mutex_lock(&part->lock);
     place at = {.shard = part};
     if (part->first_expiry <= time) {
         part->first_expiry = NEVER;

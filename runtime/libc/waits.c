@@ -7,7 +7,7 @@
 
 UNSANITIZED __attribute__((noinline)) word libc_wait(WORDS, libc_call *call)
 {
-    UNUSED volatile word kept[] = {a, b, c, d, e, f};
+    UNUSED volatile word first = a, second = b, third = c, fourth = d, fifth = e, sixth = f; /* an array is slower */
     WAIT_FROM_HERE(NULL);
     return call(a, b, c, d, e, f);
 }

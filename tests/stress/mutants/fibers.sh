@@ -3,7 +3,7 @@
 
 caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_block_allocate_and_collect
 mutant exit-from-fiber-not-followed safepoint/fiber.c '!parked && !mutator_owns(self, frame)' '!parked'
-mutant cancelled-fiber-stays-blocked safepoint/safe.c 'leave_on_return(unused);' '(void)unused;'
+mutant cancelled-fiber-stays-blocked safepoint/safe.c 'leave_on_return(NULL);' ''
 mutant result-of-exit-on-fiber-not-held runtime/core/attach.c 'attach_exit_callback(NULL);' ';'
 
 caught_by_test tests/runtime/fiber_exit_test-gcc the_cleanup_may_begin_by_freeing_the_fiber

@@ -15,7 +15,7 @@ caught_by_test tests/hosts/stepped_libc_test sorting_keeps_the_pointers_of_a_loc
 mutant sort-merges-out-of-sight runtime/libc/sort.c 'if (may_hold_roots(array))' 'if (false)'
 
 caught_by_test tests/runtime/libc_calls_test-gcc
-mutant sort-overlooks-buffers runtime/libc/exports.h ' || direct_table_may_hold(&gc->direct, word)' ''
+mutant sort-overlooks-buffers runtime/libc/exports.h ' || direct_table_may_hold(&gc->direct, value)' ''
 mutant strtok-text-not-a-root runtime/libc/strtok.c 'lull_roots_add(&position, sizeof position);' ''
 mutant strtok-text-never-dies runtime/libc/strtok.c 'position = "";' ';'
 
