@@ -72,7 +72,7 @@ static void send_reply(uv_stream_t *socket, reply *answer)
     int status = uv_write(request, socket, parts, parts[1].len ? 2 : 1, on_written);
     if (status < 0) {
         request->handle = socket;
-        finish_reply(request, status);
+        on_written(request, status);
     }
 }
 

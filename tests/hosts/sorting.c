@@ -24,6 +24,7 @@ static long early_moves;
 
 #ifdef LACKING
 void *__wrap_malloc(size_t bytes), *__wrap_dlsym(void *library, const char *name);
+__attribute__((weak)) void *__real_dlsym(void *library, const char *name);
 
 void *__wrap_malloc(size_t bytes)
 {
@@ -33,7 +34,8 @@ void *__wrap_malloc(size_t bytes)
 
 void *__wrap_dlsym(void *library, const char *name)
 {
-    (void)library, (void)name;
+    if (strncmp(name, "qsort", 5) != 0) /* as with a static libc, whose other calls come through --wrap */
+        return __real_dlsym(library, name);
     return refusals++, NULL;
 }
 #endif

@@ -38,12 +38,6 @@ typedef void lull_handle;
 #define lull_handle_get(handle) (handle)
 #define lull_handle_free(handle) ((void)(handle))
 
-#define LULL_BLOCKING(function, ...) function(__VA_ARGS__)
-#define lull_read read
-#define lull_write write
-#define lull_poll poll
-#define lull_epoll_wait epoll_wait
-#define lull_mutex_lock pthread_mutex_lock
 #define lull_thread_create pthread_create
 #define lull_thread_join pthread_join
 
