@@ -212,7 +212,9 @@ int lull_thread_create(pthread_t *thread, const pthread_attr_t *attributes, void
     pthread_attr_t defaults;
     pthread_attr_init(&defaults);
     pthread_attr_setstacksize(&defaults, runtime_collector()->options.stack_bytes + os_thread_local_bytes());
-    launch order = {.routine = {start, argument}, .thread = thread, .attributes = attributes ? attributes : &defaults};
+    launch order = {.routine = {.start = start, .argument = argument},
+                    .thread = thread,
+                    .attributes = attributes ? attributes : &defaults};
     safe_call(self, create_and_await, &order);
     pthread_attr_destroy(&defaults);
     errno = order.failure;
