@@ -23,11 +23,13 @@
 #include "runtime/objects/out_of_memory.h"
 #include "runtime/references/buffers.h"
 #include "runtime/references/cleaners.h"
+#include "safepoint/signals.h"
 #include "support/arena.h"
 #include "support/log/log.h"
 #include "support/metadata.h"
 #include "support/reentry.h"
 
+#include <string.h>
 #include <unistd.h>
 
 /* Under the instance's lock. The first thread is the one whose stack stays; a child has it only if it forked. */
@@ -35,6 +37,22 @@ static bool has_first_thread = true;
 static pid_t first_thread, forking_thread;
 
 static __thread unsigned unprepared_forks;
+static __thread uint64_t masked_for_fork;
+
+/* No handler may fork in the middle of a fork, where glibc has its own locks. */
+static void mask_signals(void)
+{
+    sigset_t set;
+    uint64_t mask, before;
+    sigfillset(&set); /* leaves out glibc's own */
+    sigdelset(&set, SIGSEGV);
+    sigdelset(&set, SIGBUS);
+    sigdelset(&set, SIGSYS);
+    memcpy(&mask, &set, sizeof mask);
+    mask &= ~signals_reserved();
+    os_mask_signals(SIG_BLOCK, &mask, &before);
+    masked_for_fork = mask & ~before;
+}
 
 static bool has_interrupted_lull(void)
 {
@@ -58,6 +76,7 @@ static void before_fork(void)
         unprepared_forks++;
         return;
     }
+    mask_signals();
     collector *gc = instance_lock();
     if (gc) {
         lock_world_in_any_state(&gc->world);
@@ -82,6 +101,7 @@ static void release_locks(void)
         world_unlock(&gc->world);
     }
     instance_unlock();
+    os_mask_signals(SIG_UNBLOCK, &masked_for_fork, NULL);
 }
 
 static void after_fork_in_parent(void)
@@ -155,6 +175,8 @@ static void after_fork_in_child(void)
         unprepared_forks--;
         reentry_is_stranded = true;
         exit_forget_hold();
+        if (mutator_current()) /* so that its libc calls do not become waits, and wait for the parent's pause */
+            lull_set_no_safepoint_(&mutator_current()->fast, 1);
         return;
     }
     arena_at_fork(AFTER_FORK_IN_CHILD);

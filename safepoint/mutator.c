@@ -1,5 +1,6 @@
 #include "safepoint/mutator.h"
 
+#include "safepoint/own_stack.h"
 #include "support/metadata.h"
 #include "support/sanitizer.h"
 
@@ -25,25 +26,17 @@ void mutator_rename(mutator *thread, const char *name)
 mutator *mutator_new(struct world *world, const char *name)
 {
     KEEP_ERRNO;
-    pthread_attr_t attributes;
-    errno = pthread_getattr_np(pthread_self(), &attributes);
-    if (errno) {
-        error_set("Could not find this thread's stack (%m): check that /proc is mounted and memory is left.");
+    uintptr_t low, high;
+    if (!own_stack_find(&low, &high))
         return NULL;
-    }
-    void *stack;
-    size_t stack_bytes;
-    pthread_attr_getstack(&attributes, &stack, &stack_bytes);
-    pthread_attr_destroy(&attributes);
-
     mutator *thread = metadata_allocate(sizeof *thread);
     if (!thread)
         return NULL;
     thread->world = world;
     thread->id = gettid();
     thread->thread_pointer = __builtin_thread_pointer();
-    thread->stack_high = thread->running_high = (uintptr_t)stack + stack_bytes;
-    thread->stack_low = thread->running_low = (uintptr_t)stack;
+    thread->stack_high = thread->running_high = high;
+    thread->stack_low = thread->running_low = low;
     thread->stack.pointer = (const uintptr_t *)thread->stack_high;
     store_relaxed(thread->state, MUTATOR_SAFE);
     if (name)
@@ -51,6 +44,13 @@ mutator *mutator_new(struct world *world, const char *name)
     else
         pthread_getname_np(pthread_self(), thread->name, sizeof thread->name);
     return thread;
+}
+
+bool mutator_follow_stack(mutator *self, const void *frame)
+{
+    if (!self->fiber)
+        self->stack_low = self->running_low = own_stack_follow(self->stack_low, self->stack_high, frame);
+    return mutator_runs_on(self, frame);
 }
 
 void mutator_count_allocation(mutator *thread)

@@ -123,6 +123,8 @@ HOT void mutator_set_limit(mutator *thread, uintptr_t limit)
 /* A safe record for the calling thread. On failure sets the last error. */
 mutator *mutator_new(struct world *world, const char *name);
 void mutator_rename(mutator *thread, const char *name);
+/* mutator_runs_on for the calling thread, whose own stack may have grown beyond its known end. */
+bool mutator_follow_stack(mutator *self, const void *frame);
 void mutator_count_allocation(mutator *thread);
 /* Gives up the rest of a stopped thread's TLAB, or of the caller's. Returns how many bytes that was. */
 size_t mutator_retire_tlab(mutator *thread, heap *heap);

@@ -166,7 +166,7 @@ void safe_find_stack(mutator *self, const void *frame)
         return;
     if (side_stack_holds(&self->side, frame) && self->side.departed)
         frame = self->side.departed;
-    if (mutator_runs_on(self, frame))
+    if (mutator_follow_stack(self, frame))
         return;
     if (!self->fiber || runs_on_alternate_stack())
         safe_fail_on_unknown_stack(self);
@@ -176,7 +176,7 @@ void safe_find_stack(mutator *self, const void *frame)
     no_safepoint_end_without_poll(self);
 }
 
-stack_view safe_view_from(const mutator *self, const uintptr_t *frame)
+stack_view safe_view_from(mutator *self, const uintptr_t *frame)
 {
     if (UNLIKELY(is_in_alternate_handler(self, frame)))
         return (stack_view){.pointer = self->handler.departed,
@@ -187,7 +187,7 @@ stack_view safe_view_from(const mutator *self, const uintptr_t *frame)
         return side_stack_holds(&self->side, frame) && mutator_runs_on(self, departed)
                    ? (stack_view){.pointer = departed, .detour = frame, .detour_high = self->side.high}
                    : (stack_view){0};
-    if (LIKELY(mutator_runs_on(self, frame)))
+    if (LIKELY(mutator_runs_on(self, frame)) || mutator_follow_stack(self, frame))
         return (stack_view){.pointer = frame};
     if (self->fiber && mutator_owns(self, frame)) /* INV-FIBER-EXIT */
         return (stack_view){.pointer = self->fiber->stack.pointer, .detour = frame, .detour_high = self->stack_high};

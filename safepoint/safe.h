@@ -30,7 +30,7 @@ void safe_enter_wait(mutator *self, const stack_view *stack);
 void safe_enter_plain_wait(mutator *self, const uintptr_t *frame);
 void safe_leave_wait(mutator *self);
 /* What to scan of a thread whose innermost frame this is. The pointer is null if that cannot be told. */
-stack_view safe_view_from(const mutator *self, const uintptr_t *frame);
+stack_view safe_view_from(mutator *self, const uintptr_t *frame);
 bool safe_is_on_unknown_alternate_stack(const mutator *self, const ucontext_t *context);
 
 /* For a running thread outside a no-safepoint section; it is not on the stack that it announced. Fatal unless it is on

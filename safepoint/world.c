@@ -1,6 +1,8 @@
 /* The leader's side of the handshake in world.h, and waiting for a pause to end. */
 #include "safepoint/world.h"
 
+#include "support/reentry.h"
+
 #include <limits.h>
 #include <sched.h>
 #include <unistd.h>
@@ -30,6 +32,7 @@ void world_destroy(world *world)
 
 void world_sleep_through(world *world, uint32_t stop)
 {
+    NOT_REENTRANT;
     /* seq_cst: world_resume sees this sleeper, or the futex sees the resumption. */
     atomic_fetch_add(&world->sleepers, 1);
     SCHEDULE_POINT(SLEEPING_THROUGH_STOP);
@@ -99,6 +102,7 @@ static void *help_or_sleep(void *context)
 
 void world_await_resume(world *world, uint32_t stop)
 {
+    NOT_REENTRANT;
     side_stack_call(help_or_sleep, &(awaited_stop){world, stop});
 }
 
@@ -114,8 +118,12 @@ void world_await(world *world, unsigned *turns)
 /* acquire and release: an ordinary lock. */
 bool world_try_lock(world *world)
 {
-    return !load_relaxed(world->lock) && !atomic_exchange_explicit(&world->lock, 1, memory_order_acquire) &&
-           (CONTEXT_ENTER(WORLD_LOCKED), true);
+    reentry_require_whole_state();
+    reentry_forbid();
+    if (!load_relaxed(world->lock) && !atomic_exchange_explicit(&world->lock, 1, memory_order_acquire))
+        return CONTEXT_ENTER(WORLD_LOCKED), true;
+    reentry_allow();
+    return false;
 }
 
 void world_unlock(world *world)
@@ -123,11 +131,13 @@ void world_unlock(world *world)
     ASSERT_NOT_IN(WORLD_STOPPED);
     CONTEXT_LEAVE(WORLD_LOCKED);
     atomic_store_explicit(&world->lock, 0, memory_order_release);
+    reentry_allow();
 }
 
 void world_lock(world *world)
 {
     ASSERT_NOT_IN(NO_SAFEPOINT | IN_SLICE | WORLD_LOCKED);
+    NOT_REENTRANT;
     add_relaxed(world->queued, 1);
     for (unsigned turns = 0; !world_try_lock(world);)
         world_await(world, &turns);

@@ -197,6 +197,9 @@ EXPORT(swapcontext)
 /* syscall.c */
 EXPORT(syscall)
 
+/* exit.c */
+EXPORT(exit)
+
 /* exec.c */
 EXPORT(execve)
 EXPORT(execv)

@@ -3,6 +3,7 @@
  *
  * INV-SORT-IN-SIGHT: each word of such an array is at all times whole, and in the array or a register. */
 #include "runtime/libc/exports.h"
+#include "support/memcheck.h"
 
 typedef int comparison(const void *, const void *);
 typedef int comparison_r(const void *, const void *, void *);
@@ -32,8 +33,9 @@ __attribute__((no_sanitize("address"))) static bool may_hold_roots(const sorting
         return false;
     const collector *gc = runtime_collector();
     const any_word *words = (const any_word *)array->base;
+    bool is_under_valgrind = RUNNING_ON_VALGRIND; /* padding is never written */
     for (size_t i = 0; i < array->count * (array->size / WORD); i++)
-        if (word_may_be_root(gc, words[i]))
+        if (word_may_be_root(gc, is_under_valgrind ? memcheck_defined(words[i]) : words[i]))
             return true;
     return false;
 }
