@@ -27,6 +27,10 @@ $(addprefix $(BENCH)/,malloc jemalloc bdw kv-jemalloc): $(PEER_HEADERS) $(BUILD)
 	$(call show,compile) $(CC) -Istress/bench/peers/$(PEER) $(LANGUAGE_FLAGS) $(CPPFLAGS) $(CFLAGS) \
 	    -fno-builtin-malloc $(filter %.c,$^) $(LDFLAGS) $(PEER_LIBRARY) -o $@
 
+$(BENCH)/lull-plain: $(YARDSTICK_SOURCES) $(PEER_HEADERS) $(SHARED)
+	$(call show,compile) $(CC) -Istress/bench/peers/lull-plain $(COMPILE_FLAGS) $(POINTER_FLAGS) $(filter %.c,$^) \
+	    $(LINK_FLAGS) $(SHARED) -Wl,-rpath,'$$ORIGIN/../lib' -o $@
+
 bench: SCRIPT := compare
 bench-goals: SCRIPT := goals
 bench bench-goals:

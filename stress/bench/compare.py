@@ -20,7 +20,7 @@ from results import COLUMNS, NINES, Comparison, Results, Summary, read_results
 from runners import LULL, RUNNERS, Runner, prepare
 
 USUAL_CASES = ["trees", "cache", "queue", "cache-paced"]
-USUAL_RUNNERS = ["lull", "malloc", "jemalloc", "bdw", "go", "g1", "zgc"]
+USUAL_RUNNERS = ["lull", "lull-plain", "malloc", "jemalloc", "bdw", "go", "g1", "zgc"]
 MOST_THREADS = 256  # as in driver.c
 
 

@@ -12,6 +12,7 @@ from programs import OUTPUT, ROOT, Failure, built, execute, whole_heap
 PEERS = ROOT / "stress/bench/peers"
 LULL = {
     "lull": "",
+    "lull-plain": "",  # lull_malloc and plain stores
     "lull-cms": "-XX:+UseConcMarkSweepGC",
     "lull-parallel": "-XX:+UseParallelGC",
     "lull-serial": "-XX:+UseSerialGC",
@@ -35,13 +36,13 @@ class Runner:
     version: str = ""
 
 
-def lull_runner(options: str, extra: str) -> Runner:
+def lull_runner(name: str, extra: str) -> Runner:
     """A paced case gets a pause target of 1 ms."""
-    program = built("bench/yardstick")
+    program = built("bench/lull-plain" if name == "lull-plain" else "bench/yardstick")
 
     def launch(case: Case) -> Launch:
         target = "-XX:MaxGCPauseMillis=1" if case.rate else ""
-        return [program], {"LULL_OPTIONS": f"{whole_heap(case.heap_mib)} {options} {target} {extra}"}
+        return [program], {"LULL_OPTIONS": f"{whole_heap(case.heap_mib)} {LULL[name]} {target} {extra}"}
     return Runner(launch, extra)
 
 
@@ -100,7 +101,7 @@ def hotspot_runner(options: str) -> Runner:
 
 def prepare(name: str, lull_options: str) -> Runner:
     if name in LULL:
-        return lull_runner(LULL[name], lull_options)
+        return lull_runner(name, lull_options)
     if name in HOTSPOT:
         return hotspot_runner(HOTSPOT[name])
     if name == "go":
