@@ -1,5 +1,6 @@
 /* lull: a concurrent, generational garbage collector for multithreaded C servers.
  *
+ * Plain memory, from lull_malloc, may be pointed to from anywhere that lull scans. Typed objects have three rules:
  * 1. In an attached thread, a pointer in a local variable or an argument just works.
  * 2. A pointer inside an object is a LULL_REF, read with LULL_GET and written with LULL_SET.
  * 3. Anywhere else, keep a handle instead of the pointer.
@@ -91,6 +92,9 @@ typedef struct lull_stats {
     uint64_t direct_max_bytes;    /* MaxDirectMemorySize */
     uint64_t marked_bytes;        /* what the last marking found alive; 0 before the first */
     uint64_t failed_allocations;  /* in the heap and of direct buffers */
+    uint64_t plain_bytes;         /* one more part of used_bytes: plain objects below 16 KiB. The others are large */
+    uint64_t plain_scanned_bytes; /* plain objects of any size that may hold pointers */
+    uint64_t tracks_pages;        /* 1 while the kernel tracks which pages of plain memory are written */
 } lull_stats;
 
 typedef struct lull_node_stats {
@@ -132,7 +136,8 @@ typedef enum lull_space {
     LULL_SPACE_SURVIVOR,
     LULL_SPACE_OLD,
     LULL_SPACE_LARGE,
-    LULL_SPACE_PERMANENT
+    LULL_SPACE_PERMANENT,
+    LULL_SPACE_PLAIN
 } lull_space;
 
 /* Where an object lives now, and on which node (-1 outside the heap). */
@@ -141,7 +146,8 @@ LULL_API int lull_node_of(const void *object);
 
 /* Objects. A failed allocation returns NULL and sets errno to ENOMEM. */
 
-/* A reference field. It holds NULL, the start of an object, or a word outside the heap. */
+/* A reference field. It holds NULL, a typed object's start, any pointer into a plain one, or a word outside the heap.
+ */
 #define LULL_REF(T) LULL_REF_(T)
 /* LULL_TYPE(T, field...); lists T's reference fields, none to 32, at file scope. */
 #define LULL_TYPE(...) LULL_TYPE_(__VA_ARGS__, ~)
@@ -283,8 +289,8 @@ LULL_API void lull_fiber_finish(lull_fiber *to);
 /* The only way to write a pointer into a parked fiber's stack. `slot` is the address of a pointer variable there. */
 LULL_API void lull_fiber_store(lull_fiber *fiber, void *slot, const void *object);
 
-/* Weak references and weak maps. Both are objects, which any thread may use. A target, key or value is the start of an
- * object, or a word outside the heap, which never dies. */
+/* Weak references and weak maps. Both are objects, which any thread may use. A target, key or value is the start of a
+ * typed object, any pointer into a plain one, or a word outside the heap, which never dies. */
 
 typedef struct lull_weak lull_weak;
 typedef struct lull_weak_map lull_weak_map;
@@ -303,7 +309,8 @@ LULL_API size_t lull_weak_map_count(const lull_weak_map *map);
 
 /* Native resources */
 
-/* Calls `clean(native)` once after the object dies, on the cleaner thread. `native` must be outside the heap. */
+/* Calls `clean(native)` once after the object dies, on the cleaner thread. `native` is outside the heap, or points into
+ * plain memory, which then lives until the call has returned and must not lead back to the object. */
 LULL_API int lull_on_collect(const void *object, void (*clean)(void *), void *native);
 /* Runs the object's cleaners on this thread, and never again. */
 LULL_API void lull_clean_now(const void *object);

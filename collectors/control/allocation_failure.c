@@ -70,11 +70,17 @@ pause_outcome allocation_collect_young(collector *gc, young_reason reason, alloc
         return full_pause_for(gc, "StressGC", false, waiting);
     if (gc->plan.has_generations && !old_can_take(gc, young_used_bytes(&gc->young), 0))
         return full_pause_for(gc, gc->plan.guarantee_cause, true, waiting);
-    size_t coming = waiting && reason == YOUNG_OLD_GROWING ? waiting->bytes : (size_t)gc->ergonomics.promotion.value;
+    bool is_born_old = reason == YOUNG_OLD_GROWING || reason == YOUNG_PLAIN_GROWING;
+    size_t coming = waiting && is_born_old ? waiting->bytes : (size_t)gc->ergonomics.promotion.value;
     pause_outcome outcome = pause_young(gc, reason, starts_cycle || cycle_is_due(gc, coming));
     if (outcome == PAUSE_OUT_OF_ROOM && gc->plan.has_generations)
         return full_pause_for(gc, gc->plan.full_cause, true, waiting);
     return outcome;
+}
+
+static young_reason reason_for(const allocation *waiting, bool is_born_old)
+{
+    return waiting->space == SPACE_PLAIN ? YOUNG_PLAIN_GROWING : is_born_old ? YOUNG_OLD_GROWING : YOUNG_EDEN_FULL;
 }
 
 static pause_outcome attend_to_old(collector *gc, allocation *waiting)
@@ -86,7 +92,7 @@ static pause_outcome attend_to_old(collector *gc, allocation *waiting)
         return full_pause_for(gc, gc->plan.full_cause, true, waiting);
     bool starts = collector_phase(gc) == PHASE_IDLE && cycle_is_due(gc, waiting->bytes);
     if (starts || collector_phase(gc) == PHASE_MIXING)
-        return allocation_collect_young(gc, YOUNG_OLD_GROWING, waiting, false);
+        return allocation_collect_young(gc, reason_for(waiting, true), waiting, false);
     limits_renew(gc);
     return PAUSE_DONE;
 }
@@ -105,7 +111,7 @@ static void stall(collector *gc)
 static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
 {
     bool is_large = allocation_is_large(waiting);
-    young_reason reason = is_large ? YOUNG_OLD_GROWING : YOUNG_EDEN_FULL;
+    young_reason reason = reason_for(waiting, is_large);
     if (!waiting->had_young_pause) {
         waiting->had_young_pause = true;
         /* With no budget, eden has no room for its survivors either. */

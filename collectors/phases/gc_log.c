@@ -211,6 +211,8 @@ const char *gc_log_cause(const plan *plan, young_reason reason)
         return "System.gc()";
     case YOUNG_OLD_GROWING:
         return plan->large_cause;
+    case YOUNG_PLAIN_GROWING:
+        return plan->mixes ? "G1 Plain Allocation" : "Plain Allocation";
     case YOUNG_DIRECT:
         return "Direct Memory";
     case YOUNG_CLEANERS:

@@ -47,6 +47,7 @@ void pause_verify(collector *gc, pause_record *record, verify_moment moment);
 typedef enum young_reason {
     YOUNG_EDEN_FULL,
     YOUNG_OLD_GROWING, /* by large or pretenured objects */
+    YOUNG_PLAIN_GROWING,
     YOUNG_EXPLICIT,
     YOUNG_DIRECT,   /* direct memory is running out */
     YOUNG_CLEANERS, /* they are many, or descriptors are running out */

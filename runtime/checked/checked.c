@@ -14,11 +14,28 @@ typedef struct position {
     size_t offset;
 } position;
 
+/* A small plain object has none, and gets that of a large one. */
+static uint64_t header_at(const heap *heap, uintptr_t object)
+{
+    region_kind kind = heap_kind_of(heap, object);
+    return kind == REGION_PLAIN         ? PLAIN_HEADER
+           : kind == REGION_PLAIN_BYTES ? PLAIN_BYTES_HEADER
+                                        : locate_header_of(object);
+}
+
+static uintptr_t end_of(uintptr_t object)
+{
+    const heap *heap = &runtime_collector()->heap;
+    return heap_has(heap, object, HAS_BLOCKS) ? object + heap_plain_slot(heap, object).bytes
+                                              : object_end(object, locate_header_of(object));
+}
+
 static position locate(mutator *self, const void *address, uintptr_t limit)
 {
     no_safepoint_begin(self);
-    uintptr_t object = locate_object_around(&runtime_collector()->heap, (uintptr_t)address, limit);
-    const layout *type = object ? layout_of(locate_header_of(object)) : NULL;
+    const heap *heap = &runtime_collector()->heap;
+    uintptr_t object = locate_object_around(heap, (uintptr_t)address, limit);
+    const layout *type = object ? layout_of(header_at(heap, object)) : NULL;
     no_safepoint_end(self);
     return (position){object, type, (uintptr_t)address - object};
 }
@@ -91,6 +108,9 @@ static _Noreturn void fail_at_plain_word(position at, const char *site)
     if (type == type_layouts[TYPE_BYTES])
         error_fatal("%s: the object is from lull_alloc_bytes, which holds no references: allocate it with LULL_NEW",
                     site);
+    if (type->header == PLAIN_BYTES_HEADER)
+        error_fatal("%s: the object is from lull_malloc_bytes, which is never scanned: allocate it with lull_malloc",
+                    site);
     if (!type->tail && at.offset >= type->bytes)
         error_fatal("%s in %s: offset %zu is in its tail, which is not traced: declare it with LULL_TYPE_TAIL(%s, ...) "
                     "and list the field in the element's LULL_TYPE",
@@ -121,7 +141,7 @@ static void require_slot(mutator *self, const void *slot, bool may_get_object, c
     }
     position nearest = locate(self, slot, UINTPTR_MAX);
     for (position at = nearest; at.type; at = locate(self, slot, at.object))
-        if (layout_field_at(at.type, at.offset / WORD))
+        if (at.type->header == PLAIN_HEADER || layout_field_at(at.type, at.offset / WORD))
             return;
     fail_at_plain_word(nearest, site);
 }
@@ -148,7 +168,7 @@ void lull_check_copy_(const lull_type_ *type, const void *to, size_t count, cons
     const char *last = (const char *)to + (count - 1) * type->size;
     if (is_in_heap(to)) {
         position at = locate(self, to, UINTPTR_MAX), outer = at;
-        while (outer.type && (uintptr_t)last + type->size > object_end(outer.object, locate_header_of(outer.object)))
+        while (outer.type && (uintptr_t)last + type->size > end_of(outer.object))
             outer = locate(self, to, outer.object);
         if (at.type && !outer.type)
             error_fatal("%s in %s: %zu elements from offset %zu run past the end of the object", site, at.type->name,
@@ -163,7 +183,8 @@ void lull_check_copy_(const lull_type_ *type, const void *to, size_t count, cons
 void *lull_check_array_(const lull_array *array, const char *site)
 {
     mutator *self = require_running(array, site);
-    if (!is_object(self, array) || layout_of(header_of((uintptr_t)array)) != type_layouts[TYPE_ARRAY])
+    if (!is_object(self, array) ||
+        layout_of(header_at(&runtime_collector()->heap, (uintptr_t)array)) != type_layouts[TYPE_ARRAY])
         fail_at(array, site, "this is no array from lull_array_new, or its pointer is stale because " STALE_ADVICE);
     return (void *)array;
 }

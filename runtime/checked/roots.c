@@ -71,11 +71,30 @@ static bool is_in_own_fake_frame(const mutator *self, const void *address)
            fake_frame_find((uintptr_t)address, self->running_low, self->running_high, &(fake_frame){0});
 }
 
+static int holds_variable(struct dl_phdr_info *object, UNUSED size_t size, void *address)
+{
+    for (const ElfW(Phdr) *header = object->dlpi_phdr; header < object->dlpi_phdr + object->dlpi_phnum; header++) {
+        uintptr_t start = header->p_type == PT_LOAD  ? object->dlpi_addr + header->p_vaddr
+                          : header->p_type == PT_TLS ? (uintptr_t)object->dlpi_tls_data
+                                                     : 0;
+        if (start && (uintptr_t)address - start < header->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+/* A global, or one of the caller's thread-locals. */
+static bool is_scanned_variable(const void *address)
+{
+    return heap_has_plain(&runtime_collector()->heap) && dl_iterate_phdr(holds_variable, (void *)address);
+}
+
 bool checked_is_root(mutator *self, const void *address)
 {
     return mutator_runs_on(self, address) || stack_holds(self, stack_current_fake(), address) ||
            is_in_own_fake_frame(self, address) || is_in_a_range(self, address) ||
-           checked_is_in_a_fiber(self, address, true) || safe_call(self, find_in_any_stack, (void *)address);
+           checked_is_in_a_fiber(self, address, true) || is_scanned_variable(address) ||
+           safe_call(self, find_in_any_stack, (void *)address);
 }
 
 mutator *checked_enter(const char *site)

@@ -82,6 +82,7 @@ static void write_spaces(FILE *to, const lull_stats *stats)
     sample(metric, "space", "old", stats->old_bytes);
     sample(metric, "space", "large", stats->large_bytes);
     sample(metric, "space", "permanent", stats->permanent_bytes);
+    sample(metric, "space", "plain", stats->plain_bytes);
     metric = begin(to, "space_capacity_bytes", "gauge", WHOLE, "The present limit of each space that has one");
     sample(metric, "space", "eden", stats->eden_capacity_bytes);
     sample(metric, "space", "survivor", stats->survivor_capacity_bytes);
@@ -112,6 +113,8 @@ static void write_figures(FILE *to, const collector *gc, const lull_stats *stats
         {"heap_committed_bytes", "gauge", WHOLE, stats->committed_bytes, "The heap's present size"},
         {"heap_max_bytes", "gauge", WHOLE, stats->max_bytes, "The heap's limit"},
         {"metadata_bytes", "gauge", WHOLE, stats->metadata_bytes, "The collector's own tables"},
+        {"plain_scanned_bytes", "gauge", WHOLE, stats->plain_scanned_bytes, "Plain objects that may hold pointers"},
+        {"page_tracking", "gauge", WHOLE, stats->tracks_pages, "1 while the kernel tracks written pages"},
         {"direct_bytes", "gauge", WHOLE, stats->direct_bytes, "Direct buffers"},
         {"direct_max_bytes", "gauge", WHOLE, gc->options.max_direct_bytes, "The limit for direct buffers"},
         {"allocated_bytes_total", "counter", WHOLE, stats->allocated_bytes, "Bytes allocated"},

@@ -17,7 +17,8 @@ static size_t side_table_bytes(const collector *gc)
     size_t capacity = load_relaxed(gc->limits.capacity);
     return 2 * (capacity / BITMAP_SPAN * WORD) + capacity / PAGE * sizeof(uint32_t) +
            (capacity >> gc->heap.region_shift) * sizeof(region) + load_relaxed(gc->pool.used) * sizeof(chunk) +
-           load_relaxed(gc->roots.handle_end) * sizeof(lull_handle) + weak_table_bytes(&gc->weak);
+           load_relaxed(gc->roots.handle_end) * sizeof(lull_handle) + weak_table_bytes(&gc->weak) +
+           load_relaxed(gc->heap.plain.region_bytes) / PLAIN_BLOCK * sizeof(plain_block);
 }
 
 lull_stats runtime_stats(collector *gc)
@@ -34,7 +35,7 @@ lull_stats runtime_stats(collector *gc)
         no_safepoint_end(self);
     }
     size_t small_permanent = load_relaxed(heap->small_permanent_bytes),
-           large_permanent = load_relaxed(heap->large_permanent_bytes);
+           large_permanent = load_relaxed(heap->large_permanent_bytes), plain = load_relaxed(heap->plain.slot_bytes);
     lull_stats stats = {
         .max_bytes = heap->max_bytes,
         .allocated_bytes = registry_allocated_bytes(&gc->world.threads),
@@ -53,7 +54,10 @@ lull_stats runtime_stats(collector *gc)
         .stalls = load_relaxed(counters->stalls.count),
         .eden_bytes = less_or_zero(load_relaxed(gc->young.eden_bytes), unused) + load_relaxed(gc->young.kept_bytes),
         .survivor_bytes = load_relaxed(gc->young.survivor_bytes),
-        .old_bytes = less_or_zero(load_relaxed(heap->old_bytes), small_permanent),
+        .old_bytes = less_or_zero(load_relaxed(heap->old_bytes), small_permanent + plain),
+        .plain_bytes = plain,
+        .plain_scanned_bytes = load_relaxed(heap->plain.scanned_bytes),
+        .tracks_pages = heap_has_plain(heap) && written_pages_are_tracked(&gc->marker.precleaner.pages),
         .large_bytes = less_or_zero(load_relaxed(heap->large_bytes), large_permanent),
         .permanent_bytes = small_permanent + large_permanent,
         .eden_capacity_bytes = load_relaxed(gc->limits.eden_budget),
@@ -76,7 +80,7 @@ lull_stats runtime_stats(collector *gc)
     stats.live_bytes =
         MAX(stats.marked_bytes, less_or_zero(heap_tenured_bytes(heap), load_relaxed(counters->old_garbage_bytes)));
     stats.used_bytes =
-        stats.eden_bytes + stats.survivor_bytes + stats.old_bytes + stats.large_bytes + stats.permanent_bytes;
+        stats.eden_bytes + stats.survivor_bytes + stats.old_bytes + stats.large_bytes + stats.permanent_bytes + plain;
     /* Between pauses the heap grows without the limits knowing. */
     stats.committed_bytes =
         MIN(MAX(load_relaxed(limits->capacity), round_up(stats.used_bytes, heap->region_bytes)), heap->max_bytes);
@@ -141,6 +145,9 @@ lull_space lull_space_of(const void *object)
         return LULL_SPACE_PERMANENT;
     case REGION_LARGE:
         return LULL_SPACE_LARGE;
+    case REGION_PLAIN:
+    case REGION_PLAIN_BYTES:
+        return LULL_SPACE_PLAIN;
     default:
         return kind_has(kind, IS_YOUNG) ? LULL_SPACE_EDEN : LULL_SPACE_OLD;
     }

@@ -25,12 +25,25 @@ typedef struct cleaning {
     void *native;
 } cleaning;
 
+/* A cleaner with a plain argument is a `cleaning` in plain memory, which a handle keeps alive until it has run. */
+static void run_held(void *handle)
+{
+    const cleaning *held = lull_handle_get(handle);
+    held->clean(held->native);
+    lull_handle_free(handle);
+}
+
+static void drop_held(void *handle)
+{
+    lull_handle_free(handle);
+}
+
 /* Removes the entry. One that a parent process made has nothing to run. */
 static cleaning take(weak_table *table, weak_entry *entry)
 {
-    cleaning taken = {0};
-    if (entry->generation == table->generation)
-        taken = (cleaning){(void (*)(void *))entry->owner, (void *)entry->value};
+    cleaning taken = {(void (*)(void *))entry->owner, (void *)entry->value};
+    if (entry->generation != table->generation)
+        taken.clean = taken.clean == run_held ? drop_held : NULL;
     weak_table_remove(table, entry);
     return taken;
 }
@@ -146,27 +159,30 @@ static uint32_t hash_for(const void *object)
     return (uint32_t)lull_identity_hash(object);
 }
 
+static const void *start_of(const collector *gc, const void *object)
+{
+    return (const void *)heap_referent(&gc->heap, (uintptr_t)object);
+}
+
 static bool check_cleaner(collector *gc, const void *object, void (*clean)(void *), const void *native)
 {
     if (!heap_contains(&gc->heap, (uintptr_t)object))
         error_set("lull_on_collect needs an object in the heap, and %p is not one.", object);
     else if (!clean)
         error_set("lull_on_collect needs a function to call, not NULL.");
-    else if (heap_contains(&gc->heap, (uintptr_t)native))
-        error_set("lull_on_collect needs a `native` outside the heap: pass a descriptor or malloc memory.");
+    else if (heap_contains(&gc->heap, (uintptr_t)native) && !heap_is_plain(&gc->heap, (uintptr_t)native))
+        error_set("lull_on_collect needs a `native` outside the heap, or a plain one: pass a descriptor, or memory "
+                  "from malloc or lull_malloc.");
+    else if (start_of(gc, native) == start_of(gc, object))
+        error_set("lull_on_collect keeps `native` alive, so an object that is its own `native` would never die.");
     else
         return true;
     errno = EINVAL;
     return false;
 }
 
-int lull_on_collect(const void *object, void (*clean)(void *), void *native)
+static bool add_cleaner(collector *gc, mutator *self, const void *object, void (*clean)(void *), void *native)
 {
-    mutator *self = runtime_enter("register a cleaner");
-    collector *gc = runtime_collector();
-    if (!self || !check_cleaner(gc, object, clean, native) || !entries_accept(gc, self, object, "lull_on_collect") ||
-        !cleaners_start(gc))
-        return -1;
     if (!is_cleaner_thread)
         backlog_pace(gc, self);
     uint32_t hash = hash_for(object);
@@ -181,7 +197,33 @@ int lull_on_collect(const void *object, void (*clean)(void *), void *native)
     } while (!entry &&
              ((!is_cleaner_thread && backlog_await_some(gc, self)) || entries_make_room(gc, self, &has_collected)));
     service_wake(gc);
-    return entry ? 0 : -1;
+    return entry != NULL;
+}
+
+static bool add_held_cleaner(collector *gc, mutator *self, const void *object, cleaning wanted)
+{
+    cleaning *held = lull_malloc(sizeof *held);
+    lull_handle *handle = held ? lull_handle_new(held) : NULL;
+    if (!handle)
+        return false;
+    *held = wanted;
+    bool added = add_cleaner(gc, self, object, run_held, handle);
+    if (!added)
+        lull_handle_free(handle);
+    return added;
+}
+
+int lull_on_collect(const void *object, void (*clean)(void *), void *native)
+{
+    mutator *self = runtime_enter("register a cleaner");
+    collector *gc = runtime_collector();
+    if (!self || !check_cleaner(gc, object, clean, native) || !entries_accept(gc, self, object, "lull_on_collect") ||
+        !cleaners_start(gc))
+        return -1;
+    bool added = heap_contains(&gc->heap, (uintptr_t)native)
+                     ? add_held_cleaner(gc, self, start_of(gc, object), (cleaning){clean, native})
+                     : add_cleaner(gc, self, start_of(gc, object), clean, native);
+    return added ? 0 : -1;
 }
 
 void lull_clean_now(const void *object)
@@ -191,6 +233,7 @@ void lull_clean_now(const void *object)
     collector *gc = runtime_collector();
     if (!entries_accept(gc, mutator_current(), object, "lull_clean_now"))
         error_fatal("%s", error_last());
+    object = start_of(gc, object);
     for (uint32_t hash = hash_for(object);;) {
         mutator *self = runtime_enter_or_abort("run cleaners");
         entries_lock(gc, self);

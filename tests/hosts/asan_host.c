@@ -67,6 +67,11 @@ __attribute__((noinline)) static void keep_native_memory(bool loses)
     lull_handle_new(large);
     lull_handle_new(strdup("in a handle"));
     lull_on_collect(small, free, strdup("for a cleaner")); /* NOLINT(clang-analyzer-unix.Malloc) */
+    static char **volatile plain[2];
+    for (size_t i = 0; i < 2; i++) {
+        plain[i] = lull_malloc(i ? 100000 : sizeof(char *));
+        *plain[i] = strdup("in a plain object");
+    }
     if (loses)
         *large = NULL;
 }

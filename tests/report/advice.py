@@ -41,6 +41,12 @@ class Advice(Case):
         self.advises(start() + live(5, 10, 20, 30, 40, 40, 40, 40), [])
         self.advises(start() + live(10, 40, 10, 50, 10, 60, 10, 65), [])
 
+    def test_plain_memory_has_its_own_remedies(self) -> None:
+        plain = pause(200, 0.5, "Young (Concurrent Start) (G1 Plain Allocation)")
+        self.advises(misses(3, "marking"), ["Marking pauses take too long"], "Keep fewer handles")
+        self.advises(misses(3, "marking") + plain, ["Marking pauses take too long"], "lull_malloc_bytes")
+        self.advises(pause(0, 0.5, "Young (Normal) (G1 Plain Allocation)") + STALL, ["The heap filled"])
+
     def test_late_threads(self) -> None:
         self.advises(misses(3, 'late thread "a" took 9ms"'), ["A thread was late"],
                      '"a" took 9ms" held up 3 pauses, by at most 1.900 ms')

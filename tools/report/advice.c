@@ -163,13 +163,21 @@ static void advise_on_misses(findings *list, const run *run)
                           "-XX:MaxGCPauseMillis."},
         [MISS_OTHER] = {"Pauses lose time outside their phases",
                         "See whether the process is short of processors, throttled by a quota, or swapping."}};
+    static const char *const with_plain[MISS_CAUSES] = {
+        [MISS_STACKS] =
+            "With plain memory, pauses read the globals and thread-locals as well as the stacks and ranges. "
+            "Use fewer threads, and take large tables from lull_malloc_bytes or lull_malloc.",
+        [MISS_MARKING] = "A remark rescans the plain memory that was written, and all of it unless the kernel tracks "
+                         "pages: see the log's line \"Plain memory is in use\". Take pointer-free data from "
+                         "lull_malloc_bytes, or raise -XX:MaxGCPauseMillis."};
     advise_on_cause(
         list, run, run->unexplained_misses, "Pauses take far longer than their work predicts",
         "The collector's threads were probably waiting for a processor or for memory. See whether the machine is "
         "busy, the process throttled by a quota, or swapping.");
     for (miss_cause cause = 0; cause < MISS_CAUSES; cause++)
         if (causes[cause].title)
-            advise_on_cause(list, run, run->missed_for[cause], causes[cause].title, causes[cause].remedy);
+            advise_on_cause(list, run, run->missed_for[cause], causes[cause].title,
+                            run->has_plain && with_plain[cause] ? with_plain[cause] : causes[cause].remedy);
 }
 
 static void advise_on_full_pauses(findings *list, const run *run)

@@ -96,6 +96,7 @@ static void add_pause(analysis *state, const event *event)
     *APPEND(run->pauses, run->pause_count) = pause;
 
     run->is_g1 |= strstr(pause.title, "(G1 ") != NULL;
+    run->has_plain |= strstr(pause.title, "Plain Allocation)") != NULL;
     run->is_concurrent |= run->is_g1 || pause.kind == PAUSE_MARKING || event->starts_cycle;
     run->cycle_starts += event->starts_cycle;
     run->cycle_start_use += event->starts_cycle ? pause.after : 0;

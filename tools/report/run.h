@@ -42,7 +42,7 @@ typedef struct run {
     const char *collector; /* NULL if no file has its header */
     const piece *first_piece;
     size_t number, run_count; /* 1 is the latest */
-    bool has_beginning, has_clock, has_uptime, has_details, is_concurrent, is_g1, counts_allocation;
+    bool has_beginning, has_clock, has_uptime, has_details, is_concurrent, is_g1, has_plain, counts_allocation;
     double began, ended;
     date first_date, last_date;
     double span;    /* from `began` to `ended`, without the gaps */
