@@ -17,9 +17,12 @@
 
 #include "collectors/control/startup.h"
 #include "heap/types.h"
+#include "runtime/commands/connection.h"
+#include "runtime/core/command_thread.h"
 #include "runtime/core/exit.h"
 #include "runtime/core/visit.h"
 #include "runtime/diagnostics/listener.h"
+#include "runtime/diagnostics/sampler.h"
 #include "runtime/objects/out_of_memory.h"
 #include "runtime/references/buffers.h"
 #include "runtime/references/cleaners.h"
@@ -85,6 +88,7 @@ static void before_fork(void)
     }
     first_thread = has_first_thread ? getpid() : 0;
     forking_thread = gettid();
+    sampler_before_fork();
     types_lock_for_fork();
     log_before_fork();
     arena_at_fork(BEFORE_FORK);
@@ -112,6 +116,7 @@ static void after_fork_in_parent(void)
     }
     arena_at_fork(AFTER_FORK_IN_PARENT);
     log_after_fork_in_parent();
+    sampler_after_fork(false);
     release_locks();
 }
 
@@ -186,6 +191,9 @@ static void after_fork_in_child(void)
     head_count_forget(&guests);
     runtime_forget_listeners(runtime_collector());
     shortage_after_fork();
+    command_thread_after_fork();
+    connection_after_fork();
+    sampler_after_fork(true);
     if (runtime_collector())
         adopt(runtime_collector());
     release_locks();

@@ -1,16 +1,16 @@
-/* Starting, stopping and steering lull. */
-#include "collectors/control/requests.h"
+/* Starting and stopping lull. */
 #include "collectors/control/startup.h"
-#include "collectors/phases/limits.h"
+#include "runtime/commands/connection.h"
+#include "runtime/core/command_thread.h"
 #include "runtime/core/visit.h"
+#include "runtime/diagnostics/debugger.h"
 #include "runtime/diagnostics/heap_dump.h"
 #include "runtime/diagnostics/leak_checker.h"
 #include "runtime/diagnostics/listener.h"
+#include "runtime/diagnostics/sites.h"
 #include "runtime/fork.h"
 #include "runtime/objects/out_of_memory.h"
 #include "runtime/references/cleaners.h"
-#include "runtime/references/entries.h"
-#include "support/log/log.h"
 #include "support/options/options.h"
 #include "support/os_thread.h"
 
@@ -26,6 +26,7 @@ static void stop(collector *gc)
 {
     atomic_store(&runtime_instance, NULL); /* seq_cst: INV-VISIT */
     head_count_drain(&visitors);
+    sites_stop();
     collector_free(gc);
     shortage_forget();
     attach_stop();
@@ -44,6 +45,13 @@ static collector *start(const char *text, const char *environment)
     return gc;
 }
 
+/* With the lock. The program can do without them. */
+static void take_commands(const collector *gc)
+{
+    if (!gc->options.disable_attach && !command_thread_start(connection_serve))
+        error_warn("lull-cmd cannot reach this process: %s", error_last());
+}
+
 static void *initialise(void *text)
 {
     collector *gc = instance_lock();
@@ -51,7 +59,7 @@ static void *initialise(void *text)
     bool first = !gc, good;
     if (first) {
         gc = start(text, environment);
-        good = gc != NULL;
+        good = gc && sites_start(gc);
     } else {
         machine_facts facts = collector_machine_facts(gc);
         good = options_compare(&gc->options, text, environment, &facts);
@@ -59,8 +67,11 @@ static void *initialise(void *text)
     good = good && runtime_attach(gc, NULL);
     if (!good && first && gc)
         stop(gc);
-    if (good && first)
+    if (good && first) {
+        debugger_announce(gc->world.signal);
         runtime_check_dump_path(gc);
+        take_commands(gc);
+    }
     instance_starts += good;
     instance_unlock();
     return good ? gc : NULL;
@@ -122,11 +133,15 @@ void lull_shutdown(void)
     }
     runtime_detach();
     runtime_end_listeners(listeners);
+    command_thread_stop();
     bool stopped_cleaners = cleaners_stop(gc);
     instance_lock();
     had_cleaners |= stopped_cleaners;
     if (--instance_closers == 0) {
-        if (!stop_if_unused(gc) && had_cleaners && !cleaners_start_locked(gc))
+        bool goes_on = !stop_if_unused(gc);
+        if (goes_on)
+            take_commands(gc);
+        if (goes_on && had_cleaners && !cleaners_start_locked(gc))
             error_warn("%s", error_last());
         had_cleaners = false;
     }
@@ -136,47 +151,4 @@ void lull_shutdown(void)
 const char *lull_last_error(void)
 {
     return error_last();
-}
-
-void lull_collect(void)
-{
-    KEEP_ERRNO;
-    VISIT_ATTACHED(gc);
-    mutator *self = mutator_current() ? runtime_enter("collect") : NULL;
-    if (self && load_relaxed(gc->lacks_threads))
-        safe_call(self, collector_restart_threads, gc);
-    if (self && safe_call(self, request_explicit_collection, gc) && load_relaxed(gc->direct.bytes)) {
-        entries_reap_all(gc, self);
-        entries_free_buffers(gc, self);
-    }
-}
-
-static void *change_option(void *text)
-{
-    collector *gc = instance_lock();
-    bool good = false;
-    if (!gc) {
-        error_set("lull is not running: call lull_init before lull_set_option.");
-    } else {
-        /* Opening a file can take long, so the world's lock is taken only afterwards. */
-        static options changed;
-        changed = gc->options;
-        good = options_change(&changed, text) && log_open(&changed.log);
-        if (good) {
-            world_lock(&gc->world);
-            gc->options.max_pause_millis = changed.max_pause_millis;
-            gc->options.pause_interval_millis = changed.pause_interval_millis;
-            gc->options.log = changed.log;
-            limits_renew(gc);
-            world_unlock(&gc->world);
-        }
-    }
-    instance_unlock();
-    return good ? gc : NULL;
-}
-
-int lull_set_option(const char *option)
-{
-    KEEP_ERRNO;
-    return runtime_call_unstoppable(change_option, (void *)option) ? 0 : -1;
 }

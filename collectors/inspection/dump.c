@@ -201,7 +201,7 @@ static void write_strings(dump *self)
 void dump_write(collector *gc, const void *question, void *answer)
 {
     dump self = {.live = graph_trace(gc, 0),
-                 .out = json_open(*(const int *)question),
+                 .out = json_open(question),
                  .ranks = snapshot_memory(gc->heap.reserved_bytes / BITMAP_SPAN * sizeof *self.ranks),
                  .type_names = snapshot_memory((TYPE_MASK + 1) * sizeof *self.type_names),
                  .next_string = FIXED_STRINGS};

@@ -7,5 +7,5 @@ typedef struct dump_totals {
     uint64_t objects, file_bytes;
 } dump_totals;
 
-/* The question points to a descriptor, and the answer is dump_totals. */
+/* The question points to a `descriptor`, and the answer is dump_totals. */
 snapshot_job dump_write;

@@ -8,15 +8,15 @@
 
 enum { BUFFER_BYTES = 1 << 18 };
 
-json json_open(int descriptor)
+json json_open(const descriptor *file)
 {
-    return (json){.descriptor = descriptor, .tlab = snapshot_memory(BUFFER_BYTES)};
+    return (json){.file = file, .tlab = snapshot_memory(BUFFER_BYTES)};
 }
 
 void json_flush(json *out)
 {
     for (size_t done = 0; done < out->used;) {
-        long count = syscall(SYS_write, out->descriptor, out->tlab + done, out->used - done);
+        long count = syscall(SYS_write, descriptor_number(out->file), out->tlab + done, out->used - done);
         if (count <= 0)
             snapshot_fail(count ? errno : EIO);
         done += (size_t)count;

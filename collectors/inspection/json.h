@@ -1,17 +1,19 @@
 /* Writing JSON to a descriptor from a snapshot's job. A failed write fails the job. */
 #pragma once
 
+#include "support/descriptor.h"
+
 #include "support/basics.h"
 
 typedef struct json {
-    int descriptor;
+    const descriptor *file;
     char *tlab;
     size_t used;
     uint64_t written;
     bool in_list; /* the next item needs a comma */
 } json;
 
-json json_open(int descriptor);
+json json_open(const descriptor *file);
 void json_flush(json *out);
 
 /* Punctuation and keys. The next item is the first of its list. */

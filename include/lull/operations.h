@@ -16,7 +16,7 @@ extern "C" {
 /* Writes Prometheus text (version 0.0.4) and flushes it. Stops no thread. */
 LULL_API int lull_metrics_write(FILE *to);
 
-/* These four look at a copy of the process, and stop the program only while the copy is made. */
+/* These five look at a copy of the process, and stop the program only while the copy is made. */
 
 /* The number and the bytes of each type's live objects. */
 LULL_API int lull_histogram_write(FILE *to);
@@ -26,6 +26,8 @@ LULL_API int lull_path_write(FILE *to, const void *object);
 LULL_API int lull_type_paths_write(FILE *to, const char *type_name);
 /* A .heapsnapshot for Chromium's developer tools. `path` is a new file or a folder; NULL means -XX:HeapDumpPath. */
 LULL_API int lull_heap_dump(const char *path);
+/* Where objects and handles were made, from samples, and how many are still in use. It is binary, for pprof. */
+LULL_API int lull_heap_profile_write(FILE *to);
 
 typedef enum lull_event_kind {
     LULL_EVENT_YOUNG,

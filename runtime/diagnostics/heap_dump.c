@@ -3,6 +3,7 @@
 #include "collectors/inspection/dump.h"
 #include "runtime/core/visit.h"
 #include "runtime/diagnostics/operations.h"
+#include "support/descriptor.h"
 #include "support/log/log.h"
 #include "support/path.h"
 
@@ -60,14 +61,20 @@ static bool write_file(const dumping *job)
 {
     char unfinished[sizeof job->path + sizeof UNFINISHED], purpose[340];
     stpcpy(stpcpy(unfinished, job->path), UNFINISHED);
-    int descriptor = mkostemp(unfinished, O_CLOEXEC); /* for its owner only */
-    if (descriptor < 0)
+    int number = mkostemp(unfinished, O_CLOEXEC); /* for its owner only */
+    if (number < 0)
         return refuse(job);
+    descriptor file;
+    if (!descriptor_keep(&file, number)) {
+        refuse(job);
+        unlink(unfinished);
+        return false;
+    }
     (void)snprintf(purpose, sizeof purpose, "write the heap dump '%.300s'", job->path);
     uint64_t began = os_now();
-    dump_totals *totals = operation_snapshot(purpose, dump_write, &descriptor, sizeof *totals);
-    bool good = totals && ((fsync(descriptor) == 0 && give_name(unfinished, job->path)) || refuse(job));
-    close(descriptor);
+    dump_totals *totals = operation_snapshot(purpose, dump_write, &file, sizeof *totals);
+    bool good = totals && ((fsync(descriptor_number(&file)) == 0 && give_name(unfinished, job->path)) || refuse(job));
+    descriptor_close(&file);
     if (good)
         log_line(LOG_GC_LULL, LOG_INFO, "Heap dump of %" PRIu64 " objects, %" PRIu64 " bytes, in %.3fms: %s",
                  totals->objects, totals->file_bytes, (double)(os_now() - began) / MILLISECOND, job->path);

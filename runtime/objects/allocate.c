@@ -6,7 +6,9 @@
 #include "collectors/control/startup.h"
 #include "collectors/phases/cycle.h"
 #include "heap/large.h"
+#include "runtime/core/command_thread.h"
 #include "runtime/core/visit.h"
+#include "runtime/diagnostics/sampler.h"
 #include "runtime/objects/out_of_memory.h"
 
 #include <string.h>
@@ -37,7 +39,16 @@ static void assist_for(const allocation *wanted)
         continue;
 }
 
-void *runtime_allocate(uint64_t header, size_t bytes, space space)
+/* So that the allocation in which the next sample's point lies takes the slow path. */
+static void end_inline_path_after(mutator *self, size_t bytes)
+{
+    no_safepoint_begin(self);
+    if (self->open_limit > self->counted + bytes)
+        mutator_set_limit(self, self->open_limit = self->counted + bytes);
+    no_safepoint_end(self);
+}
+
+ALLOCATOR void *runtime_allocate(uint64_t header, size_t bytes, space space)
 {
     mutator *self = runtime_enter("allocate");
     if (!self) {
@@ -49,6 +60,8 @@ void *runtime_allocate(uint64_t header, size_t bytes, space space)
     safe_require_known_stack(self, __builtin_frame_address(0));
     if (UNLIKELY(load_relaxed(gc->lacks_threads)))
         safe_call(self, collector_restart_threads, gc);
+    if (command_thread_is_lacking())
+        safe_call(self, command_thread_restart, NULL);
     if (bytes > gc->heap.max_bytes - sizeof(large_prefix))
         return shortage_fail(LULL_SHORTAGE_HEAP, bytes,
                              "no object can be larger than -Xmx, so check the size or raise the limit");
@@ -57,6 +70,8 @@ void *runtime_allocate(uint64_t header, size_t bytes, space space)
     if (UNLIKELY(phase_is_concurrent(collector_phase(gc))) && cycle_is_behind(gc))
         safe_call(self, concurrent_assist, gc);
 
+    if (!load_relaxed(self->allocated_bytes)) /* the thread has a new record */
+        sampler.noted_bytes = 0;
     allocation wanted = {.gc = gc, .thread = self, .header = header, .bytes = bytes, .space = space};
     for (unsigned tries = 0; !wanted.object;) {
         no_safepoint_begin(self);
@@ -83,10 +98,14 @@ void *runtime_allocate(uint64_t header, size_t bytes, space space)
         finish_large(&wanted);
     if (wanted.taken_bytes)
         assist_for(&wanted);
+    size_t unsampled = sampler_note_allocation(self, (void *)wanted.object, lull_words_for_(bytes) * WORD,
+                                               load_relaxed(self->allocated_bytes) - sampler.noted_bytes);
+    if (UNLIKELY(unsampled < 2 * YOUNG_STEP))
+        end_inline_path_after(self, unsampled);
     return (void *)wanted.object;
 }
 
-void *lull_allocate_slow_(uint64_t header, size_t bytes)
+ALLOCATOR void *lull_allocate_slow_(uint64_t header, size_t bytes)
 {
     mutator *self = mutator_current();
     if (self && !mutator_is_safe(self) && bytes <= MAX_SMALL_BYTES && !(header & HEADER_ALIGNED)) {
@@ -99,12 +118,12 @@ void *lull_allocate_slow_(uint64_t header, size_t bytes)
     return runtime_allocate(header, bytes, SPACE_YOUNG);
 }
 
-void *lull_new_fixed_(const lull_type_ *type)
+ALLOCATOR void *lull_new_fixed_(const lull_type_ *type)
 {
     return runtime_allocate(type->header, type->size, SPACE_FIXED);
 }
 
-void *lull_new_permanent_(const lull_type_ *type)
+ALLOCATOR void *lull_new_permanent_(const lull_type_ *type)
 {
     /* A handle that is never freed makes its fields roots. */
     lull_handle *root = lull_handle_new(NULL);
@@ -125,14 +144,14 @@ void *lull_new_permanent_(const lull_type_ *type)
     return object;
 }
 
-char *lull_strdup(const char *text)
+ALLOCATOR char *lull_strdup(const char *text)
 {
     size_t bytes = strlen(text) + 1;
     char *copy = lull_allocate_(LULL_BYTES_HEADER_, bytes); /* text needs no alignment */
     return copy ? memcpy(copy, text, bytes) : NULL;
 }
 
-lull_array *lull_array_new(size_t length)
+ALLOCATOR lull_array *lull_array_new(size_t length)
 {
     size_t bytes = length < SIZE_MAX / WORD ? sizeof(lull_array) + length * WORD : SIZE_MAX;
     lull_array *array = lull_allocate_(type_layouts[TYPE_ARRAY]->header, bytes);

@@ -1,6 +1,8 @@
 /* Handles, pins and registered ranges. A handle is an old slot outside the heap, so writing one takes the barrier. */
 #include "runtime/objects/handles.h"
 #include "runtime/core/visit.h"
+#include "runtime/diagnostics/sampler.h"
+#include "runtime/diagnostics/sites.h"
 #include "runtime/objects/out_of_memory.h"
 #include "runtime/objects/store.h"
 #include "support/metadata.h"
@@ -20,7 +22,7 @@ static void write_handle(mutator *self, lull_handle *handle, const void *object)
     store_end_section(gc, self);
 }
 
-static lull_handle *new_handle(const void *object, bool pins)
+ALLOCATOR static lull_handle *new_handle(const void *object, bool pins)
 {
     mutator *self = runtime_enter("make a handle");
     if (!self) {
@@ -34,15 +36,16 @@ static lull_handle *new_handle(const void *object, bool pins)
         return shortage_fail(LULL_SHORTAGE_HEAP, sizeof *handle,
                              "the handle table is full, so free handles or raise -Xmx");
     write_handle(self, handle, object);
+    sampler_note_handle(self, handle);
     return handle;
 }
 
-lull_handle *lull_handle_new(const void *object)
+ALLOCATOR lull_handle *lull_handle_new(const void *object)
 {
     return new_handle(object, false);
 }
 
-lull_handle *lull_pin(const void *object)
+ALLOCATOR lull_handle *lull_pin(const void *object)
 {
     return new_handle(object, true);
 }
@@ -64,6 +67,8 @@ void lull_handle_free(lull_handle *handle)
     if (!self)
         return;
     write_handle(self, handle, NULL);
+    if (UNLIKELY(sites_may_have_handle(handle)))
+        sites_forget_handle(runtime_collector(), self, handle);
     no_safepoint_begin(self);
     root_tables_free_handle(&runtime_collector()->roots, handle);
     no_safepoint_end(self);

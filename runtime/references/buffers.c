@@ -4,6 +4,7 @@
 #include "runtime/references/buffers.h"
 #include "collectors/control/requests.h"
 #include "collectors/control/service.h"
+#include "runtime/diagnostics/sampler.h"
 #include "runtime/objects/out_of_memory.h"
 #include "runtime/references/cleaners.h"
 #include "runtime/references/entries.h"
@@ -121,7 +122,7 @@ static bool register_block(collector *gc, mutator *self, lull_buffer *buffer, di
     return entry != NULL;
 }
 
-lull_buffer *lull_buffer_new(size_t bytes)
+ALLOCATOR lull_buffer *lull_buffer_new(size_t bytes)
 {
     lull_buffer *buffer = LULL_NEW(lull_buffer);
     collector *gc = runtime_collector();
@@ -144,6 +145,7 @@ lull_buffer *lull_buffer_new(size_t bytes)
             return NULL;
         }
     }
+    sampler_note_direct_bytes(self, buffer, bytes);
     return buffer;
 }
 

@@ -1,12 +1,13 @@
 /* Weak references and weak maps. */
 #include "runtime/references/weak.h"
 
+#include "runtime/diagnostics/sampler.h"
 #include "runtime/references/entries.h"
 
 LULL_TYPE(lull_weak);
 LULL_TYPE(lull_weak_map);
 
-lull_weak *lull_weak_new(const void *object)
+ALLOCATOR lull_weak *lull_weak_new(const void *object)
 {
     lull_weak *weak = LULL_NEW(lull_weak);
     collector *gc = runtime_collector();
@@ -34,7 +35,7 @@ void *lull_weak_get(const lull_weak *weak)
     return target;
 }
 
-lull_weak_map *lull_weak_map_new(void)
+ALLOCATOR lull_weak_map *lull_weak_map_new(void)
 {
     lull_weak_map *map = LULL_NEW(lull_weak_map);
     if (map)

@@ -128,6 +128,14 @@ ROW(HeapDumpOnOutOfMemoryError, SWITCH, BY_ALL,
 ROW(HeapDumpPath, PATH, BY_ALL, "The dump's file or folder, in which `%p` and `%t` are replaced as for the log",
     .usual = "the working directory")
 
+ROW(DisableAttachMechanism, SWITCH, BY_ALL, "Take no commands from [`lull-cmd`](cmd.md)",
+    FIELD(disable_attach), .heading = "Diagnosing")
+ROW(HeapSampling, SWITCH, BY_ALL, "Sample allocations and handles for the [heap profile](leaks.md#the-heap-profile)",
+    FIELD(heap_sampling), .preset = true)
+ROW(HeapSamplingInterval, SIZE, BY_ALL, "The mean of the bytes between a thread's samples. A handle counts as 8k",
+    FIELD(heap_sampling_interval), RANGE(4 * KIB, 4096 * MIB), .automatic = "0",
+    .usual = "512k, and longer wherever that would cost too much")
+
 ROW(VerifyBeforeGC, SWITCH, BY_ALL, "Check the whole heap before each collection",
     FIELD(verify_before), .heading = "Finding mistakes")
 ROW(VerifyDuringGC, SWITCH, BY_ALL, "Check it at the end of marking",

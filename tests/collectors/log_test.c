@@ -229,7 +229,7 @@ static size_t threads_started(int collector, const char *options)
     pthread_t first;
     ck_assert_int_eq(pthread_create(&first, NULL, wait_for_good, NULL), 0);
     size_t before = count_process_threads();
-    start_heap(collector, SMALL_HEAP "%s", options);
+    start_heap(collector, SMALL_HEAP "-XX:+DisableAttachMechanism %s", options);
     crowd_new(3000, 1016);
     shake_heap();
     return count_process_threads() - before;

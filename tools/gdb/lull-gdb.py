@@ -1,0 +1,71 @@
+"""For gdb: prints a LULL_REF as the pointer that it holds, and lets lull's stop signal pass. `source` this file."""
+from __future__ import annotations
+
+import gdb  # type: ignore[import]
+
+RAW_FIELD = "lull_raw_"
+
+
+def pointer_in(value: gdb.Value) -> gdb.Value | None:
+    kind = value.type.strip_typedefs()
+    is_reference = kind.code in (gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_STRUCT) and RAW_FIELD in kind.keys()
+    return value[RAW_FIELD] if is_reference else None
+
+
+class ReferencePrinter:
+    def __init__(self, pointer: gdb.Value) -> None:
+        self.pointer = pointer
+
+    def to_string(self) -> str:
+        return str(self.pointer)
+
+
+def find_printer(value: gdb.Value) -> ReferencePrinter | None:
+    pointer = pointer_in(value)
+    return None if pointer is None else ReferencePrinter(pointer)
+
+
+class Get(gdb.Function):  # type: ignore[misc]
+    """$lull_get(REFERENCE) is the pointer in a LULL_REF, as in `print *$lull_get(item->next)`."""
+
+    def invoke(self, value: gdb.Value) -> gdb.Value:
+        pointer = pointer_in(value)
+        if pointer is None:
+            raise gdb.GdbError("$lull_get needs a LULL_REF field.")
+        return pointer
+
+
+def let_stop_signal_pass() -> None:
+    """Does nothing until lull has started, or before gdb has the process."""
+    try:
+        number = int(gdb.parse_and_eval("*(int *)&lull_debugger_signal_"))
+    except gdb.error:
+        return
+    if number:
+        gdb.execute(f"handle SIG{number} nostop noprint pass", to_string=True)
+
+
+class Start(gdb.Breakpoint):  # type: ignore[misc]
+    def stop(self) -> bool:
+        let_stop_signal_pass()
+        return False
+
+
+def follow_lull(_event: object = None) -> None:
+    """Covers a process in which lull is running, and one in which it has yet to start."""
+    global start
+    let_stop_signal_pass()
+    if start is None:
+        try:
+            gdb.parse_and_eval("&lull_debugger_hook_")
+        except gdb.error:
+            return
+        start = Start("lull_debugger_hook_", internal=True)
+
+
+start: Start | None = None
+gdb.pretty_printers.append(find_printer)
+Get("lull_get")
+gdb.events.new_objfile.connect(follow_lull)
+gdb.events.stop.connect(follow_lull)
+follow_lull()
