@@ -3,6 +3,7 @@
 #include "runtime/core/command_protocol.h"
 #include "support/error.h"
 #include "support/os.h"
+#include "support/reentry.h"
 
 _Atomic command_thread_state command_state;
 
@@ -83,4 +84,13 @@ void *command_thread_restart(UNUSED void *unused)
     if (begin_change(COMMANDS_LACKING) && !start())
         error_warn("lull-cmd cannot reach the child of a fork: %s", error_last());
     return NULL;
+}
+
+void command_thread_revive(mutator *self)
+{
+    /* relaxed: the flag is this thread's own. */
+    if (self && !mutator_is_safe(self) && !self->waiting && !self->handler.context && !reentry_depth &&
+        !__atomic_load_n(&self->fast.no_safepoint, __ATOMIC_RELAXED) &&
+        mutator_runs_on(self, __builtin_frame_address(0)))
+        safe_call(self, command_thread_restart, NULL);
 }

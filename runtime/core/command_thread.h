@@ -31,3 +31,5 @@ HOT bool command_thread_is_lacking(void)
 
 /* For safe_call: starts it again. */
 void *command_thread_restart(void *unused);
+/* The same from anywhere, but only on a running thread outside a signal handler. `self` may be null. */
+void command_thread_revive(mutator *self);

@@ -8,6 +8,7 @@
  * only locates the call's record, which has the count and what the thread needs to become safe again. */
 #include "runtime/core/nesting.h"
 
+#include "runtime/core/command_thread.h"
 #include <lull.h>
 #include <string.h>
 
@@ -234,6 +235,8 @@ void *runtime_call_blocking(void *(*call)(void *), void *argument)
     mutator *self = mutator_current();
     if (!self || mutator_is_safe(self))
         return call(argument);
+    if (command_thread_is_lacking())
+        command_thread_revive(self);
     return safe_call_in_place(self, run_blocking_call, &(blocking_call){call, argument});
 }
 

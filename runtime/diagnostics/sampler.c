@@ -121,8 +121,8 @@ static void adapt_mean(countdown *gap, uint64_t began, uint64_t ended)
     gap->mean = MAX((size_t)fmin(wanted, (double)MIN(2 * gap->mean, LONGEST_INTERVAL)), USUAL_INTERVAL);
 }
 
-/* On the side stack, if the thread is on a fiber. */
-static void *take_sample(void *context)
+/* On the side stack, if the thread is on a fiber. Not inlined, which would put its frame on that. */
+__attribute__((noinline)) static void *take_sample(void *context)
 {
     const sampling *job = context;
     collector *gc = runtime_collector();

@@ -1,6 +1,7 @@
 #include "runtime/diagnostics/sites.h"
 
 #include "collectors/inspection/graph.h"
+#include "heap/young_large.h"
 #include "safepoint/safe.h"
 #include "support/mapping.h"
 
@@ -166,7 +167,7 @@ void sites_add_object(collector *gc, mutator *self, const call_stack *stack, sam
     if (entry) {
         samples[index].entry = entry;
         slot_store(&entry->subject, (uintptr_t)object);
-        if (heap_has(&gc->heap, (uintptr_t)object, IS_YOUNG))
+        if (heap_has(&gc->heap, (uintptr_t)object, IS_YOUNG) || young_large_entry_of(&gc->heap, (uintptr_t)object))
             add_relaxed(gc->barrier.log.slots, weak_table_list_young(&gc->weak, entry));
         else
             barrier_record(&gc->barrier, self, &entry->subject, 0, (uintptr_t)object);

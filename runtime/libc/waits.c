@@ -1,13 +1,50 @@
 /* The libc calls that wait and run no callback. */
+#include "runtime/core/command_thread.h"
 #include "runtime/libc/exports.h"
 
 #include <limits.h>
 #include <sys/socket.h>
 #include <threads.h>
 
+/* The calls in which a server idles. A child that is only setting itself up reads, writes, locks and awaits children.
+ */
+static bool is_idling(libc_call *call)
+{
+    static const libc_name idlers[] = {LIBC_accept,
+                                       LIBC_accept4,
+                                       LIBC_clock_nanosleep,
+                                       LIBC_epoll_pwait,
+                                       LIBC_epoll_pwait2,
+                                       LIBC_epoll_wait,
+                                       LIBC_nanosleep,
+                                       LIBC_pause,
+                                       LIBC_poll,
+                                       LIBC___poll_chk,
+                                       LIBC_ppoll,
+                                       LIBC___ppoll_chk,
+                                       LIBC_pselect,
+                                       LIBC_pthread_cond_clockwait,
+                                       LIBC_pthread_cond_timedwait,
+                                       LIBC_pthread_cond_wait,
+                                       LIBC_pthread_join,
+                                       LIBC_select,
+                                       LIBC_sigsuspend,
+                                       LIBC_sigtimedwait,
+                                       LIBC_sigwait,
+                                       LIBC_sigwaitinfo,
+                                       LIBC_sleep,
+                                       LIBC_usleep};
+    bool found = false;
+    for (size_t i = 0; i < sizeof idlers / sizeof *idlers; i++)
+        found |= call == __atomic_load_n(&libc_originals[idlers[i]], __ATOMIC_RELAXED); /* as in LIBC_WORDS */
+    return found;
+}
+
 UNSANITIZED __attribute__((noinline)) word libc_wait(WORDS, libc_call *call)
 {
     UNUSED volatile word first = a, second = b, third = c, fourth = d, fifth = e, sixth = f; /* an array is slower */
+    if (command_thread_is_lacking() && is_idling(call))
+        command_thread_revive(mutator_current());
     WAIT_FROM_HERE(NULL);
     return call(a, b, c, d, e, f);
 }

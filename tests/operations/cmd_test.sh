@@ -180,9 +180,10 @@ many_clients_at_once() {
     [[ $(seq 8 | xargs -P 8 -I {} timeout 120 "$scratch/lull-cmd" "$pid" GC.heap_info | grep -c '^G1 heap') == 8 ]]
 }
 
+# The child only waits in poll, and has made no object.
 follows_a_fork() {
     local parent=$pid
-    order fork && [[ $pid != "$parent" ]] && order allocate && answers && cmd "$pid" VM.set_flag MaxGCPauseMillis 3 &&
+    order fork && [[ $pid != "$parent" ]] && order nothing && answers && cmd "$pid" VM.set_flag MaxGCPauseMillis 3 &&
         shows '^-XX:MaxGCPauseMillis=10$' cmd "$parent" VM.flags
 }
 

@@ -53,8 +53,6 @@ static void obey(const char *order)
         serve(strcmp(order, "leak login") == 0);
     } else if (strcmp(order, "fork") == 0) {
         go_on_in_child();
-    } else if (strcmp(order, "allocate") == 0) {
-        lull_handle_free(serve_search());
     } else if (strcmp(order, "closefrom") == 0) {
         closefrom(3);
     } else if (strcmp(order, "shutdown") == 0) {
