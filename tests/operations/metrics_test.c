@@ -228,19 +228,25 @@ TEST_ONCE(a_listener_may_allocate_and_collect)
 
 static atomic_int is_late;
 
+static uint64_t milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
 /* It cannot be stopped until 30 ms after a stop has begun. */
 static void *be_late(void *unused)
 {
-    sigset_t all, before;
-    sigfillset(&all);
     lull_thread_attach("slow\nworker");
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    uint64_t before = mask_all_signals();
     is_late = 1;
     while (!__atomic_load_n(&lull_self_()->poll, __ATOMIC_RELAXED))
-        usleep(200);
-    usleep(30000);
+        sched_yield();
+    for (uint64_t end = milliseconds() + 31; milliseconds() < end;) /* a sleep would let the pause begin */
+        sched_yield();
     lull_safepoint();
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    unmask_signals(before);
     return unused;
 }
 
