@@ -12,7 +12,7 @@
  *   WEAK_LEAVE     a thread's load of `stops` passes its leaving of the safe state
  *   WEAK_RESUME    the load of `sleepers` passes the resumption
  *   WEAK_ENTER     becoming safe does not release the thread's writes
- *   IGNORE_BUSY    the handler stops a busy thread
+ *   IGNORE_SECTION the handler stops a thread in a no-safepoint section
  *   IGNORE_SENDING a thread that becomes safe does not wait for the send to end
  *   SEND_ONCE      the handler leaves PENDING set, so a declined signal is not sent again */
 
@@ -22,7 +22,7 @@
 
 byte stops, sleepers;
 byte state[THREADS];
-bool busy[THREADS], paused;
+bool no_safepoint[THREADS], paused;
 
 /* The kernel. */
 bool queued[THREADS], handling[THREADS], asleep[THREADS], in_declared_call[THREADS];
@@ -76,9 +76,9 @@ inline become_safe()
 
 inline safe_enter()
 {
-    atomic { busy[self] = true; buffered_writes[self] = true } /* the view of its stack */
+    atomic { no_safepoint[self] = true; buffered_writes[self] = true } /* the view of its stack */
     become_safe();
-    busy[self] = false
+    no_safepoint[self] = false
 }
 
 inline world_sleep_through_stop()
@@ -90,7 +90,7 @@ inline world_sleep_through_stop()
 
 inline safe_leave()
 {
-    busy[self] = true;
+    no_safepoint[self] = true;
     do
     :: buffered_leave[self] = true;
 #ifndef WEAK_LEAVE
@@ -106,7 +106,7 @@ inline safe_leave()
         :: atomic { stops & 1 -> seen = stops } world_sleep_through_stop()
         od
     od;
-    busy[self] = false
+    no_safepoint[self] = false
 }
 
 inline touch_reference()
@@ -120,11 +120,11 @@ proctype mutator(byte self) provided (!handling[self])
     safe_leave();
     do
     :: touch_reference()
-    :: busy[self] = true;
+    :: no_safepoint[self] = true;
         half_a_barrier[self] = true;
         touch_reference();
         half_a_barrier[self] = false;
-        busy[self] = false
+        no_safepoint[self] = false
     :: safe_enter();
         in_declared_call[self] = true;
         in_declared_call[self] = false;
@@ -153,10 +153,10 @@ end:
 #endif
         }
         if
-#ifdef IGNORE_BUSY
+#ifdef IGNORE_SECTION
         :: !(seen & SAFE) && stops & 1 ->
 #else
-        :: !(seen & SAFE) && !busy[self] && stops & 1 ->
+        :: !(seen & SAFE) && !no_safepoint[self] && stops & 1 ->
 #endif
             safe_enter();
             safe_leave()

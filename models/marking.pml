@@ -1,12 +1,13 @@
-/* The end of concurrent marking: INV-MARKING-ENDS of collectors/phases/cycle.h and INV-SNAPSHOT of barriers/write_barrier.h.
+/* The end of concurrent marking: INV-MARKING-ENDS of collectors/phases/cycle.h and INV-SNAPSHOT of barriers/satb.h.
  *
- * It stands for enter_gate, cycle_work and try_to_advance in collectors/control/concurrent.c, pause_remark in collectors/phases/cycle.c,
- * mark_for_a_while and mark_item in collectors/parts/mark.c, lull_store_slow_ in runtime/objects/store.c, and barrier_record
- * and barrier_flush in barriers/.
+ * It stands for do_slice and try_to_advance in collectors/control/concurrent.c, gate_enter in
+ * collectors/parts/phase_gate.h, pause_remark in collectors/phases/cycle.c, mark_until in collectors/parts/mark.c,
+ * mark_typed in tracer.c beside it, lull_store_slow_ in runtime/objects/store.c, and barrier_record and barrier_flush in
+ * barriers/write_barrier.h.
  *
  * Marking starts on a list of three old objects, with the first one grey. Mutators overwrite any slot with anything.
  * It checks that all three are marked when marking ends, and that no marker works on afterwards. Queues and buffers
- * are sets. A stop waits only for busy threads, which is what handshake.pml shows.
+ * are sets. A stop waits only for no-safepoint sections, which is what handshake.pml shows.
  *
  * Broken variants:
  *   NO_LOG        the barrier does not log the overwritten value
@@ -24,7 +25,7 @@
 byte slot[OBJECTS + 1];
 byte marks, grey = BIT(1);
 byte overwritten[2];
-byte busy_threads, gate;
+byte open_sections, gate;
 bool marking = true, stopped, world_lock;
 
 /* A store buffer for each marker: the work that it has handed back, and that others cannot see yet. */
@@ -43,7 +44,7 @@ proctype mutator(byte self)
 {
     byte stores, holder, before;
     do
-    :: atomic { stores < STORES && !stopped -> busy_threads++; stores++; select(holder : 1 .. 2) }
+    :: atomic { stores < STORES && !stopped -> open_sections++; stores++; select(holder : 1 .. 2) }
         before = slot[holder];
         atomic {
             if
@@ -53,8 +54,8 @@ proctype mutator(byte self)
             holder = 0
         }
 #ifdef SPLIT_BARRIER
-        busy_threads--;
-        atomic { !stopped -> busy_threads++ }
+        open_sections--;
+        atomic { !stopped -> open_sections++ }
 #endif
         atomic {
 #ifndef NO_LOG
@@ -64,7 +65,7 @@ proctype mutator(byte self)
             fi;
 #endif
             before = 0;
-            busy_threads--
+            open_sections--
         }
     :: atomic { overwritten[self] && !stopped -> grey = grey | overwritten[self]; overwritten[self] = 0 } /* full */
     :: break
@@ -82,7 +83,7 @@ inline take_one(from)
 }
 
 /* The deadline can come after any item. */
-inline mark_for_a_while()
+inline mark_until()
 {
     do
     :: atomic { !work && grey -> take_one(grey); work = BIT(item); item = 0 }
@@ -101,11 +102,11 @@ inline mark_for_a_while()
 
 inline pause_remark()
 {
-    atomic { !busy_threads -> stopped = true }
+    atomic { !open_sections -> stopped = true }
 #ifndef NO_FLUSH
     atomic { grey = grey | overwritten[0] | overwritten[1]; overwritten[0] = 0; overwritten[1] = 0 }
 #endif
-    mark_for_a_while();
+    mark_until();
     atomic {
         if
 #ifdef NO_RETRY
@@ -150,7 +151,7 @@ proctype marker(byte self)
 end:
     do
     :: atomic { !(gate & GATE_CLOSED) && marking -> gate++ }
-        mark_for_a_while();
+        mark_until();
 #ifndef WEAK_GATE
         !buffered_grey[self];
 #endif

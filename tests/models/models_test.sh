@@ -45,7 +45,7 @@ breaks 'assertion violated' "${small[@]}" WEAK_STOP
 breaks 'assertion violated' "${small[@]}" WEAK_LEAVE
 breaks 'invalid end state' "${small[@]}" WEAK_RESUME
 breaks 'buffered_writes' "${small[@]}" WEAK_ENTER
-breaks 'half_a_barrier' "${small[@]}" IGNORE_BUSY
+breaks 'half_a_barrier' "${small[@]}" IGNORE_SECTION
 breaks 'in_declared_call' "${small[@]}" IGNORE_SENDING
 breaks 'invalid end state' "${small[@]}" SEND_ONCE
 
@@ -55,11 +55,17 @@ for fault in NO_LOG NO_FLUSH SPLIT_BARRIER OPEN_GATE WEAK_GATE NO_RETRY; do
     breaks 'marks==' marking MUTATORS=1 STORES=1 "$fault"
 done
 
+holds update MOVES=3
+for fault in NO_SHADE NO_FLUSH NO_ROOTS NO_YOUNG NO_LISTING NO_PROMOTION NO_STACKS LATE_MARK EARLY_MARKS LATE_PROTECT \
+    TRUST_LOSS OLD_ROOTS; do
+    breaks 'marks|grey' update MOVES=1 "$fault"
+done
+
 holds termination JOBS=2 ITEMS=4
 small=(termination JOBS=1 ITEMS=3)
 breaks 'undone' "${small[@]}" FORGET_OWN_STACK
 breaks 'assertion violated' "${small[@]}" TRUST_ACTIVE
-breaks 'job_is_open' "${small[@]}" KEEP_SEATS
+breaks 'job_is_open' "${small[@]}" KEEP_VACANCIES
 breaks 'buffered_results' "${small[@]}" WEAK_LEAVE
 
 holds claims WORKERS=2 VISITS=3
