@@ -47,9 +47,11 @@ HOT void scan_word(ambiguous_scan *scan, uintptr_t word)
             visit_buffers(scan, word);
         return;
     }
-    /* Unless it is inside an object's own words, it may be one past the end of the object before. */
+    /* Unless it is inside an object's own words, it may be one past the end of the object before. A plain region
+     * starts with no header between. */
     uintptr_t object = visit_containing(scan, word);
-    if (word % WORD == 0 && (!object || word < object))
+    bool follows_typed = word == object && word % PLAIN_BLOCK == 0 && !heap_is_plain(scan->heap, word - 1);
+    if (word % WORD == 0 && (!object || word < object || follows_typed))
         visit_containing(scan, word - 1);
 }
 

@@ -14,9 +14,9 @@
 #define MOST_SECONDS 1e7
 
 static const harness *const known[HARNESS_COUNT] = {
-    &graph_harness,   &forest_harness, &lock_free_harness,  &cache_harness,   &sizes_harness,
-    &threads_harness, &roots_harness,  &exhaustion_harness, &backlog_harness, &weak_harness,
-    &buffers_harness, &fork_harness,   &fibers_harness,     &pins_harness};
+    &graph_harness,  &forest_harness,     &lock_free_harness, &cache_harness,      &sizes_harness,   &threads_harness,
+    &roots_harness,  &exhaustion_harness, &backlog_harness,   &weak_harness,       &buffers_harness, &fork_harness,
+    &fibers_harness, &pins_harness,       &plain_harness,     &plain_large_harness};
 
 static const char usage[] = "usage: lull-stress list\n"
                             "       lull-stress all|NAME... [OPTION...]\n"

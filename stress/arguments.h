@@ -4,7 +4,7 @@
 
 #include "trial.h"
 
-enum { HARNESS_COUNT = 14, EXIT_USAGE = 2 };
+enum { HARNESS_COUNT = 16, EXIT_USAGE = 2 };
 
 typedef struct arguments {
     const harness *harnesses[HARNESS_COUNT];

@@ -31,6 +31,7 @@ typedef struct harness {
     const char *name, *purpose;
     unsigned heap_mebibytes;   /* the default heap, before an allowance for each thread */
     unsigned threads_per_core; /* the least that it runs with */
+    const char *options;       /* more defaults, or NULL */
     requests requests;
     bool exhausts_heap;
     bool fragments_heap; /* so a full pause may take the place of every cycle */
@@ -46,7 +47,7 @@ typedef struct harness {
 
 extern const harness graph_harness, forest_harness, lock_free_harness, cache_harness, sizes_harness, threads_harness,
     roots_harness, exhaustion_harness, backlog_harness, weak_harness, buffers_harness, fork_harness, fibers_harness,
-    pins_harness;
+    pins_harness, plain_harness, plain_large_harness;
 
 /* Counts one operation, which shows that the process is not hung. */
 void worker_advance(worker *self);

@@ -38,10 +38,10 @@ static void watch_for_crashes(record *shared)
 static void start_lull(const trial *plan, record *shared)
 {
     bool wants_cycles = plan->harness->requests == REQUEST_CYCLES && plan->collector->marks_concurrently;
-    char defaults[64];
-    snprintf(defaults, sizeof defaults, "-Xmx%um%s",
-             plan->harness->heap_mebibytes + plan->threads / THREADS_PER_MEBIBYTE,
-             wants_cycles ? " -XX:+ExplicitGCInvokesConcurrent" : "");
+    char defaults[160];
+    snprintf(
+        defaults, sizeof defaults, "-Xmx%um%s %s", plan->harness->heap_mebibytes + plan->threads / THREADS_PER_MEBIBYTE,
+        wants_cycles ? " -XX:+ExplicitGCInvokesConcurrent" : "", plan->harness->options ? plan->harness->options : "");
     setenv("LULL_OPTIONS", plan->options, 1);
     char seed[24];
     snprintf(seed, sizeof seed, "%" PRIu64, plan->seed);

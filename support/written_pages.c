@@ -80,6 +80,8 @@ void written_pages_list(written_pages *self, uintptr_t start, uintptr_t end, boo
                                 .categories_needed = CATEGORY_WRITTEN,
                                 .categories_returned = CATEGORY_WRITTEN};
         long count = control(&self->pagemap, SCAN_PAGEMAP, &request);
+        if (count < 0 && descriptor_number(&self->faults) < 0)
+            errno = EBADF; /* the kernel says only that the pages are not watched */
         if (count < 0 && !fail(self))
             break;
         for (const page_run *run = runs; run < runs + count; run++)

@@ -3,6 +3,7 @@
 #include "collectors/phases/limits.h"
 #include "heap/plain.h"
 #include "support/log/log.h"
+#include "support/memcheck.h"
 
 #include <string.h>
 
@@ -10,7 +11,28 @@ enum { BYTES_SCANNED_PER_NANOSECOND = 4 };
 
 static bool wants_tracking(const collector *gc)
 {
-    return heap_has_plain(&gc->heap) && gc->plan.marks_concurrently && gc->options.use_page_tracking;
+    return heap_has_plain(&gc->heap) && gc->plan.marks_concurrently && gc->options.use_page_tracking &&
+           !RUNNING_ON_VALGRIND; /* which complains of the system call */
+}
+
+static const char *remedy_for(int failure)
+{
+    switch (failure) {
+    case EBADF:
+        return "The program has closed lull's descriptors; lull opens them again if it may";
+    case EINVAL:
+    case ENOTTY:
+        return "It needs Linux 6.7";
+    case ENOENT:
+        return "It needs /proc";
+    case EACCES:
+        return "After a change of user, let the process read its own page map with prctl(PR_SET_DUMPABLE, 1)";
+    case EMFILE:
+    case ENFILE:
+        return "It needs two free descriptors";
+    default:
+        return "Allow userfaultfd, in a container with the profile that share/lull/seccomp.jq makes";
+    }
 }
 
 static void warn_once(collector *gc)
@@ -19,13 +41,9 @@ static void warn_once(collector *gc)
     if (gc->has_warned_of_tracking)
         return;
     gc->has_warned_of_tracking = true;
-    const char *remedy = failure == EBADF ? "The program has closed lull's descriptors; lull opens them again if it may"
-                         : failure == EINVAL || failure == ENOTTY ? "It needs Linux 6.7"
-                         : failure == ENOENT                      ? "It needs /proc"
-                                             : "Allow userfaultfd, in a container with lull's seccomp.json";
     error_warn("the kernel does not track written pages (%s), so a remark pause rescans all plain memory. %s, or "
                "accept that with -XX:-UsePageTracking",
-               strerrordesc_np(failure), remedy);
+               strerrordesc_np(failure), remedy_for(failure));
 }
 
 static void track(collector *gc)

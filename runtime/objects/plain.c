@@ -166,8 +166,14 @@ void *lull_realloc(void *pointer, size_t bytes)
 {
     if (!pointer)
         return lull_malloc(bytes);
-    const collector *gc = runtime_collector() && runtime_enter("allocate") ? runtime_collector() : NULL;
-    plain_object old = gc ? plain_find(&gc->heap, pointer) : (plain_object){0};
+    mutator *self = runtime_collector() ? runtime_enter("allocate") : NULL;
+    const collector *gc = runtime_collector();
+    plain_object old = {0};
+    if (self) {
+        no_safepoint_begin(self);
+        old = plain_find(&gc->heap, pointer);
+        no_safepoint_end(self);
+    }
     if (old.start != pointer)
         error_fatal("lull_realloc got %p, which %s", pointer,
                     old.start ? "points into an object and not to its start"

@@ -14,7 +14,7 @@ typedef struct plain_object {
 mutator *plain_enter(void);
 void *plain_allocate(size_t bytes, plain_kind kind);
 void *plain_allocate_aligned(size_t alignment, size_t bytes, plain_kind kind);
-/* The object that the pointer points into. The caller is running, and so keeps that alive. */
+/* The object that the pointer points into. In a no-safepoint section: a pause may swap the bits that say so. */
 plain_object plain_find(const heap *heap, const void *pointer);
 /* As realloc, with `spare` bytes after the new size. */
 void *plain_resize(const heap *heap, plain_object old, size_t bytes, size_t spare);

@@ -30,7 +30,7 @@ refused() {
 
 lists_the_harnesses() {
     [[ $("$stress" list | cut -d ' ' -f 1 | xargs) == \
-        'graph forest lock-free cache sizes threads roots exhaustion backlog weak buffers fork fibers pins' ]]
+        'graph forest lock-free cache sizes threads roots exhaustion backlog weak buffers fork fibers pins plain plain-large' ]]
 }
 
 refuses_a_bad_heap_option() {

@@ -32,6 +32,8 @@ fi
 verify='-XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC'
 check "G1 at 1 ms" passes -XX:MaxGCPauseMillis=1 all --threads 4 --seconds 0.5 --seed 1
 check "G1 with the verifier" passes "$verify" all --threads 2 --seconds 0.2 --seed 2
+check "plain memory without tracking" passes "$verify -XX:-UsePageTracking" plain-large --threads 2 --seconds 0.2 --seed 5
+check "plain memory under CMS" passes "$verify -XX:+UseConcMarkSweepGC" plain plain-large --threads 2 --seconds 0.2 --seed 6
 check "G1 with 200 threads" passes '' all --threads 200 --seconds 0.3 --seed 3
 # Proof is not awaited here: the pins of `roots` can make CMS give up every cycle for a full pause.
 check "every collector" "$stress" all --all-collectors --threads 3 --seconds 0.1 --seed 4 --extend 3 --hang-seconds 120

@@ -37,7 +37,7 @@ only_the_stress_build_has_traces() {
 }
 
 check "G1" passes '' all --threads 4 --seconds 0.7 --seed 1
-check "CMS" passes -XX:+UseConcMarkSweepGC graph lock-free cache threads --threads 3 --seconds 0.4 --seed 2
+check "CMS" passes -XX:+UseConcMarkSweepGC graph lock-free cache threads plain-large --threads 3 --seconds 0.4 --seed 2
 check "Parallel" passes -XX:+UseParallelGC forest threads --threads 3 --seconds 0.4 --seed 3
 check "giving memory back" passes "$periodic" sizes threads --threads 2 --seconds 0.7 --seed 4
 check "most points were disturbed" reached_most_points

@@ -57,7 +57,7 @@ mutant pointer-past-the-end-ignored safepoint/stack.c 'visit_containing(scan, wo
 caught_by exhaustion
 mutant hash-lost-in-compaction collectors/parts/compact.c 'header |= HEADER_HASH_STORED;' ''
 caught_by backlog
-mutant no-roots-after-whole-promotion collectors/phases/young_pause.c 'mark_grey_roots_and_young(&gc->marker);' ''
+mutant no-roots-after-whole-promotion collectors/phases/young_pause.c 'mark_grey_roots_and_young(&gc->marker, true);' ''
 
 caught_by weak
 mutant weak-read-not-logged runtime/references/entries.c 'slot, reference, 0);' 'slot, 0, 0);'
