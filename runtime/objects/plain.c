@@ -5,6 +5,7 @@
 #include "collectors/phases/plain_mode.h"
 #include "heap/large.h"
 #include "heap/locate.h"
+#include "runtime/core/adoption.h"
 #include "runtime/core/visit.h"
 #include "runtime/objects/allocate.h"
 #include "support/metadata.h"
@@ -33,7 +34,7 @@ static mutator *enter_for_the_first_time(void)
     /* acquire: pairs with plain_begin. */
     if (!atomic_load_explicit(&runtime_collector()->heap.plain.in_use, memory_order_acquire)) {
         globals found; /* without a lock of lull's, since a library's constructor may allocate */
-        if (!globals_init(&found) || !safe_call(self, enter_plain_mode, &found))
+        if (!globals_init(&found) || !runtime_adopt_all_threads() || !safe_call(self, enter_plain_mode, &found))
             return NULL;
     }
     self->plain = metadata_allocate(sizeof *self->plain);

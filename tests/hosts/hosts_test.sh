@@ -42,7 +42,12 @@ links_with_own_new() {
 build_wholly_static() {
     local -a flags
     read -ra flags <<<"$(pkg-config --cflags --libs --static lull)"
-    gcc -static -O2 -D_GNU_SOURCE "$1" "${flags[@]}" -o host
+    gcc -static -O2 -D_GNU_SOURCE "$@" "${flags[@]}" -o host
+}
+
+keeps_plain_memory_wholly_static() {
+    build_wholly_static "$here/plain_host.c" -DWHOLLY_STATIC && timeout -s KILL 100 ./host own &&
+        timeout -s KILL 100 ./host threads
 }
 
 links_wholly_static() {
@@ -73,6 +78,7 @@ check "two libraries share one heap" libraries_share_a_heap linked_host
 check "dlopen loads them, and they share one heap" libraries_share_a_heap plugin_host
 check "lull's jemalloc is used, and neither seen nor configured by the host" buffers_come_from "a private arena"
 check "a static C++ host with its own operator new" links_with_own_new
+check "plain memory in a wholly static program" keeps_plain_memory_wholly_static
 check "cc -static" links_wholly_static "$here/allocator_host.c" "^a private arena$"
 check "such a program ends with its last thread" ends_with_last_thread
 

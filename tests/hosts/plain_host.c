@@ -1,5 +1,6 @@
 /* A plain C program, which never calls lull_init. It prints nothing unless it loses an object.
  *   plain_host own                 its own globals, thread-locals and keys, also after a second start
+ *   plain_host threads             threads that began before lull and never call it, and threads that start and end
  *   plain_host load LIBRARY...     those of libraries that it loads later
  *   plain_host unload LIBRARY      loading and unloading while pauses run */
 #include <dlfcn.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
 
@@ -88,6 +90,91 @@ static void hold_on_two_threads(void)
     pthread_join(other, NULL);
 }
 
+static void *_Atomic mailbox;
+static atomic_int started, destructions;
+
+static NOINLINE void take_mail(void *volatile *place)
+{
+    while (!(*place = atomic_exchange(&mailbox, NULL)))
+        usleep(100);
+}
+
+/* It never calls lull, and gives back what it has held. */
+static void *hold_unawares(void *spins)
+{
+    void *volatile local;
+    started++;
+    take_mail(spins ? &local : &thread_local_pointer);
+    scrub_stack();
+    while (!is_over)
+        if (!spins)
+            usleep(100);
+    return spins ? local : thread_local_pointer;
+}
+
+static NOINLINE void send_mail(void)
+{
+    for (mailbox = object_for(NULL); mailbox;)
+        usleep(100);
+}
+
+static void collect_often(void)
+{
+    scrub_stack();
+    for (int round = 0; round < ROUNDS; round++, usleep(1000))
+        lull_collect();
+}
+
+static void *pass_on(void *object)
+{
+    return object;
+}
+
+static void destroy(void *object)
+{
+    collect_often();
+    check(object, NULL);
+    destructions++;
+}
+
+static void *leave_in_key(void *object)
+{
+    pthread_setspecific(keys[0], object);
+    return NULL;
+}
+
+static NOINLINE pthread_t start_with_object(void *(*start)(void *))
+{
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, start, object_for(NULL)) == 0, "no thread");
+    return thread;
+}
+
+static void hold_on_foreign_threads(void)
+{
+    pthread_t threads[4], ending;
+    for (uintptr_t spins = 0; spins < 2; spins++)
+        require(pthread_create(&threads[spins], NULL, hold_unawares, (void *)spins) == 0, "no thread");
+    while (started < 2)
+        usleep(100);
+    send_mail();
+    send_mail();
+    threads[2] = start_with_object(pass_on);
+    threads[3] = start_with_object(pass_on);
+    pthread_key_create(&keys[0], destroy);
+    ending = start_with_object(leave_in_key);
+    collect_often();
+    is_over = true;
+    collect_often(); /* now only the threads' results hold the objects */
+    for (int i = 0; i < 4; i++) {
+        void *result;
+        pthread_join(threads[i], &result);
+        check(result, NULL);
+    }
+    pthread_join(ending, NULL);
+    require(destructions == 1, "no destructor ran");
+}
+
 #ifndef WHOLLY_STATIC
 static void *load(const char *path)
 {
@@ -122,7 +209,12 @@ static void unload_under_pauses(const char *path)
 
 int main(int count, char **arguments)
 {
-    require(count > 1 && lull_malloc(1), "no start");
+    require(count > 1, "no mode");
+    if (strcmp(arguments[1], "threads") == 0) {
+        hold_on_foreign_threads();
+        return 0;
+    }
+    require(lull_malloc(1), "no start");
     for (int i = 0; i < KEYS; i++)
         pthread_key_create(&keys[i], NULL);
 #ifndef WHOLLY_STATIC
