@@ -31,6 +31,7 @@ extern _Atomic unsigned __nptl_nthreads __attribute__((weak, visibility("hidden"
 static _Atomic unsigned *thread_count;
 static _Atomic bool has_reached_zero;
 static size_t local_bytes;
+__thread bool os_is_own_thread;
 
 /* Changes only while lull has no threads. */
 static struct {
@@ -146,6 +147,7 @@ static void *run(void *context)
     void *(*start)(void *) = order->start;
     void *argument = order->argument, *result;
     UNUSED volatile uintptr_t for_valgrind = start_of_local_table();
+    os_is_own_thread = true;
     prctl(PR_SET_NAME, order->name);
     apply_scheduling();
     /* release: the order is read before its creator's frame ends. A late wake is only a spurious one. */

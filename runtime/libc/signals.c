@@ -51,7 +51,8 @@ static word without_reserved(word set, sigset_t *room)
 
 static int change_mask(libc_call *change, int how, const sigset_t *set, sigset_t *before)
 {
-    if (os_creates_plain_thread)
+    /* liburcu restores a mask on lull's own threads, which would be adopted if that let the spare signal in. */
+    if (os_creates_plain_thread || (os_is_own_thread && !mutator_current()))
         return (int)change((word)how, set, before);
     sigset_t room;
     uint64_t asked = set ? *signals_bits_of((sigset_t *)set) : 0;

@@ -39,7 +39,9 @@ EXPORTED(word, syscall, long number, WORDS)
     const mutator *self = mutator_current();
     if (number == SYS_rt_sigaction && signals_is_claimed((int)a) && d == sizeof(uint64_t))
         return (word)set_raw_action((int)a, (const raw_action *)b, (raw_action *)c);
-    if (number == SYS_rt_sigprocmask && d == sizeof(uint64_t)) {
+    /* With an invalid operation, the call is a common way to ask whether an address can be read. */
+    bool is_operation = (int)a == SIG_BLOCK || (int)a == SIG_UNBLOCK || (int)a == SIG_SETMASK;
+    if (number == SYS_rt_sigprocmask && d == sizeof(uint64_t) && (is_operation || !b)) {
         uint64_t asked = b ? *(const uint64_t *)b : 0,
                  allowed = (int)a == SIG_UNBLOCK ? asked : asked & ~signals_reserved();
         word outcome = LIBC_WORDS(syscall)((word)number, a, b ? &allowed : NULL, c, d);
