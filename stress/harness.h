@@ -31,7 +31,7 @@ typedef struct harness {
     const char *name, *purpose;
     unsigned heap_mebibytes;   /* the default heap, before an allowance for each thread */
     unsigned threads_per_core; /* the least that it runs with */
-    const char *options;       /* more defaults, or NULL */
+    const char *cycle_options; /* more defaults under G1 and CMS, or NULL */
     requests requests;
     bool exhausts_heap;
     bool fragments_heap; /* so a full pause may take the place of every cycle */

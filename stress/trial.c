@@ -38,10 +38,11 @@ static void watch_for_crashes(record *shared)
 static void start_lull(const trial *plan, record *shared)
 {
     bool wants_cycles = plan->harness->requests == REQUEST_CYCLES && plan->collector->marks_concurrently;
+    const char *more = plan->collector->marks_concurrently ? plan->harness->cycle_options : NULL;
     char defaults[160];
-    snprintf(
-        defaults, sizeof defaults, "-Xmx%um%s %s", plan->harness->heap_mebibytes + plan->threads / THREADS_PER_MEBIBYTE,
-        wants_cycles ? " -XX:+ExplicitGCInvokesConcurrent" : "", plan->harness->options ? plan->harness->options : "");
+    snprintf(defaults, sizeof defaults, "-Xmx%um%s %s",
+             plan->harness->heap_mebibytes + plan->threads / THREADS_PER_MEBIBYTE,
+             wants_cycles ? " -XX:+ExplicitGCInvokesConcurrent" : "", more ? more : "");
     setenv("LULL_OPTIONS", plan->options, 1);
     char seed[24];
     snprintf(seed, sizeof seed, "%" PRIu64, plan->seed);

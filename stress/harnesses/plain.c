@@ -242,7 +242,7 @@ const harness plain_large_harness = {
     .name = "plain-large",
     .purpose = "The same with more plain memory than a pause can scan",
     .heap_mebibytes = 32,
-    .options = "-XX:MaxGCPauseMillis=1",
+    .cycle_options = "-XX:MaxGCPauseMillis=1",
     .requests = REQUEST_CYCLES,
     .prepare = prepare_large,
     .work = work,
