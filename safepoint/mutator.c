@@ -39,10 +39,9 @@ mutator *mutator_new(struct world *world, const char *name)
     thread->stack_low = thread->running_low = low;
     thread->stack.pointer = (const uintptr_t *)thread->stack_high;
     store_relaxed(thread->state, MUTATOR_SAFE);
-    if (name)
-        mutator_rename(thread, name);
-    else
-        pthread_getname_np(pthread_self(), thread->name, sizeof thread->name);
+    pthread_getname_np(pthread_self(), thread->first_system_name, sizeof thread->first_system_name);
+    memcpy(thread->system_name, thread->first_system_name, sizeof thread->system_name);
+    mutator_rename(thread, name ? name : thread->first_system_name);
     return thread;
 }
 

@@ -73,7 +73,9 @@ typedef struct mutator {
 
     pid_t id;
     void *thread_pointer;
-    char name[64];
+    char name[64];              /* see safepoint/thread_name.h */
+    char first_system_name[16]; /* `name` equals it unless one was given */
+    char system_name[16];       /* under the world's lock */
     struct cds_list_head link;
     struct mutator *next_retired;
 } mutator;

@@ -5,6 +5,7 @@
 #include "collectors/control/uncommit.h"
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/young_pause.h"
+#include "safepoint/thread_name.h"
 #include "support/log/log.h"
 
 #define SLICE (50 * MICROSECOND)
@@ -79,8 +80,9 @@ void *concurrent_assist(void *context)
     if (!spent)
         return NULL;
     pause_count_stall(context, STALL_ASSIST, spent);
-    log_line(LOG_GC_LULL, LOG_TRACE, "Assist of thread \"%s\": %.3fms", mutator_current()->name,
-             (double)spent / MILLISECOND);
+    if (log_enabled(LOG_GC_LULL, LOG_TRACE))
+        log_line(LOG_GC_LULL, LOG_TRACE, "Assist of thread \"%s\": %.3fms", thread_name_own(mutator_current()).text,
+                 (double)spent / MILLISECOND);
     return context;
 }
 

@@ -3,6 +3,7 @@
 #include "collectors/parts/roots.h"
 #include "collectors/parts/verify.h"
 #include "collectors/parts/verify_update.h"
+#include "safepoint/thread_name.h"
 #include "support/log/log.h"
 
 #include <string.h>
@@ -93,6 +94,11 @@ void pause_end(collector *gc, pause_record *record)
     }
     world_resume(&gc->world);
     weak_table_announce(&gc->weak);
+    if (record->late_thread[0]) {
+        thread_name_refresh((mutator *)gc->world.straggler);
+        const char *name = thread_name_known(gc->world.straggler, record->late_thread);
+        memmove(record->late_thread, name, strlen(name) + 1);
+    }
     if (mutator_current()) /* lull's own threads have clocks of their own */
         add_relaxed(gc->counters.leader_time, os_processor_time(pthread_self()) - record->processor_time_before);
 }

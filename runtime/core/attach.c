@@ -2,6 +2,7 @@
 
 #include "runtime/core/nesting.h"
 #include "safepoint/signals.h"
+#include "safepoint/thread_name.h"
 #include "support/metadata.h"
 
 #include <limits.h>
@@ -222,7 +223,7 @@ mutator *runtime_enter_slow(const char *action)
         return self;
     if (self)
         error_fatal("thread \"%s\" tried to %s inside a blocking call: use lull_call_managed to come back in first",
-                    self->name, action);
+                    thread_name_own(self).text, action);
     return lull_thread_attach(NULL) == 0 ? mutator_current() : NULL;
 }
 

@@ -9,6 +9,8 @@
 #include "runtime/core/nesting.h"
 
 #include "runtime/core/command_thread.h"
+#include "safepoint/thread_name.h"
+
 #include <lull.h>
 #include <string.h>
 
@@ -170,9 +172,10 @@ bool nesting_close(mutator *self, bool only_by_init)
 void nesting_end(mutator *self)
 {
     if (nesting_of(self).scope != OUTERMOST || mutator_is_safe(self))
-        error_fatal("thread \"%s\" cannot detach inside a blocking call", self->name);
+        error_fatal("thread \"%s\" cannot detach inside a blocking call", thread_name_own(self).text);
     if (self->fiber)
-        error_fatal("thread \"%s\" cannot detach on a fiber: switch to its own stack first", self->name);
+        error_fatal("thread \"%s\" cannot detach on a fiber: switch to its own stack first",
+                    thread_name_own(self).text);
     names.count = 0;
 }
 

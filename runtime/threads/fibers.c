@@ -1,6 +1,7 @@
 /* Registering fibers and switching between them. safepoint/fiber.h says why it is safe. */
 #include "runtime/core/attach.h"
 #include "safepoint/stack.h"
+#include "safepoint/thread_name.h"
 #include "support/metadata.h"
 
 #include <sys/auxv.h>
@@ -64,7 +65,7 @@ static void require_parked(mutator *self, const lull_fiber *fiber, const char *a
     if (load_relaxed(fiber->state) == FIBER_RUNNING)
         error_fatal("thread \"%s\" tried to %s a fiber that is running: leave it through lull_fiber_switch, "
                     "lull_fiber_swapcontext or lull_fiber_finish first",
-                    self->name, action);
+                    thread_name_own(self).text, action);
 }
 
 void lull_fiber_free(lull_fiber *fiber)
@@ -113,7 +114,7 @@ static void map_side_stack(mutator *self)
     if (!side_stack_map(&self->side) && !exchange_relaxed(has_warned, true))
         error_warn("thread \"%s\" could not map a stack for its pauses, so they may use 10 KiB of a fiber's: raise the "
                    "process's memory limits",
-                   self->name);
+                   thread_name_own(self).text);
 }
 
 static void keep_fake_frames(const mutator *self, const uintptr_t *frame)
@@ -134,11 +135,11 @@ __attribute__((noinline)) static const lull_fiber *announce(lull_fiber *to, bool
     safe_require_known_stack(self, frame);
     if (self->side.departed)
         error_fatal("thread \"%s\" cannot switch fibers inside a call of lull's: write to a stream that does not",
-                    self->name);
+                    thread_name_own(self).text);
     if (to)
         require_parked(self, to, "switch to");
     if (!self->fiber && (finishes || !to))
-        error_fatal("thread \"%s\" is on its own stack, so it has no fiber to leave", self->name);
+        error_fatal("thread \"%s\" is on its own stack, so it has no fiber to leave", thread_name_own(self).text);
     if (UNLIKELY(!self->side.low) && !self->fiber)
         map_side_stack(self);
     if (UNLIKELY(fake_stacks_are_possible()) && !finishes)

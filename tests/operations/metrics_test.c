@@ -238,7 +238,7 @@ static uint64_t milliseconds(void)
 /* It cannot be stopped until 30 ms after a stop has begun. */
 static void *be_late(void *unused)
 {
-    lull_thread_attach("slow\nworker");
+    pthread_setname_np(pthread_self(), "slow\nworker");
     uint64_t before = mask_all_signals();
     is_late = 1;
     while (!__atomic_load_n(&lull_self_()->poll, __ATOMIC_RELAXED))
