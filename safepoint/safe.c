@@ -2,6 +2,7 @@
 
 #include "safepoint/fiber.h"
 #include "safepoint/stack.h"
+#include "safepoint/thread_name.h"
 
 /* A signal is on its way. */
 __attribute__((noinline)) static void take_signal(const mutator *self)
@@ -146,7 +147,7 @@ void safe_fail_on_unknown_stack(const mutator *self)
 {
     error_fatal("thread \"%s\" is running on a stack that lull does not know: register it with lull_fiber_new, and "
                 "announce each switch with lull_fiber_switch",
-                self->name);
+                thread_name_own(self).text);
 }
 
 static bool runs_on_alternate_stack(void)

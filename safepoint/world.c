@@ -1,6 +1,7 @@
 /* The leader's side of the handshake in world.h, and waiting for a pause to end. */
 #include "safepoint/world.h"
 
+#include "safepoint/thread_name.h"
 #include "support/reentry.h"
 
 #include <limits.h>
@@ -204,6 +205,12 @@ static size_t chase(world *world, bool signal)
     return running;
 }
 
+static const char *present_name(mutator *thread)
+{
+    thread_name_refresh(thread);
+    return thread_name_known(thread, thread->name);
+}
+
 static void abandon_stop(world *world)
 {
     world_resume(world);
@@ -212,14 +219,14 @@ static void abandon_stop(world *world)
             load_relaxed(thread->state) & MUTATOR_PENDING)
             error_warn("thread \"%s\" (%d) does not stop, so nothing can be collected: it must poll, declare its "
                        "blocking calls or unblock signal %d",
-                       thread->name, (int)thread->id, world->signal);
+                       present_name(thread), (int)thread->id, world->signal);
 }
 
 const char *world_late_thread(const world *world)
 {
     FOR_EACH_MUTATOR (thread, &world->threads)
         if (thread->awaited)
-            return thread->name;
+            return present_name(thread);
     return "";
 }
 

@@ -42,7 +42,7 @@ typedef struct world {
     bool has_ended_threads; /* in the registry */
     int signal;
     _Atomic uint64_t signalled_stops;
-    const mutator *straggler; /* in the last stop: the last thread seen running, and how far into the stop that was */
+    mutator *straggler; /* in the last stop: the last thread seen running, and how far into the stop that was */
     uint64_t straggled;
 } world;
 

@@ -5,6 +5,7 @@
 #include "collectors/phases/full_pause.h"
 #include "collectors/phases/limits.h"
 #include "collectors/phases/young_pause.h"
+#include "safepoint/thread_name.h"
 #include "support/log/log.h"
 
 #define STALL_BEFORE_RETRY MILLISECOND
@@ -103,8 +104,9 @@ static void stall(collector *gc)
     concurrent_drive(gc);
     uint64_t stalled = less_or_zero(os_now() - began, load_relaxed(gc->counters.pauses.total) - paused);
     pause_count_stall(gc, STALL_ALLOCATION, stalled);
-    log_line(LOG_GC_LULL, LOG_INFO, "Allocation stall of thread \"%s\": %.3fms", mutator_current()->name,
-             (double)stalled / MILLISECOND);
+    if (log_enabled(LOG_GC_LULL, LOG_INFO))
+        log_line(LOG_GC_LULL, LOG_INFO, "Allocation stall of thread \"%s\": %.3fms",
+                 thread_name_own(mutator_current()).text, (double)stalled / MILLISECOND);
 }
 
 /* Sets `*stalls` if the next step is to help the cycle, which is done without the lock. */

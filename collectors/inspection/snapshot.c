@@ -3,6 +3,7 @@
 
 #include "collectors/parts/roots.h"
 #include "collectors/phases/pause.h"
+#include "safepoint/thread_name.h"
 #include "support/log/log.h"
 
 #include <fcntl.h>
@@ -108,6 +109,16 @@ static bool await_copy(pid_t copy, const char *purpose)
     return !errno || error_set("Could not %s (%m).", purpose);
 }
 
+/* In the copy, where no thread is left to own its record. */
+static void adopt_names(collector *gc)
+{
+    FOR_EACH_MUTATOR (thread, &gc->world.threads) {
+        const char *name = thread_name_known(thread, thread->name);
+        if (name != thread->name)
+            mutator_rename(thread, name);
+    }
+}
+
 void *snapshot_take(void *context)
 {
     const snapshot_order *order = context;
@@ -118,10 +129,13 @@ void *snapshot_take(void *context)
     pid_t program = getpid();
     world_let_waiters_run(&gc->world);
     world_lock(&gc->world);
+    FOR_EACH_MUTATOR (thread, &gc->world.threads)
+        thread_name_refresh(thread);
     gate_close(&gc->gate);
     pid_t copy = stop_and_copy(gc, order->purpose);
     if (!copy) {
         defer_to_program(program);
+        adopt_names(gc);
         roots_retire_tlabs(&gc->parts);
         order->job(gc, order->question, answer);
         leave(0);

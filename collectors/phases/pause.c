@@ -95,7 +95,7 @@ void pause_end(collector *gc, pause_record *record)
     world_resume(&gc->world);
     weak_table_announce(&gc->weak);
     if (record->late_thread[0]) {
-        thread_name_refresh((mutator *)gc->world.straggler);
+        thread_name_refresh(gc->world.straggler);
         const char *name = thread_name_known(gc->world.straggler, record->late_thread);
         memmove(record->late_thread, name, strlen(name) + 1);
     }

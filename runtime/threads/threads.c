@@ -3,6 +3,7 @@
 #include "runtime/libc/exports.h"
 #include "runtime/objects/handles.h"
 #include "safepoint/signals.h"
+#include "safepoint/thread_name.h"
 #include "support/memcheck.h"
 #include "support/metadata.h"
 #include "support/os_thread.h"
@@ -68,7 +69,7 @@ __attribute__((no_sanitize("address", "thread"))) static void hold_result(const 
         return;
     held_result *held = metadata_allocate(sizeof *held + count * WORD);
     if (!held)
-        error_fatal("could not keep the result of thread \"%s\": %s", self->name, error_last());
+        error_fatal("could not keep the result of thread \"%s\": %s", thread_name_own(self).text, error_last());
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (may_name_object(words[i]))
