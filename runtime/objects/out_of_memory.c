@@ -76,6 +76,13 @@ double lull_pressure(lull_shortage kind)
     return limit ? (double)load_relaxed(gc->direct.bytes) / (double)limit : 1;
 }
 
+/* GCViewer warns of an unknown line under plain gc, so that tag is the second choice. */
+static void *log_last_error(void *unused)
+{
+    log_line(log_enabled(LOG_GC_LULL, LOG_ERROR) ? LOG_GC_LULL : LOG_GC, LOG_ERROR, "%s", error_last());
+    return unused;
+}
+
 void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason)
 {
     collector *gc = runtime_collector();
@@ -87,8 +94,7 @@ void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason)
         error_set("Out of direct memory allocating %zu bytes, with %zu of %zu KiB in use: %s.", bytes,
                   load_relaxed(gc->direct.bytes) / KIB, (size_t)gc->options.max_direct_bytes / KIB, reason);
     error_warn("%s", error_last());
-    /* GCViewer warns of an unknown line under plain gc, so that tag is the second choice. */
-    log_line(log_enabled(LOG_GC_LULL, LOG_ERROR) ? LOG_GC_LULL : LOG_GC, LOG_ERROR, "%s", error_last());
+    side_stack_call(log_last_error, NULL);
     runtime_dump_on_out_of_memory();
     if (gc->options.crash_on_out_of_memory || gc->options.exit_on_out_of_memory)
         log_close();
