@@ -1,6 +1,7 @@
 /* Figures. Reading them stops nobody, so two may be a pause apart. */
 #include "runtime/diagnostics/stats.h"
 #include "runtime/core/visit.h"
+#include "runtime/diagnostics/sites.h"
 #include "support/metadata.h"
 
 #include <string.h>
@@ -40,7 +41,7 @@ lull_stats runtime_stats(collector *gc)
         .max_bytes = heap->max_bytes,
         .allocated_bytes = registry_allocated_bytes(&gc->world.threads),
         .direct_bytes = load_relaxed(gc->direct.bytes),
-        .metadata_bytes = metadata_bytes() + side_table_bytes(gc),
+        .metadata_bytes = metadata_bytes() + side_table_bytes(gc) + sites_bytes(),
         .young_pauses = load_relaxed(counters->young_pauses),
         .mixed_pauses = load_relaxed(counters->mixed_pauses),
         .full_pauses = load_relaxed(counters->full_pauses),
