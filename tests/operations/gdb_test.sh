@@ -16,7 +16,7 @@ build() {
 debug() {
     # shellcheck disable=SC2016 # gdb expands it
     timeout 120 gdb -batch -nx -iex 'set debug-file-directory' -iex 'set debuginfod enabled off' -ex 'break look' "$@" \
-        -ex 'print *first' -ex 'print *$lull_get(first->next)' -ex 'print signalled_stops > 0' -ex kill 2>&1 |
+        -ex 'print *first' -ex 'print *$ref(first->next)' -ex 'print signalled_stops > 0' -ex kill 2>&1 |
         tee "$scratch/output"
 }
 

@@ -75,9 +75,9 @@ TEST_UNDER_ALL(samples_follow_their_objects_until_they_die)
     expect_near(totals_of(fill).in_use[SITE_BYTES], CELLS * CELL_BYTES);
     for (size_t i = 0; i < CELLS; i += 2)
         lull_array_set(lull_handle_get(held), i, NULL);
-    expect_near(totals_of(fill).in_use[SITE_OBJECTS], CELLS / 2); /* before any collection has seen it */
+    expect_near(totals_of(fill).in_use[SITE_OBJECTS], CELLS / 2.0); /* before any collection has seen it */
     shake_heap();
-    expect_near(totals_of(fill).in_use[SITE_OBJECTS], CELLS / 2);
+    expect_near(totals_of(fill).in_use[SITE_OBJECTS], CELLS / 2.0);
     lull_handle_free(held);
     shake_heap();
     totals last = totals_of(fill);
@@ -123,7 +123,7 @@ TEST_ONCE(a_handle_is_in_use_until_it_is_freed)
             lull_handle_free(handles[i]);
     totals some = totals_of(make_handles);
     expect_between(some.allocated[SITE_HANDLES], HANDLES * 0.98, HANDLES * 1.02);
-    expect_near(some.in_use[SITE_HANDLES], HANDLES / 5);
+    expect_near(some.in_use[SITE_HANDLES], HANDLES / 5.0);
     for (size_t i = 0; i < HANDLES; i += 5)
         lull_handle_free(handles[i]);
     ck_assert_double_eq(totals_of(make_handles).in_use[SITE_HANDLES], 0);

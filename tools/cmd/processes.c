@@ -92,7 +92,7 @@ void targets_list(void)
     for (pid_t process; (process = next_number(processes));) {
         if (!target_find(&found, process))
             continue;
-        char path[PATH_BYTES], text[TEXT_BYTES];
+        char path[PATH_BYTES], text[TEXT_BYTES] = "";
         (void)snprintf(path, sizeof path, "/proc/%d/task/%d/cmdline", (int)process, (int)found.thread);
         size_t length = read_text(path, text);
         for (size_t i = 0; i + 1 < length; i++)

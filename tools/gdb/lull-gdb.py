@@ -26,12 +26,12 @@ def find_printer(value: gdb.Value) -> ReferencePrinter | None:
 
 
 class Get(gdb.Function):  # type: ignore[misc]
-    """$lull_get(REFERENCE) is the pointer in a LULL_REF, as in `print *$lull_get(item->next)`."""
+    """$ref(REFERENCE) is the pointer in a LULL_REF, as in `print *$ref(item->next)`."""
 
     def invoke(self, value: gdb.Value) -> gdb.Value:
         pointer = pointer_in(value)
         if pointer is None:
-            raise gdb.GdbError("$lull_get needs a LULL_REF field.")
+            raise gdb.GdbError("$ref needs a LULL_REF field.")
         return pointer
 
 
@@ -65,7 +65,7 @@ def follow_lull(_event: object = None) -> None:
 
 start: Start | None = None
 gdb.pretty_printers.append(find_printer)
-Get("lull_get")
+Get("ref")
 gdb.events.new_objfile.connect(follow_lull)
 gdb.events.stop.connect(follow_lull)
 follow_lull()
