@@ -53,10 +53,16 @@ static void *read_handle(void *handle)
     return NULL;
 }
 
+static void *read_next_of_hidden(void *hidden)
+{
+    return read_next(UNHIDE((uintptr_t)hidden));
+}
+
+/* An object as its argument would attach the thread. */
 static void in_plain_thread(void *(*start)(void *), void *argument)
 {
     pthread_t thread;
-    pthread_create(&thread, NULL, start, argument);
+    pthread_create(&thread, NULL, start, (void *)hide(argument));
     LULL_BLOCKING(pthread_join, thread, NULL);
 }
 
@@ -137,7 +143,8 @@ static cell global;
     X(lull_call_blocking(read_next, NEW(cell, 0)), "LULL_GET of field next in cell: .*blocking.*lull_call_managed") \
     X(lull_call_blocking(read_slot, lull_array_new(1)), "lull_array_get in lull_array: .*blocking call") \
     X(lull_call_blocking(read_handle, lull_handle_new(NULL)), "lull_handle_get: .*blocking call") \
-    X(in_plain_thread(read_next, NEW(cell, 0)), "LULL_GET of field next in cell: .*not attached.*lull_thread_attach") \
+    X(in_plain_thread(read_next_of_hidden, NEW(cell, 0)), \
+      "LULL_GET of field next in cell: .*not attached.*lull_thread_attach") \
     X((lull_shutdown(), read_next(&global)), "LULL_GET of field next: .*call lull_init") \
     X(WRONG(lull_handle_get(freed_handle())), "lull_handle_get: .*" FREED) \
     X(WRONG(lull_handle_set(freed_handle(), NULL)), "lull_handle_set: .*" FREED) \
