@@ -6,6 +6,7 @@
 #include "collectors/control/startup.h"
 #include "collectors/phases/cycle.h"
 #include "heap/large.h"
+#include "heap/plain.h"
 #include "runtime/core/command_thread.h"
 #include "runtime/core/visit.h"
 #include "runtime/diagnostics/sampler.h"
@@ -46,6 +47,18 @@ static void end_inline_path_after(mutator *self, size_t bytes)
     if (self->open_limit > self->counted + bytes)
         mutator_set_limit(self, self->open_limit = self->counted + bytes);
     no_safepoint_end(self);
+}
+
+/* A small plain sample is the first object from its block. So that blocks do not stay in step with a cycle of
+ * allocations, and show only one of its sites, a few slots are left unused after a sample. */
+static void skip_some_slots(const allocation *wanted, size_t slot_bytes, uint64_t random)
+{
+    plain_kind kind = wanted->header == PLAIN_HEADER ? PLAIN_SCANNED : PLAIN_BYTES;
+    plain_cache *cache = &wanted->thread->plain->of[kind][plain_class_for(slot_bytes)];
+    no_safepoint_begin(wanted->thread);
+    for (size_t count = hash_mix(random) % (2 + KIB / 4 / slot_bytes); count--;)
+        cache->free &= cache->free - 1;
+    no_safepoint_end(wanted->thread);
 }
 
 ALLOCATOR void *runtime_allocate(uint64_t header, size_t bytes, space space)
@@ -98,8 +111,13 @@ ALLOCATOR void *runtime_allocate(uint64_t header, size_t bytes, space space)
         finish_large(&wanted);
     if (wanted.taken_bytes)
         assist_for(&wanted);
-    size_t unsampled = sampler_note_allocation(self, (void *)wanted.object, lull_words_for_(bytes) * WORD,
+    bool is_in_a_block = space == SPACE_PLAIN && !allocation_is_large(&wanted);
+    size_t object_bytes = is_in_a_block ? plain_class_bytes[plain_class_for(bytes)] : lull_words_for_(bytes) * WORD;
+    uint64_t sample_point = sampler.noted_bytes + sampler.objects.left;
+    size_t unsampled = sampler_note_allocation(self, (void *)wanted.object, object_bytes,
                                                load_relaxed(self->allocated_bytes) - sampler.noted_bytes);
+    if (is_in_a_block && sampler.objects.mean && sampler.noted_bytes > sample_point)
+        skip_some_slots(&wanted, object_bytes, unsampled);
     if (UNLIKELY(unsampled < 2 * YOUNG_STEP))
         end_inline_path_after(self, unsampled);
     return (void *)wanted.object;

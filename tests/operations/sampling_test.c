@@ -94,6 +94,32 @@ TEST_EACH(every_kind_of_allocation_counts_for_its_caller, KINDS)
     expect_near(totals_of(fill).in_use[SITE_BYTES], count * bytes[_i]);
 }
 
+SITE void allocate_kept(void **slot)
+{
+    *slot = lull_calloc(1, 60);
+}
+
+SITE void allocate_dropped(void)
+{
+    made = lull_realloc(NULL, 60);
+}
+
+/* The two sites take turns in one size class, whose blocks have an even number of slots. */
+TEST_UNDER(plain_allocations_count_for_their_callers, G1, G1)
+{
+    enum { ROUNDS = 500000 };
+    static void (*volatile keep)(void **) = allocate_kept, (*volatile drop)(void) = allocate_dropped;
+    start_heap(_i, "-Xmx128m" DENSE UNVERIFIED);
+    void **kept = lull_handle_get(lull_handle_new(lull_calloc(ROUNDS, sizeof *kept)));
+    for (size_t i = 0; i < ROUNDS; i++)
+        keep(&kept[i]), drop();
+    totals of_kept = totals_of(allocate_kept), of_dropped = totals_of(allocate_dropped);
+    expect_near(of_kept.in_use[SITE_BYTES], ROUNDS * 64);
+    expect_near(of_kept.in_use[SITE_OBJECTS], ROUNDS);
+    expect_near(of_dropped.allocated[SITE_BYTES], ROUNDS * 64);
+    expect_between(of_dropped.in_use[SITE_BYTES], 0, STRAYS * 32 * KIB);
+}
+
 TEST_ONCE(the_tables_are_used_again)
 {
     start_heap(G1, SMALL_HEAP DENSE UNVERIFIED);
