@@ -20,6 +20,7 @@ SKIPPED := $(if $(filter no,$(JEMALLOC)),purging_gives_freed_pages_back)
 # memory of their own under one test's limit, or do not apply the limit.
 ifneq ($(filter address thread,$(SANITIZE))$(EMULATOR),)
 TESTS := $(filter-out %/fork_test.c,$(TESTS))
+SKIPPED += both_sides_of_a_fork_go_on_collecting
 SKIPPED += threads_after_fork a_copy_without_memory_fails_the_call_and_nothing_else
 export ASAN_OPTIONS ?= allocator_may_return_null=1:use_sigaltstack=0
 export TSAN_OPTIONS ?= allocator_may_return_null=1:die_after_fork=0
@@ -39,6 +40,7 @@ endif
 # ThreadSanitizer delays signals, and cannot follow a switch of stacks.
 ifeq ($(SANITIZE),thread)
 # It also misses all ordering in a thread that was cancelled in poll or read.
+SKIPPED += a_parked_fiber_keeps_plain_objects
 SKIPPED += signal cancellation_leaves_the_blocking_state_and_detaches
 TESTS := $(filter-out %/fibers_test.c %/fiber_exit_test.c,$(TESTS))
 TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))

@@ -160,11 +160,13 @@ static void visit_unless_large(void *context, uintptr_t start, uintptr_t end)
     visit_range(self->next, start, end);
 }
 
-void globals_visit(const globals *self, const registry *threads, range_visitor *visit, void *context)
+static void visit_objects(const globals *self, bool with_data, const registry *threads, range_visitor *visit,
+                          void *context)
 {
     ASSERT_IN(WORLD_STOPPED);
     walk steady = {visit, context, .probes = false};
-    visit_data(&(walk){visit_unless_large, &(filter){self, &steady}, .probes = false}, &self->program);
+    if (with_data)
+        visit_data(&(walk){visit_unless_large, &(filter){self, &steady}, .probes = false}, &self->program);
     visit_thread_locals(&steady, &self->program, threads);
     visit_keys(&steady, self, threads);
     const struct link_map *program = _r_debug.r_map;
@@ -174,11 +176,33 @@ void globals_visit(const globals *self, const registry *threads, range_visitor *
         for (const struct link_map *map = space->base.r_map; map; map = map->l_next) {
             loaded_object library;
             if (map != program && !is_ours(map) && describe_library(self, map, libraries.probes, &library)) {
-                visit_data(&libraries, &library);
+                if (with_data)
+                    visit_data(&libraries, &library);
                 visit_thread_locals(&libraries, &library, threads);
             }
         }
     }
+}
+
+void globals_visit(const globals *self, const registry *threads, range_visitor *visit, void *context)
+{
+    visit_objects(self, true, threads, visit, context);
+}
+
+void globals_visit_data(const globals *self, range_visitor *visit, void *context)
+{
+    registry nobody = {.mutators = CDS_LIST_HEAD_INIT(nobody.mutators)};
+    visit_objects(self, true, &nobody, visit, context);
+    for (const address_range *large = self->large; large < self->large + self->large_count; large++)
+        visit(context, large->start, large->end);
+}
+
+void globals_visit_thread(const globals *self, const mutator *thread, range_visitor *visit, void *context)
+{
+    registry alone = {.mutators = CDS_LIST_HEAD_INIT(alone.mutators)};
+    mutator without_stack = {.thread_pointer = thread->thread_pointer, .has_ended = thread->has_ended};
+    cds_list_add(&without_stack.link, &alone.mutators);
+    visit_objects(self, false, &alone, visit, context);
 }
 
 static int describe_program(struct dl_phdr_info *first, UNUSED size_t size, void *program)

@@ -35,3 +35,6 @@ typedef struct globals {
 bool globals_init(globals *self);
 /* In a pause: visits all but the large ranges, and the thread-locals that do not lie in their threads' stacks. */
 void globals_visit(const globals *self, const registry *threads, range_visitor *visit, void *context);
+/* For inspection, which tells them apart: all globals, and all of one thread's thread-locals. */
+void globals_visit_data(const globals *self, range_visitor *visit, void *context);
+void globals_visit_thread(const globals *self, const mutator *thread, range_visitor *visit, void *context);

@@ -76,12 +76,13 @@ static void survey(dump *self, uintptr_t object)
 }
 
 /* How much of the start of a block of plain bytes is worth showing as text. */
-static size_t text_length(uintptr_t object)
+static size_t text_length(const dump *self, uintptr_t object)
 {
-    if (type_number_of(object) != TYPE_BYTES)
+    const layout *type = type_of(self->live.heap, object);
+    if (type != type_layouts[TYPE_BYTES] && type->header != PLAIN_BYTES_HEADER)
         return 0;
     const char *text = (const char *)object;
-    size_t size = object_end(object, header_of(object)) - object, length = 0;
+    size_t size = graph_object_end(&self->live, object) - object, length = 0;
     while (length < MIN(size, LONGEST_TEXT) && text[length]) {
         size_t bytes = utf8_character_bytes(text + length, size - length);
         if (!bytes || ((unsigned char)text[length] < ' ' && !strchr("\t\r\n", text[length])))
@@ -100,10 +101,10 @@ static void write_node(dump *self, unsigned kind, size_t name, size_t node, size
 
 static void write_object(dump *self, uintptr_t object)
 {
-    bool is_text = text_length(object);
+    bool is_text = text_length(self, object);
     write_node(self, is_text ? NODE_STRING : NODE_OBJECT,
-               is_text ? self->next_string++ : self->type_names[type_number_of(object)], node_of(self, object),
-               graph_object_bytes(&self->live, object), edges_of(self, object));
+               is_text ? self->next_string++ : self->type_names[type_number_of(self->live.heap, object)],
+               node_of(self, object), graph_object_bytes(&self->live, object), edges_of(self, object));
 }
 
 /* The viewer measures distances from the nodes under the top that are not synthetic, so the groups are objects. */
@@ -144,7 +145,7 @@ static void write_reference(void *context, uintptr_t target, uint32_t way)
 
 static void write_references(dump *self, uintptr_t object)
 {
-    self->holder = layout_of(header_of(object));
+    self->holder = type_of(self->live.heap, object);
     graph_visit_edges(&self->live, object, write_reference, self);
 }
 
@@ -165,17 +166,19 @@ static void write_group_name(dump *self, const root_group *group)
     static const char *const names[ROOT_KINDS] = {[ROOT_PERMANENT] = "(permanent objects)",
                                                   [ROOT_HANDLE] = "(handles)",
                                                   [ROOT_PIN] = "(pins)",
+                                                  [ROOT_GLOBAL] = "(globals)",
                                                   [ROOT_RANGE] = "(registered range)",
                                                   [ROOT_FIBER] = "(stack of a parked fiber)"};
-    char name[sizeof group->thread->name + sizeof "(stack of thread \"\")"];
+    char name[sizeof group->thread->name + sizeof "(thread-locals of thread \"\")"];
+    const char *start = group->kind == ROOT_THREAD_LOCAL ? "(thread-locals of thread \"" : "(stack of thread \"";
     if (group->thread)
-        stpcpy(stpcpy(stpcpy(name, "(stack of thread \""), group->thread->name), "\")");
+        stpcpy(stpcpy(stpcpy(name, start), group->thread->name), "\")");
     json_text(&self->out, group->thread ? name : names[group->kind]);
 }
 
 static void write_text(dump *self, uintptr_t object)
 {
-    size_t length = text_length(object);
+    size_t length = text_length(self, object);
     if (length)
         json_string(&self->out, (const char *)object, length);
 }
@@ -185,8 +188,8 @@ static void write_strings(dump *self)
     json_text(&self->out, "");
     json_text(&self->out, "(value in a weak map)");
     json_text(&self->out, "(weak)");
-    for (size_t number = 0; number <= TYPE_MASK; number++) {
-        const layout *type = type_layouts[number];
+    for (size_t number = 0; number < INSPECTED_TYPES; number++) {
+        const layout *type = type_numbered(number);
         if (!type)
             continue;
         json_text(&self->out, type->name);
@@ -203,11 +206,11 @@ void dump_write(collector *gc, const void *question, void *answer)
     dump self = {.live = graph_trace(gc, 0),
                  .out = json_open(question),
                  .ranks = snapshot_memory(gc->heap.reserved_bytes / BITMAP_SPAN * sizeof *self.ranks),
-                 .type_names = snapshot_memory((TYPE_MASK + 1) * sizeof *self.type_names),
+                 .type_names = snapshot_memory(INSPECTED_TYPES * sizeof *self.type_names),
                  .next_string = FIXED_STRINGS};
-    for (size_t number = 0; number <= TYPE_MASK; number++) {
+    for (size_t number = 0; number < INSPECTED_TYPES; number++) {
         self.type_names[number] = (uint32_t)self.next_string;
-        self.next_string += type_layouts[number] ? 1 + type_layouts[number]->run_count : 0;
+        self.next_string += type_numbered(number) ? 1 + type_numbered(number)->run_count : 0;
     }
     for_each_object(&self, survey);
 

@@ -33,7 +33,7 @@ static void gather_handles(graph *live, root_kind wanted)
                          : handle_pins(handle)                                        ? ROOT_PIN
                                                                                       : ROOT_HANDLE;
         if (kind == wanted && heap_contains(live->heap, handle->object))
-            add_root(&(root_search){live, (uintptr_t)handle}, handle->object);
+            add_root(&(root_search){live, (uintptr_t)handle}, heap_referent(live->heap, handle->object));
     }
 }
 
@@ -45,8 +45,27 @@ static void gather_fiber(graph *live, const lull_fiber *fiber, ambiguous_scan *s
         scan_stack(scan, &fiber->stack, fiber->high);
     for (uint32_t number = fiber->first_pin; number; number = live->gc->fibers.next_pins[number]) {
         lull_handle *pin = &live->gc->roots.handles[number];
-        scan->visit(scan->context, pin->object);
+        scan->visit(scan->context, heap_referent(live->heap, pin->object));
         pin->object = 0;
+    }
+}
+
+/* Word by word, so that each root has its variable's address. */
+static void gather_variables(void *context, uintptr_t start, uintptr_t end)
+{
+    ambiguous_scan *scan = context;
+    root_search *search = scan->context;
+    for (search->source = round_up(start, WORD); search->source + WORD <= end; search->source += WORD)
+        scan_range(scan, (const void *)search->source, WORD);
+}
+
+static void gather_globals(graph *live, ambiguous_scan *scan)
+{
+    open_group(live, ROOT_GLOBAL, NULL);
+    globals_visit_data(&live->gc->globals, gather_variables, scan);
+    FOR_EACH_MUTATOR (thread, &live->gc->world.threads) {
+        open_group(live, ROOT_THREAD_LOCAL, thread);
+        globals_visit_thread(&live->gc->globals, thread, gather_variables, scan);
     }
 }
 
@@ -66,6 +85,8 @@ static void gather_roots(graph *live)
     }
     for (root_kind kind = ROOT_PERMANENT; kind <= ROOT_PIN; kind++)
         gather_handles(live, kind);
+    if (heap_has_plain(live->heap))
+        gather_globals(live, &scan);
     const root_range *range;
     cds_list_for_each_entry (range, &live->gc->roots.ranges, link) {
         open_group(live, ROOT_RANGE, NULL);
@@ -84,19 +105,48 @@ typedef struct edge_search {
     uintptr_t holder;
     edge_visitor *visit;
     void *context;
+    const uintptr_t *slot; /* in a plain holder */
 } edge_search;
+
+HOT void visit_edge(const edge_search *search, const uintptr_t *slot, uintptr_t target)
+{
+    search->visit(search->context, target, (uint32_t)MIN(((uintptr_t)slot - search->holder) / WORD, LAST_WORD));
+}
 
 HOT void visit_slot(void *context, uintptr_t *slot)
 {
     const edge_search *search = context;
     uintptr_t target = slot_load(slot);
     if (heap_contains(search->heap, target))
-        search->visit(search->context, target, (uint32_t)MIN(((uintptr_t)slot - search->holder) / WORD, LAST_WORD));
+        visit_edge(search, slot, heap_referent(search->heap, target));
+}
+
+static void visit_word(void *context, uintptr_t target)
+{
+    const edge_search *search = context;
+    visit_edge(search, search->slot, target);
+}
+
+/* As in marking, these words name no direct buffer, and a plain object's spare byte stands for its end. */
+static void visit_words(const graph *live, edge_search *search)
+{
+    const heap *heap = live->heap;
+    ambiguous_scan scan = {heap, &live->gc->direct, HOLDS_OBJECTS, visit_word, search, .words = 0};
+    const uintptr_t *end = (const uintptr_t *)graph_object_end(live, search->holder);
+    for (search->slot = (const uintptr_t *)search->holder; search->slot < end; search->slot++) {
+        uintptr_t word = *search->slot, target;
+        if (!heap_contains(heap, word))
+            continue;
+        if (!heap_is_plain(heap, word))
+            scan_range(&scan, search->slot, WORD);
+        else if ((target = heap_object_containing(heap, word)))
+            visit_word(search, target);
+    }
 }
 
 static bool is_alive(const graph *live, uintptr_t reference)
 {
-    return !heap_contains(live->heap, reference) || graph_has(live, reference);
+    return !heap_contains(live->heap, reference) || graph_has(live, heap_referent(live->heap, reference));
 }
 
 /* A value is reached from its key, or from its map if the key came before the map. Afterwards it counts as the key's.
@@ -106,19 +156,26 @@ static void visit_entry(const graph *live, uintptr_t object, const weak_entry *e
 {
     weak_kind kind = load_relaxed(entry->kind);
     bool *was_scanned = &live->subject_was_scanned[entry - live->gc->weak.entries];
-    *was_scanned |= object == entry->subject;
+    uintptr_t subject = heap_referent(live->heap, entry->subject);
+    *was_scanned |= object == subject;
     if (kind == WEAK_BUFFER || !is_alive(live, entry->subject) || !is_alive(live, entry->owner))
         return;
-    bool is_from_owner = object != entry->subject && heap_contains(live->heap, entry->subject);
+    bool is_from_owner = object != subject && heap_contains(live->heap, subject);
     if (is_from_owner && live->is_traced)
-        visit(context, entry->subject, BY_WEAK);
+        visit(context, subject, BY_WEAK);
     else if (kind == WEAK_MAPPING && heap_contains(live->heap, entry->value) && (!is_from_owner || *was_scanned))
-        visit(context, entry->value, BY_MAPPING);
+        visit(context, heap_referent(live->heap, entry->value), BY_MAPPING);
 }
 
 void graph_visit_edges(const graph *live, uintptr_t object, edge_visitor *visit, void *context)
 {
-    object_visit(object, header_of(object), visit_slot, &(edge_search){live->heap, object, visit, context});
+    edge_search search = {live->heap, object, visit, context, NULL};
+    uint64_t header =
+        heap_has(live->heap, object, HAS_BLOCKS) ? type_of(live->heap, object)->header : header_of(object);
+    if (header == PLAIN_HEADER)
+        visit_words(live, &search);
+    else
+        object_visit(object, header, visit_slot, &search);
     for (const weak_tie *tie = weak_index_find(&live->weak, object); tie; tie = weak_tie_from(tie->next, object))
         visit_entry(live, object, tie->entry, visit, context);
 }
@@ -158,7 +215,7 @@ graph graph_trace(const collector *gc, uintptr_t asked)
     graph live = {.gc = gc,
                   .heap = &gc->heap,
                   .reached = snapshot_memory(gc->heap.reserved_bytes / WORD / 8),
-                  .weak = weak_index_build(&gc->weak),
+                  .weak = weak_index_build(&gc->heap, &gc->weak),
                   .subject_was_scanned = snapshot_memory(load_relaxed(gc->weak.end))};
     gather_roots(&live);
     trace_from(&live, ROOT_RANGE, 0);
@@ -169,8 +226,16 @@ graph graph_trace(const collector *gc, uintptr_t asked)
     return live;
 }
 
+uintptr_t graph_object_end(const graph *live, uintptr_t object)
+{
+    return heap_has(live->heap, object, HAS_BLOCKS) ? object + heap_plain_slot(live->heap, object).bytes
+                                                    : object_end(object, header_of(object));
+}
+
 size_t graph_object_bytes(const graph *live, uintptr_t object)
 {
+    if (heap_has(live->heap, object, HAS_BLOCKS))
+        return heap_plain_slot(live->heap, object).bytes;
     uint64_t header = header_of(object);
     size_t bytes = header_words(header) ? header_bytes(header) : large_run_bytes(prefix_of(object)->bytes);
     for (const weak_tie *tie = weak_index_find(&live->weak, object); tie; tie = weak_tie_from(tie->next, object))
@@ -182,7 +247,7 @@ size_t graph_object_bytes(const graph *live, uintptr_t object)
 field_place field_place_of(const layout *holder, uint32_t way)
 {
     field_place place = {.owner = holder};
-    if (way >= LAST_WORD)
+    if (way >= LAST_WORD || header_is_plain(holder->header))
         return place;
     size_t word = way;
     if (holder->tail && word >= holder->tail_first) {
@@ -201,8 +266,8 @@ void graph_tally_types(collector *gc, const void *question, void *answer)
     graph live = graph_trace(gc, 0);
     for (size_t index = 0; index < live.nodes.count; index++) {
         uintptr_t object = live.nodes.items[index].object;
-        type_tally *tally = &((type_tallies *)answer)->of[type_number_of(object)];
-        tally->type = layout_of(header_of(object));
+        type_tally *tally = &((type_tallies *)answer)->of[type_number_of(live.heap, object)];
+        tally->type = type_of(live.heap, object);
         tally->objects++;
         tally->bytes += graph_object_bytes(&live, object);
     }

@@ -4,13 +4,15 @@
  * path is the shortest from the kind of root that is most likely to be a leak. */
 #pragma once
 
+#include "collectors/inspection/plain_types.h"
 #include "collectors/inspection/weak_index.h"
-#include "heap/types.h"
 
 typedef enum root_kind {
     ROOT_PERMANENT,
     ROOT_HANDLE,
     ROOT_PIN,
+    ROOT_GLOBAL,
+    ROOT_THREAD_LOCAL,
     ROOT_RANGE,
     ROOT_FIBER,
     ROOT_THREAD,
@@ -18,7 +20,8 @@ typedef enum root_kind {
     ROOT_KINDS
 } root_kind;
 
-/* A thread, a parked fiber, a range, or all handles of one kind. Its roots are [first, end). */
+/* A thread's stack or thread-locals, a parked fiber, a range, the globals, or all handles of one kind. Its roots are
+ * [first, end). */
 typedef struct root_group {
     root_kind kind;
     const mutator *thread;
@@ -27,7 +30,7 @@ typedef struct root_group {
 
 typedef struct graph_root {
     uintptr_t object;
-    uintptr_t source; /* the handle, the fiber, or the start of the range */
+    uintptr_t source; /* the handle, the fiber, the variable, or the start of the range */
     size_t group;
 } graph_root;
 
@@ -63,6 +66,8 @@ typedef void edge_visitor(void *context, uintptr_t target, uint32_t way);
 
 /* Visits the live objects that this one refers to. */
 void graph_visit_edges(const graph *live, uintptr_t object, edge_visitor *visit, void *context);
+/* The end of the object's own bytes. */
+uintptr_t graph_object_end(const graph *live, uintptr_t object);
 /* What the object takes of the heap, and of direct memory. */
 size_t graph_object_bytes(const graph *live, uintptr_t object);
 
@@ -74,11 +79,6 @@ static inline size_t graph_word_of(const graph *live, uintptr_t object)
 static inline bool graph_has(const graph *live, uintptr_t object)
 {
     return live->reached[graph_word_of(live, object) / 64] >> graph_word_of(live, object) % 64 & 1;
-}
-
-static inline unsigned type_number_of(uintptr_t object)
-{
-    return header_of(object) >> TYPE_SHIFT & TYPE_MASK;
 }
 
 /* Where a way leaves its holder. */
@@ -98,7 +98,7 @@ typedef struct type_tally {
 } type_tally;
 
 typedef struct type_tallies {
-    type_tally of[TYPE_MASK + 1];
+    type_tally of[INSPECTED_TYPES];
 } type_tallies;
 
 /* A job whose answer is type_tallies. */

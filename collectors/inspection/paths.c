@@ -1,6 +1,7 @@
 /* Two paths have the same shape if they start at the same kind of root and go through the same fields to the same
  * types, leaving out loops: a step that the path has taken before leads back to the shape that it had then. So all
- * links of a list have one shape, however long it is. */
+ * links of a list have one shape, however long it is. All words of a plain object count as one field, since it may be
+ * an array. */
 #include "collectors/inspection/paths.h"
 
 #include <string.h>
@@ -10,12 +11,13 @@ enum { MOST_TURNS = 1 << 16, TURN_SLOTS = 2 * MOST_TURNS, OTHER_SHAPE = ROOT_KIN
 
 static const layout *type_of_node(const graph *live, size_t node)
 {
-    return layout_of(header_of(live->nodes.items[node].object));
+    return type_of(live->heap, live->nodes.items[node].object);
 }
 
 static bool repeats(const path_step *step, const path_step *other)
 {
     return step->holder == other->holder && step->type == other->type && step->holder &&
+           (!header_is_plain(step->holder->header) || step->way == other->way) &&
            field_place_of(step->holder, step->way).run == field_place_of(other->holder, other->way).run;
 }
 
@@ -119,7 +121,7 @@ static void sort_into_shapes(const graph *live, const bool *wanted_types, shape_
             const field_run *field = field_place_of(type_of_node(live, node->holder), node->way).run;
             shape_of[index] = shape_after(table, shape_of[node->holder], field, type_of_node(live, index));
         }
-        if (wanted_types[type_number_of(node->object)]) {
+        if (wanted_types[type_number_of(live->heap, node->object)]) {
             shape *found = &table->shapes.items[shape_of[index]];
             found->objects++;
             found->bytes += graph_object_bytes(live, node->object);
@@ -141,9 +143,9 @@ static shape *largest_shape(const shape_table *table)
 void paths_to_type(collector *gc, const void *question, void *answer)
 {
     type_paths *found = answer;
-    bool *wanted_types = snapshot_memory(TYPE_MASK + 1);
-    for (size_t number = 0; number <= TYPE_MASK; number++) {
-        wanted_types[number] = type_layouts[number] && strcmp(type_layouts[number]->name, question) == 0;
+    bool *wanted_types = snapshot_memory(INSPECTED_TYPES);
+    for (size_t number = 0; number < INSPECTED_TYPES; number++) {
+        wanted_types[number] = type_numbered(number) && type_is_named(type_numbered(number), question);
         found->is_known |= wanted_types[number];
     }
     if (!found->is_known)

@@ -1,6 +1,7 @@
 /* The copy calls the kernel directly: a sanitizer's or the host's wrappers may take locks. */
 #include "collectors/inspection/snapshot.h"
 
+#include "collectors/inspection/plain_types.h"
 #include "collectors/parts/roots.h"
 #include "collectors/phases/pause.h"
 #include "safepoint/thread_name.h"
@@ -126,6 +127,7 @@ void *snapshot_take(void *context)
     void *answer = mmap(NULL, order->answer_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (answer == MAP_FAILED)
         return error_set("Could not %s (%m).", order->purpose), NULL;
+    plain_types_prepare();
     pid_t program = getpid();
     world_let_waiters_run(&gc->world);
     world_lock(&gc->world);

@@ -7,7 +7,7 @@ static void tie(const weak_index *index, weak_tie *fresh, uintptr_t object, cons
     *bucket = fresh;
 }
 
-weak_index weak_index_build(const weak_table *table)
+weak_index weak_index_build(const heap *heap, const weak_table *table)
 {
     size_t end = load_relaxed(table->end), buckets = 1;
     if (!load_relaxed(table->in_use))
@@ -23,7 +23,7 @@ weak_index weak_index_build(const weak_table *table)
         if (kind == WEAK_REFERENCE || kind == WEAK_MAPPING)
             tie(&index, next++, entry->owner, entry);
         if (kind == WEAK_BUFFER || kind == WEAK_MAPPING)
-            tie(&index, next++, entry->subject, entry);
+            tie(&index, next++, heap_referent(heap, entry->subject), entry);
     }
     return index;
 }

@@ -15,7 +15,7 @@ typedef struct weak_index {
     size_t mask;
 } weak_index;
 
-weak_index weak_index_build(const weak_table *table);
+weak_index weak_index_build(const heap *heap, const weak_table *table);
 
 /* The object's first tie from this one on, or null. */
 static inline const weak_tie *weak_tie_from(const weak_tie *tie, uintptr_t object)

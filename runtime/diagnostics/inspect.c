@@ -1,5 +1,6 @@
 /* The histogram of live objects, and the paths that keep them alive, as text. */
 #include "collectors/inspection/paths.h"
+#include "runtime/diagnostics/modules.h"
 #include "runtime/diagnostics/operations.h"
 
 #include <dlfcn.h>
@@ -22,10 +23,10 @@ static bool write_histogram(FILE *to, UNUSED const void *unused)
     type_tallies *tallies = operation_snapshot("count the live objects", graph_tally_types, NULL, sizeof *tallies);
     if (!tallies)
         return false;
-    qsort(tallies->of, TYPE_MASK + 1, sizeof *tallies->of, by_bytes);
+    qsort(tallies->of, INSPECTED_TYPES, sizeof *tallies->of, by_bytes);
     fputs(" num     #instances         #bytes  type\n----------------------------------------\n", to);
     uint64_t objects = 0, bytes = 0;
-    for (size_t rank = 0; rank <= TYPE_MASK && tallies->of[rank].bytes; rank++) {
+    for (size_t rank = 0; rank < INSPECTED_TYPES && tallies->of[rank].bytes; rank++) {
         const type_tally *tally = &tallies->of[rank];
         fprintf(to, "%4zu: %13" PRIu64 " %14" PRIu64 "  %s\n", rank + 1, tally->objects, tally->bytes,
                 tally->type->name);
@@ -39,23 +40,50 @@ static bool write_histogram(FILE *to, UNUSED const void *unused)
 
 static void write_thread(FILE *to, const root_path *path)
 {
-    fputs(path->kind == ROOT_CALLER ? "stack of the calling thread \"" : "stack of thread \"", to);
+    if (path->kind == ROOT_THREAD_LOCAL)
+        fprintf(to, "thread-local %p of thread \"", (void *)path->source);
+    else
+        fputs(path->kind == ROOT_CALLER ? "stack of the calling thread \"" : "stack of thread \"", to);
     for (const char *next = path->thread; *next; next++) /* no name can end the line or drive a terminal */
         fputc((unsigned char)*next < ' ' || *next == 0x7F ? '?' : *next, to);
     fprintf(to, "\" (%d)", (int)path->thread_id);
 }
 
-/* A global has its name if it is exported, and otherwise an offset for addr2line or nm. */
-static void write_range(FILE *to, const void *start)
+typedef struct variable_search {
+    FILE *to;
+    uintptr_t address;
+    bool is_named;
+} variable_search;
+
+static void write_if_around(void *context, const char *name, uintptr_t start, uintptr_t end)
 {
-    Dl_info where;
-    fprintf(to, "registered range %p", start);
-    if (!dladdr(start, &where))
+    variable_search *search = context;
+    if (search->is_named || search->address < start || search->address >= end)
         return;
-    if (where.dli_sname)
-        fprintf(to, " (%s)", where.dli_sname);
+    search->is_named = true;
+    if (search->address == start)
+        fprintf(search->to, " (%s)", name);
     else
-        fprintf(to, " (%s+%#tx)", basename(where.dli_fname), (const char *)start - (const char *)where.dli_fbase);
+        fprintf(search->to, " (%s+%" PRIuPTR ")", name, search->address - start);
+}
+
+/* A global has its name if its file has a symbol for it, and otherwise an offset for addr2line or nm. */
+static void write_variable(FILE *to, const char *kind, const void *address)
+{
+    fprintf(to, "%s %p", kind, address);
+    Dl_info where;
+    struct link_map *file;
+    if (!dladdr1(address, &where, (void **)&file, RTLD_DL_LINKMAP))
+        return;
+    variable_search search = {to, (uintptr_t)address, false};
+    module_list modules;
+    bool is_listed = modules_list(&modules);
+    for (size_t i = 0; is_listed && !search.is_named && i < modules.count; i++)
+        if (modules.items[i].bias == file->l_addr)
+            module_visit_variables(&modules.items[i], write_if_around, &search);
+    modules_free(&modules);
+    if (!search.is_named)
+        fprintf(to, " (%s+%#tx)", basename(where.dli_fname), (const char *)address - (const char *)where.dli_fbase);
 }
 
 static void write_root(FILE *to, const root_path *path)
@@ -67,7 +95,9 @@ static void write_root(FILE *to, const root_path *path)
     else if (path->kind == ROOT_FIBER)
         fprintf(to, "stack of the parked fiber %p", (void *)path->source);
     else if (path->kind == ROOT_RANGE)
-        write_range(to, (const void *)path->source);
+        write_variable(to, "registered range", (const void *)path->source);
+    else if (path->kind == ROOT_GLOBAL)
+        write_variable(to, "global", (const void *)path->source);
     else
         write_thread(to, path);
 }
@@ -78,6 +108,8 @@ static void write_field(FILE *to, const path_step *step)
     fputs(step->holder->name, to);
     if (step->way == BY_MAPPING)
         fputs(" (value in a weak map)", to);
+    else if (header_is_plain(step->holder->header))
+        fprintf(to, "+%zu", step->way * WORD);
     if (place.in_tail)
         fprintf(to, "[%zu]", place.element);
     if (place.run && step->holder != type_layouts[TYPE_ARRAY])

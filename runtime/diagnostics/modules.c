@@ -94,7 +94,7 @@ static image contents_of(image file, const Elf64_Shdr *section, size_t alignment
     return (image){bytes, bytes ? section->sh_size : 0};
 }
 
-static void visit_file(image file, const module *loaded, function_visitor *visit, void *context)
+static void visit_file(image file, const module *loaded, unsigned type, symbol_visitor *visit, void *context)
 {
     const Elf64_Ehdr *header = part_of(file, 0, sizeof *header, 8);
     if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
@@ -115,12 +115,12 @@ static void visit_file(image file, const module *loaded, function_visitor *visit
     for (size_t i = 0; i < symbols.size / sizeof(Elf64_Sym); i++) {
         const Elf64_Sym *symbol = (const Elf64_Sym *)symbols.bytes + i;
         uintptr_t start = loaded->bias + symbol->st_value;
-        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx && symbol->st_name < names.size)
+        if (ELF64_ST_TYPE(symbol->st_info) == type && symbol->st_shndx && symbol->st_name < names.size)
             visit(context, names.bytes + symbol->st_name, start, start + symbol->st_size);
     }
 }
 
-void module_visit_functions(const module *loaded, function_visitor *visit, void *context)
+static void visit_symbols(const module *loaded, unsigned type, symbol_visitor *visit, void *context)
 {
     int descriptor = open(loaded->is_program ? PROGRAM_FILE : loaded->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
@@ -132,6 +132,16 @@ void module_visit_functions(const module *loaded, function_visitor *visit, void 
     close(descriptor);
     if (bytes == MAP_FAILED)
         return;
-    visit_file((image){bytes, (size_t)file.st_size}, loaded, visit, context);
+    visit_file((image){bytes, (size_t)file.st_size}, loaded, type, visit, context);
     munmap(bytes, (size_t)file.st_size);
+}
+
+void module_visit_functions(const module *loaded, symbol_visitor *visit, void *context)
+{
+    visit_symbols(loaded, STT_FUNC, visit, context);
+}
+
+void module_visit_variables(const module *loaded, symbol_visitor *visit, void *context)
+{
+    visit_symbols(loaded, STT_OBJECT, visit, context);
 }

@@ -1,4 +1,4 @@
-/* The program and its libraries as they are loaded, and the names of their functions. */
+/* The program and its libraries as they are loaded, and the names of their functions and variables. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,9 +25,10 @@ typedef struct module_list {
 bool modules_list(module_list *list);
 void modules_free(module_list *list);
 
-/* The function covers [start, end). Its name lasts until the visitor returns. */
-typedef void function_visitor(void *context, const char *name, uintptr_t start, uintptr_t end);
+/* The symbol covers [start, end). Its name lasts until the visitor returns. */
+typedef void symbol_visitor(void *context, const char *name, uintptr_t start, uintptr_t end);
 
 /* Visits the functions in the symbol table of the module's file or, if that is stripped, the exported ones. Visits none
  * if the file is gone, or has been replaced by another build. */
-void module_visit_functions(const module *loaded, function_visitor *visit, void *context);
+void module_visit_functions(const module *loaded, symbol_visitor *visit, void *context);
+void module_visit_variables(const module *loaded, symbol_visitor *visit, void *context);

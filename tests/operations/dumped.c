@@ -36,6 +36,17 @@ static item *list_of(int length)
     return list;
 }
 
+static char **volatile global;
+static __thread void *volatile per_thread;
+
+static void add_plain_objects(void)
+{
+    global = lull_calloc(3, sizeof *global);
+    global[1] = strcpy(lull_malloc_bytes(20), "some plain text") + 5;
+    global[2] = (char *)list_of(1) + 8;
+    per_thread = lull_malloc(20000);
+}
+
 int main(int count, char **words)
 {
     if (lull_init("-Xmx64m -Xmn2m") != 0 || lull_thread_attach("a \"b\"\\\n\xFF\xC3\xA9") != 0)
@@ -54,6 +65,7 @@ int main(int count, char **words)
     lull_weak_map_set(LULL_GET(all, notes), named, memset(lull_alloc_bytes(1000), 'x', 1000));
     LULL_SET(all, buffer, lull_buffer_new(1000000));
     lull_pin(list_of(2));
+    add_plain_objects();
     if ((count > 1 ? lull_heap_dump(words[1]) : lull_metrics_write(stdout)) != 0)
         errx(1, "%s", lull_last_error());
     return 0;

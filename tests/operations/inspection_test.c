@@ -104,9 +104,9 @@ static void *hold(void *holder)
 
 TEST_EACH(each_kind_of_root_is_named, 6)
 {
-    static const char *const roots[] = {
-        "handle" AT, "pin" AT, "registered range" AT " \\(inspection_test\\+0x[0-9a-f]+\\)",
-        "stack of thread \"worker\\?7\" \\([0-9]+\\)", "stack of the calling thread \"asker\" \\([0-9]+\\)"};
+    static const char *const roots[] = {"handle" AT, "pin" AT, "registered range" AT " \\([a-z_.]*global[.0-9]*\\)",
+                                        "stack of thread \"worker\\?7\" \\([0-9]+\\)",
+                                        "stack of the calling thread \"asker\" \\([0-9]+\\)"};
     static void *global;
     start_heap(G1, SMALL_HEAP);
     lull_thread_attach("asker");

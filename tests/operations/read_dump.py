@@ -73,6 +73,10 @@ def check(nodes: list[Node]) -> None:
     assert registry.only("notes").only("(weak)", "weak") is named
     assert named.only("(value in a weak map)").name == "x" * 80
     assert 1000000 < registry.only("buffer").size < 1000100
+    (plain,) = {to for _, _, to in groups["(globals)"].edges if to.name == "lull_malloc/32"}
+    assert (plain.size, plain.only(1, "element").name, plain.only(2, "element").name) == (32, "some plain text", "item")
+    own = groups['(thread-locals of thread "a "b"\\\n\ufffd\u00e9")']
+    assert ("lull_malloc", 20480) in {(to.name, to.size) for _, _, to in own.edges}
 
 
 check(load(sys.argv[1]))
