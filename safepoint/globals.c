@@ -1,6 +1,9 @@
 #include "safepoint/globals.h"
 
+#include "support/memcheck.h"
+
 #include <dlfcn.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,12 +18,16 @@ typedef struct dtv_entry {
     uintptr_t block, allocation;
 } dtv_entry;
 
-/* The kernel reads the mask before it refuses the operation. */
+/* The kernel compares the word, and then wakes and moves no waiter. */
 static bool is_readable(uintptr_t address)
 {
     KEEP_ERRNO;
-    return address >= PAGE && syscall(SYS_rt_sigprocmask, -1, address & ~(WORD - 1), NULL, _NSIG / 8) == -1 &&
-           errno == EINVAL;
+    uintptr_t word = address & ~(WORD - 1);
+    uint32_t other = 0;
+    VALGRIND_DISABLE_ERROR_REPORTING;
+    bool readable = syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, &other, 0L) == 0 || errno == EAGAIN;
+    VALGRIND_ENABLE_ERROR_REPORTING;
+    return readable;
 }
 
 typedef struct walk {
@@ -175,7 +182,7 @@ static void visit_objects(const globals *self, bool with_data, const registry *t
         walk libraries = {visit, context, .probes = space->base.r_state == RT_DELETE};
         for (const struct link_map *map = space->base.r_map; map; map = map->l_next) {
             loaded_object library;
-            if (map != program && !is_ours(map) && describe_library(self, map, libraries.probes, &library)) {
+            if (map != program && describe_library(self, map, libraries.probes, &library) && !is_ours(map)) {
                 if (with_data)
                     visit_data(&libraries, &library);
                 visit_thread_locals(&libraries, &library, threads);
