@@ -51,8 +51,9 @@ typedef struct large_prefix {
     uintptr_t destination;   /* in a compaction */
     _Atomic uint64_t marked; /* the epoch in which it was born or last marked */
     bool fixed;
-    _Atomic uint16_t young; /* its place in heap/young_large.h's table; 0 once it is old */
-    uint32_t inset;         /* of an aligned plain object: how far into it the program's bytes start */
+    _Atomic bool is_described; /* see heap/described.h */
+    _Atomic uint16_t young;    /* its place in heap/young_large.h's table; 0 once it is old */
+    uint32_t inset;            /* of an aligned plain object: how far into it the program's bytes start */
     uint64_t header;
 } large_prefix;
 

@@ -1,5 +1,6 @@
 #include "heap/plain.h"
 
+#include "heap/described.h"
 #include "heap/large.h"
 
 #include <string.h>
@@ -88,14 +89,16 @@ static plain_block *take_block(heap *heap, plain_kind kind, unsigned size_class,
     plain_block *block = pop(heap, &space->with_room[kind][size_class]);
     if (block)
         return block;
-    block = pop(heap, &space->empty[kind]);
-    block = block ? block : pop(heap, &space->released[kind]);
-    block = block ? block : take_region(heap, kind, node, may_overflow);
+    static const uint64_t flags[PLAIN_KINDS] = {
+        [PLAIN_SCANNED] = SHAPE_IS_SCANNED, [PLAIN_DESCRIBED] = SHAPE_IS_DESCRIBED};
+    plain_kind home = kind == PLAIN_BYTES ? PLAIN_BYTES : PLAIN_SCANNED;
+    block = pop(heap, &space->empty[home]);
+    block = block ? block : pop(heap, &space->released[home]);
+    block = block ? block : take_region(heap, home, node, may_overflow);
     if (block) {
         uint64_t bytes = plain_class_bytes[size_class];
         block->size_class = (uint8_t)size_class;
-        store_relaxed(block->shape,
-                      (UINT32_MAX / bytes + 1) << 32 | (kind == PLAIN_SCANNED ? SHAPE_IS_SCANNED : 0) | bytes);
+        store_relaxed(block->shape, (UINT32_MAX / bytes + 1) << 32 | flags[kind] | bytes);
     }
     return block;
 }
@@ -126,7 +129,7 @@ static size_t claim(const heap *heap, plain_cache *cache, plain_block *block, pl
         cache->next_word = (uint8_t)(word + 1);
         for (uint64_t left = free; left;) {
             size_t first, length = take_run(&left, &first);
-            if (kind == PLAIN_SCANNED)
+            if (kind != PLAIN_BYTES)
                 memset((void *)(cache->base + first * bytes), 0, length * bytes);
             else
                 __builtin_prefetch((void *)(cache->base + first * bytes), 1);
@@ -171,7 +174,7 @@ size_t plain_refill(heap *heap, plain_caches *caches, plain_kind kind, unsigned 
     size_t bytes = count * cache->slot_bytes;
     add_relaxed(heap->plain.slot_bytes, bytes);
     add_relaxed(heap->old_bytes, bytes);
-    if (kind == PLAIN_SCANNED)
+    if (kind != PLAIN_BYTES)
         add_relaxed(heap->plain.scanned_bytes, bytes);
     return bytes;
 }
@@ -257,7 +260,10 @@ size_t plain_sweep_region(heap *heap, size_t index)
         if (!block->counted)
             push(heap, &space->empty[kind], block);
         else if (block->counted < slots_of(block))
-            push(heap, &space->with_room[kind][block->size_class], block);
+            push(heap,
+                 &space->with_room[load_relaxed(block->shape) & SHAPE_IS_DESCRIBED ? PLAIN_DESCRIBED : kind]
+                                  [block->size_class],
+                 block);
     }
     return live;
 }
@@ -290,7 +296,11 @@ static void visit_block(const heap *heap, uintptr_t from, uintptr_t to, unsigned
         while (bits) {
             size_t first, length = take_run(&bits, &first);
             uintptr_t start = start_of(heap, block) + (word * 64 + first) * bytes;
-            visit(context, MAX(start, from), MIN(start + length * bytes, to));
+            if (!(shape & SHAPE_IS_DESCRIBED))
+                visit(context, MAX(start, from), MIN(start + length * bytes, to));
+            else
+                for (; length--; start += bytes)
+                    described_visit(start, bytes, from, to, visit, context);
         }
     }
 }
@@ -302,8 +312,12 @@ static void visit_large(const heap *heap, uintptr_t from, uintptr_t to, bool onl
         uintptr_t object = large_object_of(heap, from), end = object ? object + prefix_of(object)->bytes : from + 1;
         /* seq_cst: INV-WRITTEN-PAGES. */
         if (object && header_of(object) == PLAIN_HEADER &&
-            (!only_marked || atomic_load(&prefix_of(object)->marked) >= heap->mark_epoch))
-            visit(context, MAX(object, from), MIN(end, to));
+            (!only_marked || atomic_load(&prefix_of(object)->marked) >= heap->mark_epoch)) {
+            if (load_relaxed(prefix_of(object)->is_described))
+                described_visit(object, end - object, from, to, visit, context);
+            else
+                visit(context, MAX(object, from), MIN(end, to));
+        }
         from = round_up(MAX(end, from + 1), PAGE);
     }
 }

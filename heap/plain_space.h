@@ -8,10 +8,11 @@
 #include "support/basics.h"
 #include "support/os.h"
 
-enum { SHAPE_IS_SCANNED = 1 << 16 };
+enum { SHAPE_IS_SCANNED = 1 << 16, SHAPE_IS_DESCRIBED = 1 << 17 };
 enum { PLAIN_BLOCK = 32768, PLAIN_GRAIN = 16, PLAIN_LARGEST = PLAIN_BLOCK / 2, PLAIN_CLASSES = 42 };
 
-typedef enum plain_kind { PLAIN_SCANNED, PLAIN_BYTES, PLAIN_KINDS } plain_kind;
+/* Blocks of described objects (heap/described.h) lie in the regions of scanned ones. */
+typedef enum plain_kind { PLAIN_SCANNED, PLAIN_BYTES, PLAIN_DESCRIBED, PLAIN_KINDS } plain_kind;
 
 typedef struct plain_block {
     _Alignas(CACHE_LINE) _Atomic uint64_t shape; /* 2^32 / slot bytes << 32 | flag | slot bytes; 0 while it is empty */

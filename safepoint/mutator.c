@@ -23,6 +23,8 @@ void mutator_rename(mutator *thread, const char *name)
     thread->name[length] = '\0';
 }
 
+bool stacks_are_unannounced;
+
 mutator *mutator_new(struct world *world, const char *name)
 {
     KEEP_ERRNO;

@@ -59,6 +59,7 @@ typedef struct mutator {
     uintptr_t running_low, running_high; /* of the one that it has said it is on */
     struct lull_fiber *fiber;            /* null on its own stack */
     stack_view own_stack;                /* while it is on a fiber */
+    char *const *stack_bottom;           /* see stacks_are_unannounced; null unless the program keeps one */
     side_stack side;
     volatile wait_phase waiting; /* see safepoint/wait.h */
     handler_frame handler;
@@ -106,9 +107,14 @@ HOT bool mutator_is_safe(const mutator *thread)
     return load_relaxed(thread->state) & MUTATOR_SAFE;
 }
 
+/* Set before lull starts, for an embedder. A thread may then be on any stack, whose cold end the program keeps in
+ * `*stack_bottom` by the time that a pause scans it. */
+extern bool stacks_are_unannounced;
+
 HOT bool mutator_runs_on(const mutator *thread, const void *frame)
 {
-    return (uintptr_t)frame >= thread->running_low && (uintptr_t)frame < thread->running_high;
+    return ((uintptr_t)frame >= thread->running_low && (uintptr_t)frame < thread->running_high) ||
+           stacks_are_unannounced;
 }
 
 HOT bool mutator_owns(const mutator *thread, const void *frame)

@@ -2,6 +2,7 @@
 
 #include "heap/large.h"
 #include "heap/plain.h"
+#include "safepoint/own_stack.h"
 #include "support/memcheck.h"
 
 /* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
@@ -256,9 +257,24 @@ void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
     }
 }
 
+uintptr_t stack_cold_end(const mutator *thread)
+{
+    uintptr_t top = (uintptr_t)thread->stack.pointer;
+    if (!stacks_are_unannounced || (top >= thread->running_low && top <= thread->running_high))
+        return thread->running_high;
+    const char *bottom = thread->stack_bottom ? *thread->stack_bottom : NULL;
+    if (top < (uintptr_t)bottom && !mutator_owns(thread, bottom - 1))
+        return (uintptr_t)bottom;
+    bool has_grown =
+        top < thread->stack_low && own_stack_follow(thread->stack_low, thread->stack_high, (void *)top) <= top;
+    return has_grown ? thread->stack_high : 0;
+}
+
 void scan_thread(ambiguous_scan *scan, const mutator *thread)
 {
-    scan_stack(scan, &thread->stack, thread->running_high);
+    uintptr_t cold_end = stack_cold_end(thread);
+    if (cold_end)
+        scan_stack(scan, &thread->stack, cold_end);
     if (thread->stack.detour) {
         stack_view detour = thread->stack;
         detour.pointer = detour.detour;

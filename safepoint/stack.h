@@ -19,6 +19,8 @@ typedef struct ambiguous_scan {
 
 void scan_range(ambiguous_scan *scan, const void *start, size_t bytes);
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high);
+/* Of the stack that a stopped thread is on; 0 if that is unknown. */
+uintptr_t stack_cold_end(const mutator *thread);
 /* The registers of a stopped thread, the stack that it is on, and its own. */
 void scan_thread(ambiguous_scan *scan, const mutator *thread);
 

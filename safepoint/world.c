@@ -278,6 +278,14 @@ bool world_stop(world *world)
     return true;
 }
 
+void world_stop_others(world *world)
+{
+    raise_stop(world, mutator_current());
+    while (!await_threads(world))
+        continue;
+    store_relaxed(world->all_stopped, true);
+}
+
 void world_resume(world *world)
 {
     CONTEXT_LEAVE(WORLD_STOPPED);

@@ -67,6 +67,8 @@ void world_let_waiters_run(world *world);
 
 /* False if a thread would not stop; all are running again then. */
 bool world_stop(world *world);
+/* For a caller that may be running, and goes on. It tries until it succeeds. */
+void world_stop_others(world *world);
 void world_resume(world *world);
 /* The caller has the world's lock, and may be running. */
 void world_begin_rendezvous(world *world);

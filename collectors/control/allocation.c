@@ -1,6 +1,7 @@
 #include "collectors/control/allocation.h"
 
 #include "collectors/control/service.h"
+#include "collectors/parts/embedder.h"
 #include "heap/large.h"
 #include "heap/plain.h"
 
@@ -100,7 +101,9 @@ static allocation_outcome allocate_old(collector *gc, allocation *wanted, size_t
 
 static allocation_outcome allocate_plain(collector *gc, allocation *wanted, bool may_overflow)
 {
-    plain_kind kind = wanted->header == PLAIN_HEADER ? PLAIN_SCANNED : PLAIN_BYTES;
+    plain_kind kind = wanted->header == PLAIN_HEADER         ? PLAIN_SCANNED
+                      : wanted->header == PLAIN_BYTES_HEADER ? PLAIN_BYTES
+                                                             : PLAIN_DESCRIBED;
     unsigned size_class = plain_class_for(wanted->bytes), node = topology_current_node(&gc->machine);
     plain_cache *cache = &wanted->thread->plain->of[kind][size_class];
     if (!cache->free && !plain_refill_from_own(&gc->heap, cache, kind)) {
@@ -184,6 +187,9 @@ allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_r
         collector_lasting_bytes(gc) + (may_die_young && bytes <= budget ? 0 : bytes) >
             load_relaxed(gc->limits.old_trigger_bytes))
         return OLD_NEEDS_ATTENTION;
+    size_t limit = gc->parts.embedder ? load_relaxed(gc->parts.embedder->heap_limit) : 0;
+    if (limit && heap_tenured_bytes(&gc->heap) + bytes > limit)
+        return NO_ROOM;
     /* Borrowing costs page faults, but far less than waiting for a cycle. */
     large_reach reach = last_resort || wanted->had_young_pause ? LARGE_BORROWING : LARGE_FIRST_HALF;
     if (may_overflow)

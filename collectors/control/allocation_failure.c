@@ -2,6 +2,7 @@
 
 #include "collectors/control/concurrent.h"
 #include "collectors/control/uncommit.h"
+#include "collectors/phases/embedding.h"
 #include "collectors/phases/full_pause.h"
 #include "collectors/phases/limits.h"
 #include "collectors/phases/young_pause.h"
@@ -114,6 +115,10 @@ static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
 {
     bool is_large = allocation_is_large(waiting);
     young_reason reason = reason_for(waiting, is_large);
+    if (waiting->had_young_pause && embedding_forbids_pause(gc)) {
+        waiting->is_out_of_memory = true;
+        return PAUSE_DONE;
+    }
     if (!waiting->had_young_pause) {
         waiting->had_young_pause = true;
         /* With no budget, eden has no room for its survivors either. */

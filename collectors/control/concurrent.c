@@ -4,6 +4,7 @@
 
 #include "collectors/control/uncommit.h"
 #include "collectors/phases/cycle.h"
+#include "collectors/phases/embedding.h"
 #include "collectors/phases/young_pause.h"
 #include "safepoint/thread_name.h"
 #include "support/log/log.h"
@@ -62,7 +63,7 @@ void *concurrent_run_background(void *context)
 {
     collector *gc = context;
     for (uint32_t seen; thread_group_continues(&gc->concurrent_threads, &seen);) {
-        if (!phase_is_concurrent(collector_phase(gc)))
+        if (!phase_is_concurrent(collector_phase(gc)) || embedding_awaits_program(gc))
             event_count_wait(&gc->concurrent_threads.work, seen, OS_FOREVER);
         else if (world_is_stopping(&gc->world))
             world_sleep_through_stop(&gc->world);
@@ -103,6 +104,7 @@ void *concurrent_await_clearing(void *context)
 void concurrent_drive(collector *gc)
 {
     uint64_t epoch = load_relaxed(gc->limits.epoch);
-    for (unsigned turns = 0; phase_is_concurrent(collector_phase(gc)) && load_relaxed(gc->limits.epoch) == epoch;)
+    for (unsigned turns = 0; phase_is_concurrent(collector_phase(gc)) && load_relaxed(gc->limits.epoch) == epoch &&
+                             !embedding_forbids_pause(gc);)
         help_or_wait(gc, &turns);
 }

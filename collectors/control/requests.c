@@ -3,6 +3,7 @@
 #include "collectors/control/allocation_failure.h"
 #include "collectors/control/concurrent.h"
 #include "collectors/control/uncommit.h"
+#include "collectors/phases/embedding.h"
 #include "collectors/phases/full_pause.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/young_pause.h"
@@ -17,7 +18,7 @@ static void collect_concurrently(collector *gc, young_reason reason)
     for (;; world_lock(&gc->world)) {
         uint64_t started = load_relaxed(gc->cycle.started);
         cycle_phase phase = collector_phase(gc);
-        if (load_relaxed(gc->counters.full_pauses) != full_pauses || started > wanted ||
+        if (load_relaxed(gc->counters.full_pauses) != full_pauses || started > wanted || embedding_forbids_pause(gc) ||
             (started == wanted && (phase == PHASE_IDLE || phase_has_candidates(phase))))
             break;
         pause_outcome outcome = phase_is_concurrent(collector_phase(gc)) ? PAUSE_DONE : pause_young(gc, reason, true);
@@ -56,7 +57,7 @@ void *request_run(void *wanted)
     if (depth == REQUEST_CYCLE)
         collect_concurrently(gc, order->reason);
     else
-        while (!pause_once(gc, order->reason, depth))
+        while (!pause_once(gc, order->reason, depth) && !embedding_forbids_pause(gc))
             os_sleep(WAIT_BEFORE_RETRY);
     return gc;
 }

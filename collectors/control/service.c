@@ -3,6 +3,7 @@
 #include "collectors/control/concurrent.h"
 #include "collectors/control/requests.h"
 #include "collectors/control/uncommit.h"
+#include "collectors/phases/embedding.h"
 #include "collectors/policy/idleness.h"
 #include "support/arena.h"
 
@@ -44,8 +45,10 @@ static void finish_cycle(collector *gc)
 
 static void collect_for_idleness(collector *gc)
 {
-    request_run(&(collection_request){gc, YOUNG_PERIODIC, REQUEST_CYCLE});
-    finish_cycle(gc);
+    if (!embedding_forbids_pause(gc)) {
+        request_run(&(collection_request){gc, YOUNG_PERIODIC, REQUEST_CYCLE});
+        finish_cycle(gc);
+    }
     world_lock(&gc->world);
     uncommit_shrink(gc, SHRINK_WHEN_QUIET);
     gc->uncommitter.has_surplus = false;

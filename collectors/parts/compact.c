@@ -5,6 +5,7 @@
  * way to its destination: one of four regions that its own region names, and an offset. */
 #include "collectors/parts/compact.h"
 
+#include "collectors/parts/embedder_marking.h"
 #include "collectors/parts/sweep.h"
 #include "collectors/parts/weak.h"
 #include "heap/commit.h"
@@ -108,7 +109,10 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     work_close(&roots);
     work_close(&grey);
     mark_with_workers(marker, all->order->worker_count);
+    embedder_finish_marking(marker, &(size_t){0}, OS_FOREVER);
     mark_end(marker);
+    embedder_end_marking(parts->embedder);
+    embedder_do_chores(parts->embedder, OS_FOREVER);
     weak_clear_with_workers(parts, all->order->worker_count);
     run(all, clear_marks_job);
     FOR_EACH_COMMITTED (index, heap, load_relaxed(heap->region_end))

@@ -1,5 +1,6 @@
 #include "collectors/parts/mark.h"
 
+#include "collectors/parts/embedder_roots.h"
 #include "collectors/parts/tracer.h"
 #include "collectors/parts/weak.h"
 #include "heap/commit.h"
@@ -37,6 +38,7 @@ void mark_begin(marker *marker)
     marker->ephemerons.mark_one = mark_one;
     marker->ephemerons.context = marker;
     preclean_drop_round(&marker->precleaner);
+    embedder_begin_marking(marker->parts->embedder);
     if (marker->misses)
         mapping_discard((void *)marker->misses, mark_misses_bytes(heap));
     store_relaxed(marker->ephemerons.stage, EPHEMERONS_UNSEEN);

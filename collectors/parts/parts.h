@@ -27,4 +27,5 @@ typedef struct parts {
     const direct_table *direct;
     fiber_table *fibers;
     const globals *globals;
+    struct embedder *embedder; /* null unless lull stands in for another collector */
 } parts;

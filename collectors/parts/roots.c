@@ -1,5 +1,6 @@
 #include "collectors/parts/roots.h"
 
+#include "collectors/parts/embedder_roots.h"
 #include "heap/plain.h"
 
 /* A thread's next TLABs are about this share of what it allocated between the last two pauses. */
@@ -73,6 +74,8 @@ static void visit_root(const parts *parts, root_source source, uintptr_t item, r
         const lull_fiber *fiber = cds_list_entry(link, lull_fiber, listed_link);
         if (load_relaxed(fiber->state) != FIBER_RUNNING)
             scan_stack(&visitor->scan, &fiber->stack, fiber->high);
+    } else if (source == ROOTS_GLOBALS && parts->embedder) {
+        embedder_visit_roots(parts->embedder, scan_between, &visitor->scan);
     } else if (source == ROOTS_GLOBALS) {
         globals_visit(parts->globals, parts->threads, scan_between, &visitor->scan);
     } else if (source == ROOTS_LARGE_GLOBALS) {

@@ -1,5 +1,6 @@
 #include "collectors/parts/tracer.h"
 
+#include "collectors/parts/embedder_roots.h"
 #include "collectors/parts/mark_item.h"
 #include "heap/large.h"
 #include "heap/plain.h"
@@ -19,7 +20,8 @@ tracer tracer_for(const marker *marker)
     return (tracer){.heap = heap,
                     .has_plain = heap_has_plain(heap),
                     .queues_bytes = load_relaxed(marker->ephemerons.stage) == EPHEMERONS_WATCHING,
-                    .misses = marker->misses};
+                    .misses = marker->misses,
+                    .embedder = marker->parts->embedder};
 }
 
 /* Ambiguous words */
@@ -56,6 +58,18 @@ __attribute__((noinline)) static void grey_other_word(tracer *self, uintptr_t wo
     note_miss(self, word);
     if (word % WORD == 0)
         grey_object_around(self, word - 1); /* it may be just past the end */
+}
+
+static void queue_words(void *self, uintptr_t start, uintptr_t end)
+{
+    work_push(&((tracer *)self)->work, item_for_words(start, end - start));
+}
+
+/* For a small one that has just been marked. */
+__attribute__((noinline)) static void queue_described(tracer *self, uintptr_t object, size_t bytes)
+{
+    embedder_note_marked(self->embedder, object, bytes);
+    described_visit(object, bytes, object, object + bytes, queue_words, self);
 }
 
 /* The heap's geometry, where the compiler can see that stores do not change it. */
@@ -96,6 +110,8 @@ HOT void mark_word(tracer *self, plain_view heap, uintptr_t word)
     uintptr_t object = word - word % PLAIN_BLOCK + number * shape_bytes(shape);
     if (shape & SHAPE_IS_SCANNED)
         work_push(&self->work, item_for_words(object, shape_bytes(shape)));
+    else if (UNLIKELY(shape & SHAPE_IS_DESCRIBED))
+        queue_described(self, object, shape_bytes(shape));
     else if (UNLIKELY(self->queues_bytes))
         work_push(&self->work, item_for_words(object, 0));
 }
@@ -148,7 +164,9 @@ static void scan_large_slice(tracer *self, uintptr_t object, uintptr_t from)
     uintptr_t end = object_end(object, header);
     if (from + SLICE_BYTES < end && (from + SLICE_BYTES - object) % SEGMENT_BYTES)
         work_push(&self->work, (from + SLICE_BYTES) | ITEM_CONTINUATION);
-    if (header == PLAIN_HEADER)
+    if (header == PLAIN_HEADER && load_relaxed(prefix_of(object)->is_described))
+        described_visit(object, end - object, from, from + SLICE_BYTES, scan_words, self);
+    else if (header == PLAIN_HEADER)
         scan_words(self, from, MIN(from + SLICE_BYTES, end));
     else
         object_visit_between(object, header, from, from + SLICE_BYTES, tracer_grey_slot, self);
@@ -162,6 +180,8 @@ static void mark_large(tracer *self, uintptr_t object, uint64_t header)
     if (load_relaxed(*marked) >= epoch || atomic_exchange(marked, epoch) >= epoch ||
         !(header_has_references(header) || header == PLAIN_HEADER))
         return;
+    if (atomic_load(&prefix_of(object)->is_described)) /* seq_cst: INV-TRACED */
+        embedder_note_marked(self->embedder, object, prefix_of(object)->bytes);
     for (uintptr_t segment = object; segment < object_end(object, header); segment += SEGMENT_BYTES)
         work_push(&self->work, segment | ITEM_CONTINUATION);
 }

@@ -12,6 +12,7 @@ typedef struct tracer {
     bool has_plain;
     bool queues_bytes; /* plain objects that have nothing to scan, so that the watcher of ephemerons sees them */
     _Atomic uint64_t *misses;
+    struct embedder *embedder;
     /* Ambiguous words that have been read and not looked up. None waits when a call returns. */
     size_t words_in, words_out;
     uintptr_t words[WORD_RING];

@@ -1,6 +1,7 @@
 #include "collectors/parts/verify_update.h"
 
 #include "collectors/parts/roots.h"
+#include "heap/described.h"
 #include "heap/large.h"
 
 typedef struct checker {
@@ -32,13 +33,26 @@ __attribute__((no_sanitize("address", "thread"))) static void check_words(const 
     }
 }
 
+static void check_between(void *self, uintptr_t start, uintptr_t end)
+{
+    check_words(self, start, end - start);
+}
+
+static void check_object(const checker *self, uintptr_t object, size_t bytes)
+{
+    if (heap_is_described(self->heap, object))
+        described_visit(object, bytes, object, object + bytes, check_between, (void *)self);
+    else
+        check_words(self, object, bytes);
+}
+
 static void check_block(const checker *self, uintptr_t start)
 {
     const plain_block *block = heap_plain_block(self->heap, start);
     size_t bytes = shape_bytes(load_relaxed(block->shape));
     for (size_t slot = 0; bytes && slot < PLAIN_BLOCK / bytes; slot++)
         if (load_relaxed(block->bits[slot / 64][!self->heap->plain.live]) >> slot % 64 & 1)
-            check_words(self, start + slot * bytes, bytes);
+            check_object(self, start + slot * bytes, bytes);
 }
 
 void verify_update(const parts *parts, const _Atomic uint64_t *misses)
@@ -56,6 +70,6 @@ void verify_update(const parts *parts, const _Atomic uint64_t *misses)
         if (heap_kind(heap, index) == REGION_LARGE)
             FOR_EACH_LARGE_OBJECT (object, heap, start, end)
                 if (header_of(object) == PLAIN_HEADER && heap_is_marked(heap, object))
-                    check_words(&self, object, prefix_of(object)->bytes);
+                    check_object(&self, object, prefix_of(object)->bytes);
     }
 }

@@ -1,8 +1,10 @@
 #include "collectors/phases/cycle.h"
 
 #include "barriers/split_store.h"
+#include "collectors/parts/embedder_marking.h"
 #include "collectors/parts/weak.h"
 #include "collectors/phases/collection_set.h"
+#include "collectors/phases/embedding.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
 #include "collectors/phases/plain_mode.h"
@@ -108,7 +110,8 @@ static void pause_initial_mark(collector *gc)
 
 static bool concurrent_mark(collector *gc, uint64_t deadline)
 {
-    return mark_until(&gc->marker, deadline, &gc->world.stops);
+    return embedding_has_chore(gc) ? embedding_do_chores(gc, deadline)
+                                   : mark_until(&gc->marker, deadline, &gc->world.stops);
 }
 
 bool cycle_prepare_remark(collector *gc)
@@ -118,7 +121,8 @@ bool cycle_prepare_remark(collector *gc)
         log_line(LOG_GC_LULL, LOG_DEBUG, "GC(%" PRIu64 ") Preclean round %u: %zu written pages, marking %.3fms so far",
                  gc->cycle.id, rounds->rounds, load_relaxed(rounds->written),
                  (double)load_relaxed(gc->cycle.mark_time) / MILLISECOND);
-    return !preclean_advance(rounds, remark_budget(gc)) && !ephemerons_advance(&gc->marker.ephemerons);
+    return !embedding_begin_sifting(gc) && !preclean_advance(rounds, remark_budget(gc)) &&
+           !ephemerons_advance(&gc->marker.ephemerons) && !embedding_defers_remark(gc);
 }
 
 /* False if work is left. */
@@ -131,10 +135,14 @@ static bool finish_marking(collector *gc)
         return !mark_has_work(&gc->marker);
     }
     roots_retire_tlabs(&gc->parts);
+    size_t traced = 0;
+    bool has_new_roots = embedder_begin_remark(&gc->marker, &traced);
     mark_rescan_until(&gc->marker, remark_budget(gc), gc->plan.young_workers);
-    bool finished = !mark_has_work(&gc->marker);
+    bool finished = embedder_finish_marking(&gc->marker, &traced, os_now() + remark_budget(gc) / 2);
     if (!finished)
         preclean_resume(&gc->marker.precleaner);
+    if (has_new_roots) /* so the work that is left does not show that the program outruns the rounds */
+        store_relaxed(gc->marker.precleaner.pressure, 0);
     return finished;
 }
 
@@ -149,6 +157,7 @@ static void pause_remark(collector *gc)
     if (finished) {
         pause_verify(gc, &record, AT_MARK_END);
         mark_end(&gc->marker);
+        embedder_end_marking(gc->parts.embedder);
         preclean_end(&gc->marker.precleaner);
         sweep_begin(&gc->sweeper, &gc->heap);
         gc->cycle.old_bytes_before = heap_tenured_bytes(&gc->heap);
@@ -165,6 +174,8 @@ static void pause_remark(collector *gc)
 
 static bool concurrent_clear_and_sweep(collector *gc, uint64_t deadline)
 {
+    if (embedding_has_chore(gc))
+        return embedding_do_chores(gc, deadline);
     if (weak_table_is_clearing(&gc->weak))
         return weak_clear_until(&gc->parts, deadline);
     /* Pages are unprotected first, while it is still known which regions they are in. */
@@ -249,6 +260,8 @@ void cycle_advance(collector *gc)
 bool cycle_has_work(const collector *gc)
 {
     cycle_phase phase = collector_phase(gc);
+    if (embedding_has_chore(gc))
+        return true;
     if (phase == PHASE_SWEEPING)
         return weak_table_is_clearing(&gc->weak) || !region_walk_is_over(&gc->sweeper.walk);
     return phase == PHASE_MARKING ? mark_has_work(&gc->marker)
@@ -261,7 +274,7 @@ bool cycle_is_behind(const collector *gc)
     cycle_phase phase = collector_phase(gc);
     if (!phase_is_concurrent(phase))
         return false;
-    if (load_relaxed(gc->marker.precleaner.pressure))
+    if (load_relaxed(gc->marker.precleaner.pressure) || embedding_awaits_program(gc))
         return true;
     double progress = phase == PHASE_MARKING
                           ? pacer_mark_progress((double)load_relaxed(gc->marker.work_done),

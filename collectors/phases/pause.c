@@ -3,6 +3,7 @@
 #include "collectors/parts/roots.h"
 #include "collectors/parts/verify.h"
 #include "collectors/parts/verify_update.h"
+#include "collectors/phases/embedding.h"
 #include "safepoint/thread_name.h"
 #include "support/log/log.h"
 
@@ -30,9 +31,11 @@ bool pause_begin(collector *gc, pause_record *record, const char *operation)
     if (log_enabled(LOG_GC_CPU, LOG_INFO))
         getrusage(RUSAGE_SELF, &record->usage_before);
     record->began = os_now();
-    if (record->began < gc->retry_stop_at)
+    if (record->began < gc->retry_stop_at || embedding_forbids_pause(gc))
         return false;
-    if (!world_stop(&gc->world)) {
+    if (gc->parts.embedder) {
+        embedding_stop(gc, strcmp(operation, "Remark") == 0);
+    } else if (!world_stop(&gc->world)) {
         gc->stop_back_off = MIN(MAX(2 * gc->stop_back_off, FIRST_BACK_OFF), LONGEST_BACK_OFF);
         gc->retry_stop_at = os_now() + gc->stop_back_off;
         pause_count_stall(gc, STALL_ABANDONED_STOP, os_now() - record->began);
@@ -92,7 +95,10 @@ void pause_end(collector *gc, pause_record *record)
         if (gc->world.straggled > record->time_to_stop / 2) /* a running thread may rename itself */
             memcpy(record->late_thread, gc->world.straggler->name, sizeof record->late_thread);
     }
-    world_resume(&gc->world);
+    if (gc->parts.embedder)
+        embedding_resume(gc);
+    else
+        world_resume(&gc->world);
     weak_table_announce(&gc->weak);
     if (record->late_thread[0]) {
         thread_name_refresh(gc->world.straggler);

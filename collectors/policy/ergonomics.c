@@ -219,6 +219,12 @@ static void observe_allocation(ergonomics *self, size_t bytes, double time)
     self->pacer.room_after_cycle += (double)(self->limits.capacity - before) / 2;
 }
 
+void ergonomics_expand(ergonomics *self, size_t capacity)
+{
+    self->pacer.room_after_cycle += (double)less_or_zero(capacity, self->limits.capacity);
+    grow(self, capacity);
+}
+
 static sizing_decision adapt_sizes(ergonomics *self)
 {
     const options *chosen = self->options;

@@ -70,6 +70,8 @@ typedef enum shrink_occasion {
 size_t ergonomics_quiet_floor(const options *chosen);
 
 void ergonomics_init(ergonomics *self, const plan *plan, const options *chosen, const heap_sample *heap);
+/* The program has asked for a heap of this size. */
+void ergonomics_expand(ergonomics *self, size_t capacity);
 /* Decides how much may be allocated until the next pause, and when the next cycle starts. */
 void ergonomics_renew(ergonomics *self, const heap_sample *heap);
 

@@ -93,7 +93,8 @@ void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason)
     else
         error_set("Out of direct memory allocating %zu bytes, with %zu of %zu KiB in use: %s.", bytes,
                   load_relaxed(gc->direct.bytes) / KIB, (size_t)gc->options.max_direct_bytes / KIB, reason);
-    error_warn("%s", error_last());
+    if (!gc->parts.embedder) /* whose program chooses how it is warned */
+        error_warn("%s", error_last());
     side_stack_call(log_last_error, NULL);
     runtime_dump_on_out_of_memory();
     if (gc->options.crash_on_out_of_memory || gc->options.exit_on_out_of_memory)

@@ -68,8 +68,11 @@ __attribute__((noinline)) static void *allocate_slowly(size_t bytes, plain_kind 
         return NULL;
     }
     void *object = bytes <= PLAIN_LARGEST ? take_from_own_block(self, bytes, kind) : NULL;
-    return object ? object
-                  : runtime_allocate(kind == PLAIN_SCANNED ? PLAIN_HEADER : PLAIN_BYTES_HEADER, bytes, SPACE_PLAIN);
+    /* A small object has no header, so there it only tells the kinds apart. */
+    uint64_t header = kind == PLAIN_BYTES                              ? PLAIN_BYTES_HEADER
+                      : kind == PLAIN_SCANNED || bytes > PLAIN_LARGEST ? PLAIN_HEADER
+                                                                       : 0;
+    return object ? object : runtime_allocate(header, bytes, SPACE_PLAIN);
 }
 
 /* A no-safepoint section like that of lull_allocate_aligned_: a request to stop sends it to the slow path. */
@@ -91,6 +94,16 @@ HOT void *allocate_exactly(size_t bytes, plain_kind kind)
 void *plain_allocate(size_t bytes, plain_kind kind)
 {
     return allocate_exactly(bytes, kind);
+}
+
+void *plain_allocate_scanned(size_t bytes)
+{
+    return allocate_exactly(bytes, PLAIN_SCANNED);
+}
+
+void *plain_allocate_bytes(size_t bytes)
+{
+    return allocate_exactly(bytes, PLAIN_BYTES);
 }
 
 void *lull_malloc(size_t bytes)

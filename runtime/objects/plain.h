@@ -13,6 +13,8 @@ typedef struct plain_object {
 /* The calling thread, with lull started and plain memory in use. Null, with the last error set, if that fails. */
 mutator *plain_enter(void);
 void *plain_allocate(size_t bytes, plain_kind kind);
+void *plain_allocate_scanned(size_t bytes);
+void *plain_allocate_bytes(size_t bytes);
 void *plain_allocate_aligned(size_t alignment, size_t bytes, plain_kind kind);
 /* The object that the pointer points into. In a no-safepoint section: a pause may swap the bits that say so. */
 plain_object plain_find(const heap *heap, const void *pointer);

@@ -1,0 +1,111 @@
+#include "collectors/parts/embedder_roots.h"
+
+#include "collectors/parts/links.h"
+
+__attribute__((no_sanitize("address", "thread"))) void embedder_push(embedder *self, uintptr_t start, uintptr_t end)
+{
+    const heap *heap = self->parts->heap;
+    for (uintptr_t place = round_up(start, WORD); place + WORD <= end; place += WORD) {
+        uintptr_t word = *(const volatile uintptr_t *)place;
+        if (heap_contains(heap, word) && !(self->skips_marked && heap_is_marked(heap, word)))
+            word_list_add(&self->pushed, word);
+    }
+}
+
+typedef struct filter {
+    const word_list *exclusions;
+    range_visitor *visit;
+    void *context;
+} filter;
+
+static void visit_unless_excluded(void *context, uintptr_t start, uintptr_t end)
+{
+    const filter *self = context;
+    while (start < end) {
+        uintptr_t gap = end, after = end; /* the lowest exclusion that is left */
+        for (size_t i = 0; i < self->exclusions->count; i += 2) {
+            const uintptr_t *range = &self->exclusions->words[i];
+            if (range[1] > start && range[0] < gap) {
+                gap = range[0];
+                after = range[1];
+            }
+        }
+        if (start < gap)
+            self->visit(self->context, start, gap);
+        start = after;
+    }
+}
+
+static void visit_list(const word_list *list, range_visitor *visit, void *context)
+{
+    visit(context, (uintptr_t)list->words, (uintptr_t)list->words + list->count * WORD);
+}
+
+void embedder_visit_roots(const embedder *self, range_visitor *visit, void *context)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    filter included = {&self->exclusions, visit, context};
+    if (self->calls.wants_globals())
+        globals_visit(self->parts->globals, self->parts->threads, visit_unless_excluded, &included);
+    for (size_t i = 0; i < self->ranges.count; i += 2)
+        visit_unless_excluded(&included, self->ranges.words[i], self->ranges.words[i + 1]);
+    visit_list(&self->pushed, visit, context);
+    visit_list(&self->queue, visit, context);
+}
+
+bool embedder_ranges_hold(const embedder *self, uintptr_t address)
+{
+    for (size_t i = 0; i < self->ranges.count; i += 2)
+        if (self->ranges.words[i] <= address && address < self->ranges.words[i + 1])
+            return true;
+    return false;
+}
+
+void embedder_begin_marking(embedder *self)
+{
+    if (!self)
+        return;
+    store_relaxed(self->traced_count, 0);
+    self->has_traced = false;
+    links_forget_sifting(self);
+}
+
+void embedder_note_marked(embedder *self, uintptr_t object, size_t bytes)
+{
+    const lull_layout *layout = described_layout(object, bytes);
+    if (!layout || !layout->trace)
+        return;
+    size_t index = add_relaxed(self->traced_count, 1); /* relaxed: the list is read in a pause */
+    if (!extent_commit(&self->traced, (index + 1) * WORD))
+        error_fatal("could not list an object with a mark procedure: the process is out of memory");
+    ((uintptr_t *)self->traced.start)[index] = object;
+}
+
+void embedder_trace(uintptr_t object, size_t bytes)
+{
+    const lull_layout *layout = described_layout(object, bytes);
+    if (layout && layout->trace)
+        layout->trace((void *)object, bytes - WORD, layout);
+}
+
+bool embedder_trace_listed(embedder *self, size_t *done, chunk_stack *grey)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    const heap *heap = self->parts->heap;
+    size_t first_word = self->pushed.count, count = load_relaxed(self->traced_count);
+    if (*done == count)
+        return false;
+    self->skips_marked = true;
+    for (; *done < count; ++*done) {
+        uintptr_t object = ((const uintptr_t *)self->traced.start)[*done];
+        bool is_large = heap_kind_of(heap, object) == REGION_LARGE;
+        embedder_trace(object, is_large ? prefix_of(object)->bytes : heap_plain_slot(heap, object).bytes);
+    }
+    work_stack work;
+    work_open(&work, self->parts->pool, grey);
+    for (size_t i = first_word; i < self->pushed.count; i++)
+        if (heap_is_plain(heap, self->pushed.words[i]))
+            work_push(&work, self->pushed.words[i]);
+    work_close(&work);
+    return true;
+}
