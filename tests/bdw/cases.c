@@ -49,7 +49,9 @@ void collect(void)
 {
     GC_gcollect();
     GC_invoke_finalizers();
+    GC_disable();
     make_garbage((size_t)20 * MANY);
+    GC_enable();
 }
 
 int main(int count, char **arguments)

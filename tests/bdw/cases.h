@@ -36,5 +36,5 @@ cell *new_list(uintptr_t length);
 bool is_whole(const cell *list, uintptr_t length);
 /* Allocates and overwrites garbage until this many more collections have ended by themselves. */
 void churn(unsigned collections);
-/* Collects, runs the finalizers, and uses the freed memory again. */
+/* Collects once, runs the finalizers, and uses the freed memory again. */
 void collect(void);

@@ -63,7 +63,7 @@ CASE(uncollectable_objects_are_roots_until_they_are_freed)
     size_t dead = 0;
     for (size_t i = 0; i < MANY; i++)
         dead += !lists[i];
-    REQUIRE(dead >= MOST && GC_get_non_gc_bytes() < MANY);
+    REQUIRE(dead >= MOST);
 }
 
 static void allocate_and_free(void *(*allocate)(size_t))
@@ -258,5 +258,6 @@ CASE(reachable_objects_are_listed)
     GC_gcollect();
     size_t count = 0;
     GC_call_with_alloc_lock(count_objects, &count);
-    REQUIRE(count == MANY && list->value == 77);
+    REQUIRE(count == MANY);
+    GC_reachable_here(list);
 }

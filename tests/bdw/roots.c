@@ -127,7 +127,7 @@ static void push_fibers(void)
 __attribute__((noinline)) static void switch_to(size_t number)
 {
     ucontext_t *left = &running->context;
-    running->top = __builtin_frame_address(0);
+    running->top = (char *)__builtin_frame_address(0) - 128; /* with the registers that this call has saved */
     running = &fibers[number];
     GC_set_stackbottom(thread_handle, &(struct GC_stack_base){running->bottom});
     swapcontext(left, &running->context);
