@@ -5,6 +5,7 @@ LIBGC := $(BUILD)/lib/lull/libgc.so.1
 RUNNER := $(BUILD)/bin/lull-run
 LIBGC_OBJECTS := $(call objects_of,bdw/*.c)
 
+INSTALLED_PROGRAMS += $(RUNNER)
 all install: $(LIBGC) $(RUNNER)
 
 $(LIBGC_OBJECTS): OBJECT_FLAGS = $(LIBRARY_FLAGS)

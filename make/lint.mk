@@ -2,7 +2,7 @@
 # A C file that has passed is checked again only when it, a header of it or these rules change.
 .PHONY: lint lint-format lint-includes lint-links lint-shell lint-python lint-c
 
-LINTED_FOLDERS := $(wildcard include $(LIBRARY_FOLDERS) tests stress examples tools packaging)
+LINTED_FOLDERS := $(wildcard include $(LIBRARY_FOLDERS) bdw tests stress examples tools packaging)
 PLAIN_SCRIPTS := .ci/run $(filter-out ci/layers,$(wildcard ci/*)) packaging/compiler-flags packaging/install packaging/symbols
 FILES = $(PLAIN_SCRIPTS) $(shell find $(LINTED_FOLDERS) $(wildcard models) \
     -name '*.[ch]' -not -path 'models/*' -o -name '*.cpp' -o -name '*.sh' -o -name '*.py')

@@ -23,7 +23,7 @@ DEB_TREE := $(BUILD)/deb/lull-$(VERSION)
 deb:
 	@ci/install-packages build deb
 	@rm -rf $(BUILD)/deb && mkdir -p $(DEB_TREE)
-	@cp -a LICENSE Makefile make packaging packaging/debian include docs examples stress tools \
+	@cp -a LICENSE Makefile make packaging packaging/debian include bdw docs examples stress tools \
 	    $(filter-out %/*,$(LIBRARY_FOLDERS)) $(DEB_TREE)
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u BUILD -u PREFIX -u LIBDIR -u DESTDIR -u SANITIZE \
 	    dpkg-buildpackage --build=binary --no-sign --jobs=$(JOBS)

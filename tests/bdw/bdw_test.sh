@@ -74,4 +74,4 @@ check "the program's status is the runner's" has_status 7 "$run" sh -c 'exit 7'
 check "a missing program has the status 127" has_status 127 "$run" ./missing
 check "no program gives the usage" fails_with '^Usage: lull-run' "$run" -Xmx32m
 
-check "w3m and Neko are right on lull" "$here/ladder/run.py" w3m neko --only lull --divisor 16 --options="${verified[*]}"
+check "w3m and Guile are right on lull" "$here/ladder/run.py" w3m guile --only lull --divisor 16 --options="${verified[*]}"

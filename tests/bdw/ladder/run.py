@@ -94,7 +94,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="PROGRAM", help=f"of {', '.join(PROGRAMS)}; all by default")
     parser.add_argument("--only", choices=["BDW", "lull"], help="one of the collectors")
     parser.add_argument("--runs", type=int, default=1)
-    parser.add_argument("--divisor", type=int, default=1, help="makes the jobs of w3m, nix and neko smaller")
+    parser.add_argument("--divisor", type=int, default=1, help="makes the jobs of w3m and guile smaller")
     parser.add_argument("--options", default="-XX:MaxGCPauseMillis=1", help="for lull, as --options='-Xmx1g ...'")
     chosen = parser.parse_args()
     if set(chosen.names) - set(PROGRAMS):
