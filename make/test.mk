@@ -34,7 +34,7 @@ endif
 # advice about huge pages.
 ifneq ($(EMULATOR),)
 SKIPPED += runs_itself the_kernel_is_told_whether_the_heap_wants_huge_pages
-TESTS := $(filter-out $(addprefix tests/operations/,inspection_test.c dump_file_test.c sampling_test.c),$(TESTS))
+TESTS := $(filter-out $(addprefix tests/operations/,%inspection_test.c dump_file_test.c sampling_test.c),$(TESTS))
 endif
 
 # ThreadSanitizer delays signals, and cannot follow a switch of stacks.

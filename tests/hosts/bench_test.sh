@@ -17,10 +17,11 @@ elements() {
 
 # The script itself fails if checksums differ.
 compares() {
-    $compare trees queue cache-paced --runners lull,malloc,jemalloc,bdw --threads 1,3 "${tiny[@]}" >"$scratch/table" &&
-        [[ $(grep -cE '^\| (lull|malloc|jemalloc|bdw) +\| +[0-9]' "$scratch/table") == 24 ]] &&
+    $compare trees queue cache-paced --runners lull,lull-plain,malloc,jemalloc,bdw --threads 1,3 "${tiny[@]}" \
+        >"$scratch/table" &&
+        [[ $(grep -cE '^\| (lull|lull-plain|malloc|jemalloc|bdw) +\| +[0-9]' "$scratch/table") == 30 ]] &&
         [[ $(grep -c ' 3 threads; checksum' "$scratch/table") == 3 ]] &&
-        [[ $(elements "$BUILD/bench/results.svg" polyline) == 8 ]]
+        [[ $(elements "$BUILD/bench/results.svg" polyline) == 10 ]]
 }
 
 draws_saved_results() {
@@ -53,7 +54,7 @@ measures_goals() {
     ((status < 2)) && [[ $(grep -cE '\| (met|MISSED) ' "$scratch/goals") == 7 ]] && grep 'serial share' "$scratch/goals"
 }
 
-check "lull, malloc, jemalloc and BDW agree, on 1 and 3 threads" compares
+check "lull, typed and plain, malloc, jemalloc and BDW agree, on 1 and 3 threads" compares
 check "saved results give the same tables and picture" draws_saved_results
 check "names stay text in the picture" keeps_names_as_text
 check "a failed run of lull fails the comparison" reports_a_failed_run

@@ -2,9 +2,9 @@
  * state for the whole run, and checks each round's result against arithmetic. */
 #include <err.h>
 #include <jansson.h>
-#include <lauxlib.h>
-#include <lua.h>
-#include <lualib.h>
+#include <lua5.4/lauxlib.h>
+#include <lua5.4/lua.h>
+#include <lua5.4/lualib.h>
 #include <lull.h>
 #include <sqlite3.h>
 #include <string.h>

@@ -42,7 +42,7 @@ static __thread void *volatile per_thread;
 static void add_plain_objects(void)
 {
     global = lull_calloc(3, sizeof *global);
-    global[1] = strcpy(lull_malloc_bytes(20), "some plain text") + 5;
+    global[1] = (char *)memcpy(lull_malloc_bytes(20), "some plain text", 16) + 5;
     global[2] = (char *)list_of(1) + 8;
     per_thread = lull_malloc(20000);
 }

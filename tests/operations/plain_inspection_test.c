@@ -17,7 +17,7 @@ __attribute__((noinline)) static void build_chain(void *volatile *root, size_t l
 {
     node *chain = lull_malloc(sizeof *chain);
     chain->typed = cell_new(1, NULL);
-    LULL_SET(chain->typed, data, (char *)strcpy(lull_malloc_bytes(100), "the end of the chain") + 5);
+    LULL_SET(chain->typed, data, (char *)lull_malloc_bytes(100) + 5);
     *last = hide(LULL_GET(chain->typed, data));
     while (--length) {
         node *fresh = lull_malloc(sizeof *fresh);

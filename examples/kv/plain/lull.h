@@ -3,7 +3,7 @@
 #ifndef KV_PLAIN_LULL_H
 #define KV_PLAIN_LULL_H
 
-#include "include/lull.h"
+#include_next <lull.h>
 
 #undef LULL_REF
 #undef LULL_TYPE
