@@ -70,7 +70,7 @@ static void note_old_target(copier *self, uintptr_t *slot, uintptr_t reference, 
     if (kind == REGION_LARGE && young_large_exist(self->heap))
         young_large_reach(self->heap, reference, slot_is_old ? slot : NULL);
     const satb_queue *queue = &self->whole->parts->barrier->satb;
-    if (self->greys)
+    if (self->greys && heap_in_snapshot(self->heap, reference))
         chunk_add(queue->pool, &self->grey, queue->grey, reference);
 }
 

@@ -4,6 +4,7 @@
 #include "collectors/parts/mark_item.h"
 #include "heap/large.h"
 #include "heap/plain.h"
+#include "support/memcheck.h"
 
 /* Items wait in a ring while their memory is fetched. */
 enum { RING = 16 };
@@ -19,6 +20,7 @@ tracer tracer_for(const marker *marker)
     const heap *heap = marker->parts->heap;
     return (tracer){.heap = heap,
                     .has_plain = heap_has_plain(heap),
+                    .is_under_valgrind = RUNNING_ON_VALGRIND,
                     .queues_bytes = load_relaxed(marker->ephemerons.stage) == EPHEMERONS_WATCHING,
                     .misses = marker->misses,
                     .embedder = marker->parts->embedder};
@@ -144,8 +146,19 @@ READS_PLAIN_MEMORY static inline uintptr_t read_word(uintptr_t address)
     return *(const volatile uintptr_t *)address;
 }
 
+/* A copied struct brings padding that was never written. */
+__attribute__((noinline, cold)) static void scan_under_valgrind(tracer *self, uintptr_t start, uintptr_t end)
+{
+    for (; start < end; start += WORD)
+        mark_word_later(self, view_of(self->heap), memcheck_defined(read_word(start)));
+}
+
 HOT void scan_words_of(tracer *self, plain_view heap, uintptr_t start, uintptr_t end)
 {
+    if (UNLIKELY(self->is_under_valgrind)) {
+        scan_under_valgrind(self, start, end);
+        return;
+    }
     for (; start < end; start += WORD)
         mark_word_later(self, heap, read_word(start));
 }

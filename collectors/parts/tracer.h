@@ -9,7 +9,7 @@ enum { WORD_RING = 16 };
 typedef struct tracer {
     work_stack work;
     const heap *heap;
-    bool has_plain;
+    bool has_plain, is_under_valgrind;
     bool queues_bytes; /* plain objects that have nothing to scan, so that the watcher of ephemerons sees them */
     _Atomic uint64_t *misses;
     struct embedder *embedder;

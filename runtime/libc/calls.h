@@ -200,6 +200,9 @@ EXPORT(syscall)
 /* exit.c */
 EXPORT(exit)
 
+/* unload.c */
+EXPORT(dlclose)
+
 /* exec.c */
 EXPORT(execve)
 EXPORT(execv)

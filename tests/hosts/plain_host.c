@@ -200,7 +200,7 @@ static void unload_under_pauses(const char *path)
         *place = object_for(place);
         scrub_stack();
         check(*place, place);
-        require(dlclose(library) == 0, "dlclose failed");
+        require((i % 4 < 2 ? dlclose(library) : LULL_BLOCKING(dlclose, library)) == 0, "dlclose failed");
     }
     is_over = true;
     pthread_join(collector, NULL);

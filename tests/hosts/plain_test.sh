@@ -42,5 +42,6 @@ for options in '' '-XX:+ExplicitGCInvokesConcurrent -XX:+VerifyDuringGC'; do
 done
 LULL_OPTIONS=-Xmx32m
 check "dlclose under pauses" is_silent ./host unload ./tls-global-dynamic.so
+check "valgrind finds nothing" is_silent valgrind -q --fair-sched=yes --error-exitcode=9 ./host load ./tls-*.so
 check "the host builds with AddressSanitizer" build_host sanitized -fsanitize=address
 check "which finds nothing" is_silent ./sanitized load ./tls-*.so
