@@ -7,6 +7,7 @@
 #include "heap/locate.h"
 #include "runtime/core/adoption.h"
 #include "runtime/core/visit.h"
+#include "runtime/diagnostics/sampler.h"
 #include "runtime/objects/allocate.h"
 #include "support/metadata.h"
 
@@ -58,7 +59,7 @@ static void *take_from_own_block(mutator *self, size_t bytes, plain_kind kind)
     return object;
 }
 
-__attribute__((noinline)) static void *allocate_slowly(size_t bytes, plain_kind kind)
+ALLOCATOR __attribute__((noinline)) static void *allocate_slowly(size_t bytes, plain_kind kind)
 {
     lull_set_no_safepoint_(lull_self_(), 0);
     mutator *self = plain_enter();
@@ -91,38 +92,38 @@ HOT void *allocate_exactly(size_t bytes, plain_kind kind)
     return object;
 }
 
-void *plain_allocate(size_t bytes, plain_kind kind)
+ALLOCATOR void *plain_allocate(size_t bytes, plain_kind kind)
 {
     return allocate_exactly(bytes, kind);
 }
 
-void *plain_allocate_scanned(size_t bytes)
+ALLOCATOR void *plain_allocate_scanned(size_t bytes)
 {
     return allocate_exactly(bytes, PLAIN_SCANNED);
 }
 
-void *plain_allocate_bytes(size_t bytes)
+ALLOCATOR void *plain_allocate_bytes(size_t bytes)
 {
     return allocate_exactly(bytes, PLAIN_BYTES);
 }
 
-void *lull_malloc(size_t bytes)
+ALLOCATOR void *lull_malloc(size_t bytes)
 {
     return allocate_exactly(lull_add_sizes_(bytes, 1), PLAIN_SCANNED);
 }
 
-void *lull_malloc_bytes(size_t bytes)
+ALLOCATOR void *lull_malloc_bytes(size_t bytes)
 {
     return allocate_exactly(lull_add_sizes_(bytes, 1), PLAIN_BYTES);
 }
 
-void *lull_calloc(size_t count, size_t size)
+ALLOCATOR void *lull_calloc(size_t count, size_t size)
 {
     size_t bytes;
     return lull_malloc(__builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes);
 }
 
-void *plain_allocate_aligned(size_t alignment, size_t bytes, plain_kind kind)
+ALLOCATOR void *plain_allocate_aligned(size_t alignment, size_t bytes, plain_kind kind)
 {
     if (!alignment || alignment & (alignment - 1) || alignment > LARGEST_ALIGNMENT) {
         error_set("An alignment must be a power of two up to 1 GiB, not %zu.", alignment);
@@ -139,7 +140,7 @@ void *plain_allocate_aligned(size_t alignment, size_t bytes, plain_kind kind)
     return (void *)round_up(object, alignment);
 }
 
-void *lull_aligned_alloc(size_t alignment, size_t bytes)
+ALLOCATOR void *lull_aligned_alloc(size_t alignment, size_t bytes)
 {
     return plain_allocate_aligned(alignment, lull_add_sizes_(bytes, 1), PLAIN_SCANNED);
 }
@@ -161,7 +162,7 @@ plain_object plain_find(const heap *heap, const void *pointer)
                                 header_of(object) == PLAIN_HEADER ? PLAIN_SCANNED : PLAIN_BYTES};
 }
 
-void *plain_resize(const heap *heap, plain_object old, size_t bytes, size_t spare)
+ALLOCATOR void *plain_resize(const heap *heap, plain_object old, size_t bytes, size_t spare)
 {
     size_t needed = lull_add_sizes_(bytes, spare);
     if (needed <= old.bytes && (needed > old.bytes / 2 || old.bytes == PLAIN_GRAIN)) {
@@ -176,7 +177,7 @@ void *plain_resize(const heap *heap, plain_object old, size_t bytes, size_t spar
     return fresh ? memcpy(fresh, old.start, MIN(bytes, old.bytes)) : NULL;
 }
 
-void *lull_realloc(void *pointer, size_t bytes)
+ALLOCATOR void *lull_realloc(void *pointer, size_t bytes)
 {
     if (!pointer)
         return lull_malloc(bytes);
