@@ -6,7 +6,7 @@
 #include "collectors/parts/finalizers.h"
 #include "collectors/phases/limits.h"
 #include "runtime/embedder/calls.h"
-#include "runtime/objects/plain.h"
+#include "runtime/plain/malloc.h"
 #include "support/metadata.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
  * A freed object stays allocated, so reusing it is like any other store. The lists are dropped when marking ends. */
 #include "collectors/parts/embedder_roots.h"
 #include "runtime/embedder/calls.h"
-#include "runtime/objects/plain.h"
+#include "runtime/plain/malloc.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "collectors/phases/pause.h"
 #include "heap/locate.h"
 #include "runtime/core/visit.h"
-#include "runtime/objects/plain.h"
+#include "runtime/plain/malloc.h"
 
 typedef struct inquiry {
     collector *gc;

@@ -1,6 +1,6 @@
 /* lull_malloc and its family. Each object has a byte more than was asked for, so that a pointer just past its end still
  * points into it. */
-#include "runtime/objects/plain.h"
+#include "runtime/plain/malloc.h"
 
 #include "collectors/phases/plain_mode.h"
 #include "heap/large.h"
