@@ -226,11 +226,15 @@ __attribute__((noinline)) static size_t mark_other_item(tracer *self, uintptr_t 
         return PAGE_WORK;
     }
     /* A reference may point anywhere into a plain object. */
-    if (heap_has(heap, item, HAS_BLOCKS)) {
+    region_kind kind = heap_kind_of(heap, item);
+    if (kind_has(kind, HAS_BLOCKS)) {
         mark_word(self, view_of(heap), item);
         return 1;
     }
-    uintptr_t object = heap_kind_of(heap, item) == REGION_LARGE ? large_object_of(heap, item) : item;
+    /* A young pause may have queued a large object that is newer than the marking, and the next one freed it. */
+    if (!kind_has(kind, IS_TENURED) || !heap_in_snapshot(heap, item))
+        return 1;
+    uintptr_t object = kind == REGION_LARGE ? large_object_of(heap, item) : item;
     return object ? mark_typed(self, object) : 1;
 }
 

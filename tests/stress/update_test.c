@@ -284,6 +284,21 @@ TEST_UNDER(a_child_that_is_forked_in_mid_cycle_tracks_its_own_pages, G1, CMS)
         _exit(0);
 }
 
+/* That is what becomes of a new large object which one young pause queues and the next frees. */
+TEST_ONCE(a_queued_address_may_have_become_eden)
+{
+    start(G1, false, "");
+    collector *gc = runtime_collector();
+    begin_cycle();
+    uintptr_t young = (uintptr_t)cell_new(1, NULL);
+    work_stack queue;
+    work_open(&queue, &gc->pool, &gc->marker.grey);
+    work_push(&queue, young);
+    work_close(&queue);
+    safe_call(mutator_current(), mark_all, NULL);
+    ck_assert(!bitmap_test(gc->heap.marks, young));
+}
+
 /* Returns the end of the last typed object before a plain region, which starts with an object. */
 static __attribute__((noinline)) uint64_t *fill_up_to_plain_memory(void)
 {

@@ -15,6 +15,7 @@ mutant whole-promotion-greys-nothing collectors/phases/young_pause.c 'mark_grey_
 mutant split-store-not-greyed collectors/parts/scavenge.c 'whole->order->greys ?' 'whole->order->starts_marking ?'
 mutant new-plain-region-not-marked heap/heap.c 'has_blocks && heap->marking' false
 mutant end-of-typed-object-taken-for-plain safepoint/stack.c ' || follows_typed' ' || (follows_typed && false)'
+mutant freed-large-object-traced collectors/parts/tracer.c '!kind_has(kind, IS_TENURED) || !heap_in_snapshot(heap, item)' false
 mutant new-value-not-shaded barriers/write_barrier.h 'barrier_shade(barrier, self, after);' ''
 
 caught_by plain
