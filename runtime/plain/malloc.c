@@ -145,10 +145,22 @@ ALLOCATOR void *lull_aligned_alloc(size_t alignment, size_t bytes)
     return plain_allocate_aligned(alignment, lull_add_sizes_(bytes, 1), PLAIN_SCANNED);
 }
 
+/* The signal may stop the thread half-way, for a pause that swaps the bits which say what is allocated. */
+static uintptr_t object_around(const heap *heap, uintptr_t address)
+{
+    for (;;) {
+        uint64_t epoch = heap->live_epoch;
+        atomic_signal_fence(memory_order_seq_cst);
+        uintptr_t object = heap_is_plain(heap, address) ? heap_object_containing(heap, address) : 0;
+        atomic_signal_fence(memory_order_seq_cst);
+        if (epoch == heap->live_epoch)
+            return object;
+    }
+}
+
 plain_object plain_find(const heap *heap, const void *pointer)
 {
-    uintptr_t address = (uintptr_t)pointer;
-    uintptr_t object = heap_is_plain(heap, address) ? heap_object_containing(heap, address) : 0;
+    uintptr_t address = (uintptr_t)pointer, object = object_around(heap, address);
     if (!object)
         return (plain_object){0};
     region_kind kind = heap_kind_of(heap, object);
@@ -181,14 +193,8 @@ ALLOCATOR void *lull_realloc(void *pointer, size_t bytes)
 {
     if (!pointer)
         return lull_malloc(bytes);
-    mutator *self = runtime_collector() ? runtime_enter("allocate") : NULL;
-    const collector *gc = runtime_collector();
-    plain_object old = {0};
-    if (self) {
-        no_safepoint_begin(self);
-        old = plain_find(&gc->heap, pointer);
-        no_safepoint_end(self);
-    }
+    const collector *gc = runtime_collector() && runtime_enter("allocate") ? runtime_collector() : NULL;
+    plain_object old = gc ? plain_find(&gc->heap, pointer) : (plain_object){0};
     if (old.start != pointer)
         error_fatal("lull_realloc got %p, which %s", pointer,
                     old.start ? "points into an object and not to its start"

@@ -16,7 +16,7 @@ void *plain_allocate(size_t bytes, plain_kind kind);
 void *plain_allocate_scanned(size_t bytes);
 void *plain_allocate_bytes(size_t bytes);
 void *plain_allocate_aligned(size_t alignment, size_t bytes, plain_kind kind);
-/* The object that the pointer points into. In a no-safepoint section: a pause may swap the bits that say so. */
+/* The object that the pointer points into. The caller is running, and so keeps that alive. */
 plain_object plain_find(const heap *heap, const void *pointer);
 /* As realloc, with `spare` bytes after the new size. */
 void *plain_resize(const heap *heap, plain_object old, size_t bytes, size_t spare);

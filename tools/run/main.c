@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <lull/version.h>
+#include <lull.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
