@@ -40,11 +40,13 @@ static void *try_to_allocate(size_t bytes, bool is_scanned, const lull_layout *l
     unsigned reasons = atomic_load_explicit(&attention, memory_order_relaxed);
     if (reasons & FINALIZERS_QUEUED)
         attend_to_finalizers();
-    if (reasons & HAS_FREED)
-        return calls->reuse(bytes, is_scanned, layout);
-    return layout       ? calls->allocate_described(bytes, layout)
-           : is_scanned ? calls->allocate_scanned(bytes)
-                        : calls->allocate_bytes(bytes);
+    void *object = reasons & HAS_FREED ? calls->reuse(bytes, is_scanned, layout)
+                   : layout            ? calls->allocate_described(bytes, layout)
+                   : is_scanned        ? calls->allocate_scanned(bytes)
+                                       : calls->allocate_bytes(bytes);
+    if (layout)
+        watch_if_disclaimed(object, false);
+    return object;
 }
 
 void *allocate(size_t bytes, bool is_scanned, const lull_layout *layout)
@@ -177,6 +179,8 @@ void GC_free(void *pointer)
     if (!object.start)
         return;
     atomic_fetch_add_explicit(&freed_bytes, object.bytes, memory_order_relaxed);
+    if (object.layout)
+        watch_if_disclaimed(pointer, true);
     if (calls->release(object.start))
         __atomic_fetch_sub(&GC_non_gc_bytes, object.bytes, __ATOMIC_RELAXED);
     if (!callbacks.forbids_collection())
@@ -210,7 +214,7 @@ void *GC_realloc(void *pointer, size_t bytes)
     if (!fresh)
         return NULL;
     memcpy(fresh, pointer, bytes < room ? bytes : room);
-    if (is_kept || callbacks.forbids_collection())
+    if (is_kept || old.layout || callbacks.forbids_collection())
         GC_free(pointer);
     return fresh;
 }
@@ -229,9 +233,6 @@ EXPORTED int GC_is_heap_ptr(const void *pointer)
 {
     return GC_base((void *)pointer) != NULL;
 }
-
-/* Only marked objects survive a collection. */
-EXPORTED int GC_is_marked(const void *object) __attribute__((alias("GC_is_heap_ptr")));
 
 typedef struct enumeration {
     void (*visit)(void *object, size_t bytes, void *data);

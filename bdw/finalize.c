@@ -17,6 +17,8 @@ ACCESSORS(await_finalize_proc, await_finalize)
 void register_finalizer(lull_finalizer finalizer, lull_finalizer_order order, finalizer_function **old_function,
                         void **old_data)
 {
+    if (is_disclaimed(finalizer.object))
+        fail("GC_register_finalizer is not supported for a kind that has a disclaim procedure");
     lull_finalizer old = GC_base(finalizer.object) ? lull()->set_finalizer(finalizer, order) : (lull_finalizer){0};
     if (old_function)
         *old_function = old.function;
@@ -91,31 +93,6 @@ EXPORTED void GC_finalize_all(void)
     do
         lull()->queue_all_finalizers();
     while (GC_invoke_finalizers());
-}
-
-/* Objects that are born with a finalizer */
-
-typedef struct closure {
-    finalizer_function *function;
-    void *data;
-} closure;
-
-static void call_closure(void *object, void *data)
-{
-    const closure *self = data;
-    self->function(object, self->data);
-}
-
-EXPORTED void GC_init_finalized_malloc(void)
-{
-    lull();
-}
-
-EXPORTED void *GC_finalized_malloc(size_t bytes, closure *finalizer)
-{
-    void *object = GC_malloc(bytes);
-    register_finalizer((lull_finalizer){call_closure, object, finalizer}, LULL_UNORDERED, NULL, NULL);
-    return object;
 }
 
 /* Links */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_KINDS = 64, MOST_PROCEDURES = 64, RESERVED_PROCEDURES = 8, FREE_LIST_WORDS = 512 };
+enum { MOST_PROCEDURES = 64, RESERVED_PROCEDURES = 8, FREE_LIST_WORDS = 512 };
 enum { TAG_BITS = 2, PROCEDURE_BITS = 6, WORD_BITS = 64, BITMAP_BITS = WORD_BITS - TAG_BITS };
 enum { BY_LENGTH, BY_BITMAP, BY_PROCEDURE, PER_OBJECT, TAGS = 3 };
 enum { INDIRECTION_BIAS = 16, TYPE_BUCKETS = 256 };
@@ -168,13 +168,18 @@ EXPORTED void *GC_generic_or_special_malloc(size_t, int) __attribute__((alias("G
 EXPORTED void *GC_malloc_kind(size_t, int) __attribute__((alias("GC_generic_malloc")));
 EXPORTED void *GC_malloc_kind_global(size_t, int) __attribute__((alias("GC_generic_malloc")));
 
+int kind_of_layout(const lull_layout *layout)
+{
+    return ((const shape *)layout)->kind;
+}
+
 EXPORTED int GC_get_kind_and_size(const void *pointer, size_t *bytes)
 {
     lull_plain_object object = lull()->find(pointer);
     if (bytes)
         *bytes = object.bytes;
     if (object.layout)
-        return ((const shape *)object.layout)->kind;
+        return kind_of_layout(object.layout);
     if (lull()->is_kept(object.start))
         return object.is_scanned ? KIND_UNCOLLECTABLE : KIND_ATOMIC_UNCOLLECTABLE;
     return object.is_scanned ? KIND_NORMAL : KIND_ATOMIC;

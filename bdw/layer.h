@@ -15,6 +15,7 @@ typedef unsigned long word;
 
 enum { SUCCESS, DUPLICATE, NO_MEMORY, UNIMPLEMENTED, NOT_FOUND };
 enum { KIND_ATOMIC, KIND_NORMAL, KIND_UNCOLLECTABLE, KIND_ATOMIC_UNCOLLECTABLE, FIRST_NEW_KIND };
+enum { MOST_KINDS = 64 };
 
 typedef struct stack_base {
     void *bottom;
@@ -77,8 +78,14 @@ EXPORTED char *GC_strdup(const char *text);
 EXPORTED char *GC_strndup(const char *text, size_t most);
 EXPORTED void *GC_base(void *pointer);
 
+/* disclaim.c */
+
+bool is_disclaimed(const void *object);
+void watch_if_disclaimed(const void *pointer, bool is_freed);
+
 /* kinds.c */
 
+int kind_of_layout(const lull_layout *layout);
 EXPORTED void *GC_generic_malloc(size_t bytes, int kind);
 EXPORTED void *GC_gcj_malloc(size_t bytes, void *type);
 

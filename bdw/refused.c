@@ -20,7 +20,6 @@
     }
 
 REFUSED(clear_mark_bit, "lull marks beside the program")
-REFUSED(register_disclaim_proc, "lull's sweep does not visit dead objects")
 REFUSED(is_tmp_root, "lull keeps no table of libraries' data")
 REFUSED(print_free_list, "lull has no free lists")
 ONLY_OFF(int, find_leak, "lull collects what it finds unreachable")

@@ -57,6 +57,7 @@ EXPORTED void GC_push_conditional(void *start, void *end, UNUSED int all)
 EXPORTED void GC_set_mark_bit(const void *object)
 {
     lull()->push(&object, &object + 1);
+    watch_if_disclaimed(object, false);
 }
 
 /* They are roots in any case. */

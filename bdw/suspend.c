@@ -11,9 +11,9 @@
 #include <signal.h>
 
 enum { MOST_SUSPENDED = 1024, LOOK_EVERY_MILLISECONDS = 2 };
-enum { FREE, ASKED, DECLINED, SUSPENDED, RESUMED };
+enum { FREE, ASKED, DECLINED, SUSPENDED, RESUMED, ENDED };
 
-/* seq_cst throughout. Only the suspended thread frees its place. */
+/* seq_cst throughout. A suspended thread frees its own place. */
 static struct suspension {
     _Atomic pthread_t thread;
     _Atomic int state;
@@ -62,8 +62,13 @@ static bool ask(pthread_t thread, struct suspension *place)
         sched_yield();
     bool has_declined = place->state == DECLINED;
     if (has_declined || place->state == ASKED)
-        place->state = FREE;
+        place->state = has_declined ? FREE : ENDED;
     return !has_declined;
+}
+
+EXPORTED int GC_is_thread_suspended(pthread_t thread)
+{
+    return find(thread, SUSPENDED) || find(thread, ENDED);
 }
 
 EXPORTED void GC_suspend_thread(pthread_t thread)
@@ -79,7 +84,7 @@ EXPORTED void GC_suspend_thread(pthread_t thread)
             own->thread = thread;
             own->state = SUSPENDED;
         }
-        is_done = find(thread, SUSPENDED) || ask(thread, place);
+        is_done = GC_is_thread_suspended(thread) || ask(thread, place);
     }
     if (own)
         wait_until_resumed(own);
@@ -91,9 +96,6 @@ EXPORTED void GC_resume_thread(pthread_t thread)
     struct suspension *place = find(thread, SUSPENDED);
     if (place)
         place->state = RESUMED;
-}
-
-EXPORTED int GC_is_thread_suspended(pthread_t thread)
-{
-    return find(thread, SUSPENDED) != NULL;
+    else if ((place = find(thread, ENDED)))
+        place->state = FREE;
 }

@@ -97,11 +97,12 @@ EXPORTED void *GC_call_with_gc_active(void *(*call)(void *), void *argument)
     return lull_call_managed(call, argument);
 }
 
-/* The lock */
+/* The lock. Its holder may reveal a hidden pointer, so what a finalizer will get must have been revived. */
 
 EXPORTED void GC_alloc_lock(void)
 {
     lull()->lock();
+    lull()->finish_collection();
 }
 
 EXPORTED void GC_alloc_unlock(void)
@@ -112,12 +113,13 @@ EXPORTED void GC_alloc_unlock(void)
 EXPORTED void *GC_call_with_alloc_lock(void *(*call)(void *), void *argument)
 {
     LOCKED;
+    lull()->finish_collection();
     return call(argument);
 }
 
 EXPORTED void GC_stop_world_external(void)
 {
-    lull()->lock();
+    GC_alloc_lock();
     lull()->stop_others();
 }
 

@@ -47,7 +47,9 @@ static bool collect(lull_collection what)
 {
     KEEP_ERRNO;
     collector *gc = runtime_collector();
-    mutator *self = runtime_enter_or_abort("collect");
+    mutator *self = plain_enter();
+    if (!self)
+        error_fatal("could not collect: %s", error_last());
     if (load_relaxed(gc->lacks_threads))
         safe_call(self, collector_restart_threads, gc);
     if (what == LULL_HELP_CYCLE)
@@ -94,6 +96,7 @@ static const lull_embedding calls = {
     .queue_all_finalizers = embedded_queue_all_finalizers,
     .lock = embedded_lock,
     .unlock = embedded_unlock,
+    .finish_collection = embedded_finish_collection,
     .link_target = embedded_link_target,
     .set_link_target = embedded_set_link_target,
     .add_roots = embedded_add_roots,

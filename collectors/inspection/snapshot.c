@@ -77,8 +77,9 @@ static pid_t copy_process(void)
 
 static pid_t stop_and_copy(collector *gc, const char *purpose)
 {
-    pause_record record;
-    if (!pause_begin(gc, &record, "HeapSnapshot"))
+    pause_record record = {.began = os_now()};
+    /* An embedder's callbacks are only for collections. */
+    if (!(gc->parts.embedder ? world_stop(&gc->world) : pause_begin(gc, &record, "HeapSnapshot")))
         return error_set("Could not %s: thread \"%s\" does not stop. It must poll, declare its blocking calls or "
                          "unblock the stop signal.",
                          purpose, world_late_thread(&gc->world)),

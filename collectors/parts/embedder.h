@@ -22,6 +22,7 @@ typedef enum chore {
 
 /* Eight for each power of two from the largest small object to the largest heap. */
 enum { FREED_CLASSES = PLAIN_CLASSES + 8 * 28 };
+enum { RECENT_WORDS = 64 };
 
 typedef struct embedder {
     const parts *parts;
@@ -32,10 +33,12 @@ typedef struct embedder {
     _Atomic chore chore;
     size_t cursor; /* the chore's */
 
-    word_list ranges, exclusions; /* pairs of start and end */
-    word_list pushed;             /* in this stop */
-    bool skips_marked;            /* when words are pushed */
-    address_table kept;           /* from an object to its handle */
+    word_list ranges, exclusions;               /* pairs of start and end */
+    word_list pushed;                           /* in this stop */
+    bool skips_marked;                          /* when words are pushed */
+    uintptr_t recent[RECENT_WORDS], last_start; /* of the words and ranges that were pushed */
+    size_t ranges_pushed;
+    address_table kept; /* from an object to its handle */
     _Atomic size_t kept_count;
 
     extent traced; /* the marked objects whose layouts have a `trace`; some twice */

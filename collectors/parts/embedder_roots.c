@@ -2,13 +2,43 @@
 
 #include "collectors/parts/links.h"
 
+#include <string.h>
+
+enum { PAGES_AHEAD = 8, LONGEST_PREFETCH = 2 * KIB };
+
+void embedder_begin_pushes(embedder *self, bool skips_marked)
+{
+    self->pushed.count = 0;
+    self->skips_marked = skips_marked;
+    memset(self->recent, 0, sizeof self->recent);
+}
+
+/* Parked fibers mostly lie at equal distances, each on a page of its own. A wrong guess does no harm. */
+static void prefetch_later_range(embedder *self, uintptr_t start, uintptr_t end)
+{
+    uintptr_t stride = start - self->last_start;
+    self->last_start = start;
+    if (++self->ranges_pushed % PAGES_AHEAD == 0)
+        for (size_t i = PAGES_AHEAD; i < 2 * PAGES_AHEAD; i++) /* the walks of the page tables overlap */
+            __builtin_prefetch((const void *)(start + i * stride), 0, 2);
+    for (size_t offset = 0; offset < MIN(end - start, LONGEST_PREFETCH); offset += CACHE_LINE)
+        __builtin_prefetch((const void *)(start + stride + offset), 0, 2);
+}
+
 __attribute__((no_sanitize("address", "thread"))) void embedder_push(embedder *self, uintptr_t start, uintptr_t end)
 {
     const heap *heap = self->parts->heap;
+    const uintptr_t heap_start = heap->start, heap_bytes = heap->reserved_bytes;
+    if (end > start + CACHE_LINE && !heap_contains(heap, start))
+        prefetch_later_range(self, start, end);
     for (uintptr_t place = round_up(start, WORD); place + WORD <= end; place += WORD) {
         uintptr_t word = *(const volatile uintptr_t *)place;
-        if (heap_contains(heap, word) && !(self->skips_marked && heap_is_marked(heap, word)))
+        if (LIKELY(word - heap_start >= heap_bytes))
+            continue;
+        uintptr_t *recent = &self->recent[word / PLAIN_GRAIN % RECENT_WORDS];
+        if (*recent != word && !(self->skips_marked && heap_is_marked(heap, word)))
             word_list_add(&self->pushed, word);
+        *recent = word;
     }
 }
 

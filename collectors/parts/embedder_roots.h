@@ -9,6 +9,7 @@
 
 #include "collectors/parts/embedder.h"
 
+void embedder_begin_pushes(embedder *self, bool skips_marked);
 void embedder_push(embedder *self, uintptr_t start, uintptr_t end);
 /* In a pause: visits the globals, the ranges, the pushed words and the queue of finalizers. */
 void embedder_visit_roots(const embedder *self, range_visitor *visit, void *context);

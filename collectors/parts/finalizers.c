@@ -56,8 +56,7 @@ static void revive_some(embedder *self)
     if (to < object.start + object.bytes)
         word_list_add_pair(&self->grey, to, follows_itself);
 
-    self->pushed.count = 0;
-    self->skips_marked = false;
+    embedder_begin_pushes(self, false);
     if (!heap_is_described(heap, from)) {
         embedder_push(self, from, to);
     } else {

@@ -10,9 +10,15 @@
 
 __thread unsigned embedding_lock_depth;
 
+/* One of lull's threads may be attached, but allocates no plain memory. */
+static bool is_programs_thread(void)
+{
+    return mutator_current() && mutator_current()->plain;
+}
+
 bool embedding_forbids_pause(const collector *gc)
 {
-    return gc->parts.embedder && (!mutator_current() || gc->parts.embedder->calls.forbids_collection());
+    return gc->parts.embedder && (!is_programs_thread() || gc->parts.embedder->calls.forbids_collection());
 }
 
 static void do_chores(collector *gc, uint64_t deadline)
@@ -36,7 +42,7 @@ void embedding_finish_chores(collector *gc)
 
 bool embedding_do_chores(collector *gc, uint64_t deadline)
 {
-    if (!mutator_current() || !world_try_lock(&gc->world))
+    if (!is_programs_thread() || !world_try_lock(&gc->world))
         return false;
     embedding_lock_depth++;
     do_chores(gc, deadline);
@@ -70,8 +76,7 @@ void embedding_stop(collector *gc, bool is_remark)
     announce(LULL_STOPPED);
     if (is_first)
         announce(LULL_MARKING_BEGINS);
-    self->pushed.count = 0;
-    self->skips_marked = is_remark;
+    embedder_begin_pushes(self, is_remark);
     announce(LULL_ROOTS_WANTED);
     require_known_stack(self);
     store_relaxed(self->awaits_program, false);

@@ -104,6 +104,8 @@ typedef struct lull_embedding {
 
     void (*lock)(void);
     void (*unlock)(void);
+    /* With the lock: does the rest of a collection's work on finalizers and links, if marking has ended. */
+    void (*finish_collection)(void);
     /* These need the lock. A link has the target 0 unless it is registered. */
     uintptr_t (*link_target)(lull_link_kind kind, void **link);
     void (*set_link_target)(lull_link_kind kind, void **link, uintptr_t target);

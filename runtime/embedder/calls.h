@@ -12,6 +12,7 @@ HOT embedder *embedder_current(void)
 /* lock.c */
 void embedded_lock(void);
 void embedded_unlock(void);
+void embedded_finish_collection(void);
 void embedded_stop_others(void);
 void embedded_resume_others(void);
 bool embedded_may_wait_here(void);

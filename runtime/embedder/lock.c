@@ -29,6 +29,14 @@ void embedded_unlock(void)
         world_unlock(&runtime_collector()->world);
 }
 
+/* A callback may be in the middle of that work. */
+void embedded_finish_collection(void)
+{
+    collector *gc = runtime_collector();
+    if (embedding_lock_depth == 1 && !gc->heap.marking)
+        embedding_finish_chores(gc);
+}
+
 /* The flag keeps the caller's waits in libc from becoming safe, after which it would wait for its own stop. */
 void embedded_stop_others(void)
 {

@@ -13,6 +13,7 @@ PEERS = ROOT / "stress/bench/peers"
 LULL = {
     "lull": "",
     "lull-plain": "",  # lull_malloc and plain stores
+    "lull-run": "",  # the program of the runner bdw, unchanged
     "lull-cms": "-XX:+UseConcMarkSweepGC",
     "lull-parallel": "-XX:+UseParallelGC",
     "lull-serial": "-XX:+UseSerialGC",
@@ -38,11 +39,15 @@ class Runner:
 
 def lull_runner(name: str, extra: str) -> Runner:
     """A paced case gets a pause target of 1 ms."""
-    program = built("bench/lull-plain" if name == "lull-plain" else "bench/yardstick")
+    program = {"lull-plain": "lull-plain", "lull-run": "bdw"}.get(name, "yardstick")
+    command: list[object] = [built(f"bench/{program}")]
+    if name == "lull-run":
+        built("lib/lull/libgc.so.1")
+        command.insert(0, built("bin/lull-run"))
 
     def launch(case: Case) -> Launch:
         target = "-XX:MaxGCPauseMillis=1" if case.rate else ""
-        return [program], {"LULL_OPTIONS": f"{whole_heap(case.heap_mib)} {LULL[name]} {target} {extra}"}
+        return command, {"LULL_OPTIONS": f"{whole_heap(case.heap_mib)} {LULL[name]} {target} {extra}"}
     return Runner(launch, extra)
 
 

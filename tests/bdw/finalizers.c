@@ -140,6 +140,31 @@ CASE(an_object_can_be_born_with_a_finalizer)
     REQUIRE(counts[0] >= MOST && counts[0] <= MANY);
 }
 
+/* Keeps each object once. */
+static int disclaim(void *object)
+{
+    cell *own = object;
+    if (own->value != 1 && own->value != 2) /* BDW also asks about free ones */
+        return 0;
+    REQUIRE(!GC_is_marked(object) && is_whole(GC_base(own->next), 10));
+    counts[own->value - 1]++;
+    return ++own->value == 2;
+}
+
+CASE(a_disclaim_procedure_is_asked_until_it_lets_go)
+{
+    int kind = (int)GC_new_kind(GC_new_free_list(), GC_DS_LENGTH, 1, 1);
+    GC_register_disclaim_proc(kind, disclaim, 1);
+    for (size_t i = 0; i < MANY; i++) {
+        cell *list = new_list(10);
+        /* BDW tells an object in use by a low bit of its first word. */
+        *(cell *)GC_generic_malloc(sizeof(cell), kind) = (cell){(cell *)((char *)list + 1), 1};
+    }
+    for (int round = 0; round < 4; round++)
+        collect();
+    REQUIRE(counts[1] >= MOST && counts[1] <= counts[0] && counts[0] <= MANY);
+}
+
 static size_t count_cleared(void *const *links)
 {
     size_t cleared = 0;

@@ -228,7 +228,11 @@ CASE(threads_can_be_stopped_and_suspended)
         GC_resume_thread(thread);
     }
     is_over = true;
-    REQUIRE(pthread_join(thread, NULL) == 0);
+    usleep(2000); /* it may or may not have ended */
+    GC_suspend_thread(thread);
+    REQUIRE(GC_is_thread_suspended(thread));
+    GC_resume_thread(thread);
+    REQUIRE(!GC_is_thread_suspended(thread) && pthread_join(thread, NULL) == 0);
 }
 
 CASE(a_forked_child_collects)
