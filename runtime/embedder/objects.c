@@ -23,9 +23,10 @@ static void *describe(void *start, const lull_layout *layout)
     no_safepoint_begin(self);
     if (bytes > PLAIN_LARGEST)
         atomic_store(&prefix_of(object)->is_described, true);
-    atomic_store(described_layout_word(object, bytes), layout);
+    const lull_layout *before = atomic_exchange(described_layout_word(object, bytes), layout);
     atomic_thread_fence(memory_order_seq_cst); /* INV-TRACED */
-    if (heap->marking && heap_is_marked(heap, object))
+    bool is_listed = before && before->trace;  /* if it is marked: it was freed and is being reused */
+    if (heap->marking && !is_listed && heap_is_marked(heap, object))
         embedder_note_marked(embedder_current(), object, bytes);
     no_safepoint_end(self);
     return start;
@@ -90,13 +91,15 @@ void embedded_free(lull_plain_object object)
 {
     size_t bytes = object.bytes + (object.layout ? WORD : 0);
     uintptr_t start = heap_referent(&runtime_collector()->heap, (uintptr_t)object.start);
+    if (!start)
+        return;
     bytes += (uintptr_t)object.start - start; /* an aligned one starts earlier */
     object.start = (char *)start;
     if (bytes >= WORTH_RELEASING)
-        mapping_release(object.start, bytes);
+        mapping_release(object.start, object.bytes);
     embedded_lock();
-    if (object.layout)
-        atomic_store(described_layout_word((uintptr_t)object.start, bytes), NULL);
+    if (object.layout && object.layout->trace) /* which may still be called for it */
+        memset(object.start, 0, object.bytes);
     uintptr_t *list = list_for(kind_of(object.is_scanned, object.layout), bytes);
     *(uintptr_t *)object.start = *list;
     *list = (uintptr_t)object.start;
@@ -124,6 +127,6 @@ void *embedded_reuse(size_t bytes, bool is_scanned, const lull_layout *layout)
     if (!object)
         object = plain_allocate(bytes, kind);
     else if (kind != PLAIN_BYTES)
-        memset(object, 0, plain_find(heap, object).bytes);
+        memset(object, 0, embedded_find(object).bytes);
     return layout ? describe(object, layout) : object;
 }

@@ -81,6 +81,8 @@ lull_finalizer embedded_take_finalizer(void)
     finalizer_entry taken = {0};
     runtime_enter_or_abort("run a finalizer");
     embedded_lock();
+    if (load_relaxed(self->chore) == CHORE_QUEUE_FINALIZERS)
+        embedded_finish_collection();
     finalizers_take(self, &taken);
     embedded_unlock();
     return give_out(&taken);

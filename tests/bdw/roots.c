@@ -264,7 +264,8 @@ static void *register_and_churn(void *result)
 {
     struct GC_stack_base base;
     REQUIRE(!GC_thread_is_registered() && GC_get_stack_base(&base) == GC_SUCCESS);
-    REQUIRE(GC_register_my_thread(&base) == GC_SUCCESS && GC_register_my_thread(&base) == GC_DUPLICATE);
+    REQUIRE(GC_register_my_thread(&base) == GC_SUCCESS);
+    REQUIRE(GC_register_my_thread(&base) == GC_DUPLICATE);
     churn_and_return(new_list(MANY));
     REQUIRE(GC_unregister_my_thread() == GC_SUCCESS && !GC_thread_is_registered());
     return result;

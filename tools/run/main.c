@@ -107,7 +107,8 @@ static int open_program(const char *name)
 {
     if (strchr(name, '/'))
         return open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    for (const char *folder = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";; folder++) {
+    const char *folders = getenv("PATH");
+    for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
         int length = (int)strcspn(folder, ":");
         char *path = text_of("%.*s%s%s", length, folder, length ? "/" : "", name);
         int file = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;

@@ -56,7 +56,8 @@ def prepare(name: str, divisor: int) -> None:
         if source.is_file() and (not copy.exists() or copy.read_bytes() != source.read_bytes()):
             copy.write_bytes(source.read_bytes())
     for target, (source_name, recipe) in RECIPES.items():
-        is_stale = not (WORK / target).exists() or (WORK / target).stat().st_mtime < (WORK / source_name).stat().st_mtime
+        made = WORK / target
+        is_stale = not made.exists() or made.stat().st_mtime < (WORK / source_name).stat().st_mtime
         if is_stale and target in ["pause_meter.so", *PROGRAMS[name].split()]:
             subprocess.run(recipe, shell=True, check=True, cwd=WORK)
     if name == "w3m":
