@@ -47,6 +47,7 @@ typedef struct embedder {
 
     address_table finalizers;
     word_list dying, grey, queue;
+    size_t revived_bytes; /* since marking last ended */
 
     address_table links[LULL_LINK_KINDS]; /* from a link to its target */
     word_list suspects;                   /* pairs of the same */

@@ -32,6 +32,7 @@ void embedder_end_marking(embedder *self)
     if (!self)
         return;
     memset(self->freed, 0, sizeof self->freed);
+    self->revived_bytes = 0;
     links_clear_dead(self, LULL_SHORT_LINK);
     links_forget_sifting(self);
     self->calls.on_event(LULL_MARKING_ENDS);

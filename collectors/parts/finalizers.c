@@ -19,16 +19,20 @@ static span object_around(const heap *heap, uintptr_t address)
 }
 
 /* For a dead word. False if it points to a free slot. relaxed: the sweep starts after the chores have ended. */
-static bool revive(const heap *heap, uintptr_t word)
+static bool revive(embedder *self, uintptr_t word)
 {
+    const heap *heap = self->parts->heap;
     if (heap_kind_of(heap, word) == REGION_LARGE) {
-        store_relaxed(prefix_of(heap_large_around(heap, word))->marked, heap->live_epoch);
+        large_prefix *prefix = prefix_of(heap_large_around(heap, word));
+        store_relaxed(prefix->marked, heap->live_epoch);
+        self->revived_bytes += prefix->bytes;
         return true;
     }
     plain_slot slot = heap_plain_slot(heap, word);
     if (!(load_relaxed(slot.bits[!heap->plain.live]) & slot.bit))
         return false;
     store_relaxed(slot.bits[heap->plain.live], load_relaxed(slot.bits[heap->plain.live]) | slot.bit);
+    self->revived_bytes += slot.bytes;
     return true;
 }
 
@@ -67,7 +71,7 @@ static void revive_some(embedder *self)
     while (self->pushed.count) {
         uintptr_t word = word_list_pop(&self->pushed);
         if ((follows_itself || word - object.start >= object.bytes) && embedder_finds_dead(heap, word) &&
-            revive(heap, word))
+            revive(self, word))
             grey(self, word, true);
     }
 }
@@ -133,7 +137,8 @@ bool finalizers_step(embedder *self, chore chore, size_t *cursor)
     }
     dying->count--;
     if (entry && (is_dead || entry->order != LULL_AFTER_UNORDERED)) {
-        revive(heap, object);
+        if (is_dead)
+            revive(self, object);
         finalizers_queue(self, entry);
     }
     return true;

@@ -1,11 +1,15 @@
 #include "collectors/phases/limits.h"
 
+#include "collectors/parts/embedder.h"
+
 heap_sample limits_sample(const collector *gc)
 {
     const young *young = &gc->young;
+    size_t revived = gc->parts.embedder ? gc->parts.embedder->revived_bytes : 0;
     return (heap_sample){.now = os_now(),
                          .phase = collector_phase(gc),
-                         .tenured_bytes = heap_tenured_bytes(&gc->heap),
+                         .tenured_bytes = less_or_zero(heap_tenured_bytes(&gc->heap), revived),
+                         .revived_bytes = revived,
                          .inflow_bytes = collector_inflow(gc),
                          .free_bytes = heap_free_bytes(&gc->heap),
                          .hole_bytes = load_relaxed(gc->heap.usable_hole_bytes),

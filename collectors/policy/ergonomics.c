@@ -184,6 +184,8 @@ static void renew(ergonomics *self, const heap_sample *heap, bool after_full_pau
     if (heap->phase == PHASE_IDLE) /* not at once, or each old object would bring a pause */
         trigger = MIN(trigger, MAX(limits->cycle_start_bytes, heap->tenured_bytes + region));
     limits->old_trigger_bytes = heap->phase == PHASE_MIXING ? heap->tenured_bytes + region : trigger;
+    limits->cycle_start_bytes += MIN(heap->revived_bytes, SIZE_MAX - limits->cycle_start_bytes);
+    limits->old_trigger_bytes += MIN(heap->revived_bytes, SIZE_MAX - limits->old_trigger_bytes);
 }
 
 void ergonomics_renew(ergonomics *self, const heap_sample *heap)
@@ -276,7 +278,7 @@ bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size
     overhead_observe(&self->overhead, duration, true, time_since_last);
     self->stress_bytes = 0;
     observe_allocation(self, was_needed ? self->limits.eden_budget : 0, time_since_last);
-    fit_live(self, live_bytes);
+    fit_live(self, less_or_zero(live_bytes, heap->revived_bytes));
     renew(self, heap, true);
     self->pacer.room_after_cycle = (double)ergonomics_old_room(self, heap);
     double free_share = 1 - (double)heap->tenured_bytes / (double)self->options->max_heap_bytes;
@@ -287,7 +289,7 @@ bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size
 void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, size_t live_bytes, double mark_time,
                             double mark_work)
 {
-    fit_live(self, live_bytes);
+    fit_live(self, less_or_zero(live_bytes, heap->revived_bytes));
     pacer_observe_cycle(&self->pacer, mark_time, mark_work, (double)ergonomics_old_room(self, heap));
 }
 

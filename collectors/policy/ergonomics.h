@@ -12,6 +12,9 @@ typedef struct heap_sample {
     uint64_t now;
     cycle_phase phase;
     size_t tenured_bytes, inflow_bytes; /* old and large: now, and all that ever became so */
+    /* Kept only for finalizers, and left out of the tenured bytes. If the heap grew for them, the next cycle would come
+     * later and find more. */
+    size_t revived_bytes;
     size_t free_bytes, hole_bytes, young_region_bytes;
     size_t eden_bytes, kept_bytes, survivor_bytes, gap_bytes; /* as in heap/young.h */
     size_t free_slot_bytes;                                   /* in the blocks of plain memory */

@@ -101,6 +101,8 @@ static bool command_heap_dump(const command *asked)
 static bool command_run_collection(UNUSED const command *asked)
 {
     collector *gc = runtime_collector();
+    if (gc->parts.embedder)
+        return error_set("Under lull-run, only the program's own threads can collect.");
     if (gc->options.disable_explicit_gc)
         request_run(&(collection_request){gc, YOUNG_EXPLICIT, REQUEST_FULL});
     else

@@ -114,6 +114,13 @@ CASE(a_finalizer_gets_its_object_and_data_whole_and_may_keep_them)
         REQUIRE(is_whole(resurrected[i], 100));
 }
 
+CASE(objects_that_wait_for_finalizers_do_not_make_the_heap_grow)
+{
+    for (size_t i = 0; i < (size_t)20 * MANY; i++)
+        new_counted(GC_register_finalizer, &counts[0], GC_malloc_atomic(10000));
+    REQUIRE(counts[0] > (size_t)10 * MANY && GC_get_heap_size() < (size_t)40 << 20);
+}
+
 static void notify(void)
 {
     counts[1]++;

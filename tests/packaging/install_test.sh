@@ -79,6 +79,8 @@ check "make install into another prefix" install_into "$other"
 rm -r "$prefix"
 check "a program builds against the other prefix" builds_and_runs gcc c gnu11 \
     "$(PKG_CONFIG_PATH=$other/lib/pkgconfig pkg-config --cflags --libs lull)"
+check "lull-run selects the other prefix's libgc.so.1" \
+    grep -F "$other/lib/lull/libgc.so.1" <("$other/bin/lull-run" cat /proc/self/maps)
 for program in lull-kv lull-stress; do
     check "$program runs from the other prefix" runs_from "$other" $program
 done

@@ -110,6 +110,8 @@ check "make deb" env DEB_BUILD_OPTIONS="noopt nostrip" DEB_CFLAGS_STRIP=-g make 
 check "the packages unpack" unpack
 libraries=$scratch/system/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)
 check "nothing in them sets a run path" test -z "$(readelf -d system/usr/bin/* | grep PATH)$(grep rpath "$libraries"/*/*.pc)"
+check "the packaged lull-run selects its libgc.so.1" \
+    grep -F "$libraries/lull/libgc.so.1" <(system/usr/bin/lull-run cat /proc/self/maps)
 check "the library's package depends on what it links" grep -E 'libhwloc.*liburcu' \
     <(dpkg-deb --field "lull-$version"/build/deb/liblull1_*.deb Depends)
 sed -i "s|^prefix=/usr$|prefix=$scratch/system/usr|" "$libraries/pkgconfig/lull.pc"

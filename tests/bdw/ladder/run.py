@@ -60,6 +60,9 @@ def prepare(name: str, divisor: int) -> None:
         is_stale = not made.exists() or made.stat().st_mtime < (WORK / source_name).stat().st_mtime
         if is_stale and target in ["pause_meter.so", *PROGRAMS[name].split()]:
             subprocess.run(recipe, shell=True, check=True, cwd=WORK)
+    if name == "guile":  # or the first run would include this
+        subprocess.run(["guile", "-c", '(compile-file "cache.scm")'], check=True, cwd=WORK,
+                       env={**os.environ, "XDG_CACHE_HOME": str(WORK)})
     if name == "w3m":
         (WORK / "page.html").write_text("".join(ROW.format(row + 1) for row in range(ROWS // divisor)))
 
