@@ -5,7 +5,9 @@
 #include "collectors/parts/candidates.h"
 #include "collectors/parts/mark.h"
 #include "collectors/parts/states.h"
+#include "collectors/parts/verify_escapes.h"
 #include "collectors/parts/verify_snapshot.h"
+#include "collectors/parts/verify_stores.h"
 #include "collectors/policy/ergonomics.h"
 #include "collectors/telemetry/counters.h"
 #include "collectors/telemetry/events.h"
@@ -27,6 +29,7 @@ typedef struct collector {
     sweeper sweeper;
     candidates candidates;
     verified_snapshot verified;
+    store_check stores;
     parts parts;
     hole_allocator spaces[TYPED_SPACES];
     pthread_mutex_t spaces_lock; /* held only in no-safepoint sections */
@@ -48,6 +51,8 @@ typedef struct collector {
     bool has_warned_of_tracking;
     _Atomic bool lacks_threads; /* since a fork */
     _Atomic size_t permanent_bytes_promised;
+    _Atomic uint64_t stress_allocations;
+    uint64_t stress_pauses;
     uint64_t next_id, last_pause_end, last_collection_end, retry_stop_at, stop_back_off, sweeps_since_compaction;
 } collector;
 

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define QUARANTINE_BYTES (32 * MIB)
+
 static unsigned char barrier_table[LULL_GRANULE_MASK_ + 1];
 unsigned char *const lull_barrier_table_v1_ = barrier_table;
 
@@ -201,12 +203,22 @@ region_kind heap_kind_if_old(const heap *heap, size_t index, uint64_t epoch)
     return heap_was_old(heap, index, epoch) ? kind : REGION_FREE;
 }
 
+static void set_barrier(const heap *heap, size_t index, bool is_slow)
+{
+    /* relaxed: nobody can store into the region before an object in it is published. */
+    for (uintptr_t granule = heap_region_start(heap, index) >> LULL_GRANULE_SHIFT_;
+         granule < heap_region_end(heap, index) >> LULL_GRANULE_SHIFT_; granule++)
+        __atomic_store_n(&barrier_table[granule & LULL_GRANULE_MASK_], is_slow, __ATOMIC_RELAXED);
+}
+
 void heap_set_kind(heap *heap, size_t index, region_kind kind)
 {
     bool old = kind_has(kind, IS_TENURED);
     raise_to(&heap->region_end, index + 1);
     /* release: whoever acquires the new kind cannot read the `old_since` of the region's previous life. */
     atomic_store_explicit(&heap->kinds[index], (uint8_t)kind, memory_order_release);
+    if (heap->shadow)
+        set_barrier(heap, index, heap_stores_slowly(heap, kind));
     if (old == (load_relaxed(heap->old_since[index]) != 0))
         return;
     if (!old && region_set_has(heap->scanned, index))
@@ -214,10 +226,7 @@ void heap_set_kind(heap *heap, size_t index, region_kind kind)
     /* Small plain objects are born unmarked, so a marking that is under way must decide about them. */
     bool has_blocks = kind_has(kind, HAS_BLOCKS);
     store_relaxed(heap->old_since[index], !old ? 0 : has_blocks && heap->marking ? heap->mark_epoch - 1 : heap->epoch);
-    /* relaxed: nobody can store into the region before an object in it is published. */
-    for (uintptr_t granule = heap_region_start(heap, index) >> LULL_GRANULE_SHIFT_;
-         granule < heap_region_end(heap, index) >> LULL_GRANULE_SHIFT_; granule++)
-        __atomic_store_n(&barrier_table[granule & LULL_GRANULE_MASK_], old && !has_blocks, __ATOMIC_RELAXED);
+    set_barrier(heap, index, heap_stores_slowly(heap, kind));
 }
 
 void heap_set_backed(heap *heap, size_t index, bool backed)
@@ -238,8 +247,27 @@ bool heap_claim_region(heap *heap, size_t index, region_kind kind)
     return true;
 }
 
+/* Goes round the node's lowest free regions, so that one that has been freed stays poisoned for a while. relaxed: any
+ * free region would do. */
+static size_t take_in_turn(heap *heap, heap_node *source, region_kind kind)
+{
+    size_t round = MAX(MIN(QUARANTINE_BYTES >> heap->region_shift, (source->end - source->first) / 4), 1);
+    size_t from = add_relaxed(source->turns, 1) % round ? load_relaxed(source->next_in_turn) : 0;
+    size_t index = region_set_find(heap->free, MAX(from, source->first), source->end);
+    if (index == NO_REGION || !heap_claim_region(heap, index, kind))
+        return NO_REGION;
+    store_relaxed(source->next_in_turn, index + 1);
+    raise_to(&source->frontier, index + 1);
+    return index;
+}
+
 size_t heap_take_region(heap *heap, unsigned node, region_kind kind)
 {
+    size_t in_turn = heap_is_quarantining(heap) && kind_has(kind, IS_YOUNG)
+                         ? take_in_turn(heap, &heap->nodes[node], kind)
+                         : NO_REGION;
+    if (in_turn != NO_REGION)
+        return in_turn;
     for (unsigned rank = 0; rank < heap->machine->nodes; rank++) {
         heap_node *source = &heap->nodes[heap->machine->nearest[node][rank]];
         for (size_t index = source->first; (index = region_set_find(heap->free, index, source->end)) != NO_REGION;) {

@@ -53,6 +53,7 @@ typedef struct heap_node {
     _Atomic size_t gap_first, gap_end;      /* the regions that are not committed; these two only draw closer */
     _Atomic size_t frontier;                /* no region from here on has held small objects */
     _Atomic size_t next_with_holes;
+    _Atomic size_t turns, next_in_turn; /* of the quarantine */
     _Atomic uint64_t allocated_bytes, copied_local_bytes, copied_remote_bytes, stolen_local, stolen_remote;
 } heap_node;
 
@@ -60,7 +61,9 @@ typedef struct heap {
     uintptr_t start;
     size_t reserved_bytes, max_bytes, region_bytes, region_count; /* the count is of the first half */
     unsigned region_shift;
-    bool poisons; /* fills what it vacates */
+    bool poisons;                /* fills what it vacates */
+    bool quarantines;            /* and is slow to use it again */
+    struct store_shadow *shadow; /* null without VerifyStores */
 
     /* These change only in pauses. */
     bool marking; /* old objects are born marked */
@@ -199,6 +202,18 @@ HOT bool heap_was_old(const heap *heap, size_t index, uint64_t epoch)
 HOT bool heap_in_snapshot(const heap *heap, uintptr_t reference)
 {
     return heap_contains(heap, reference) && heap_was_old(heap, heap_index_of(heap, reference), heap->mark_epoch);
+}
+
+/* What the inline barrier's table says of the kind. */
+static inline bool heap_stores_slowly(const heap *heap, region_kind kind)
+{
+    return kind_has(kind, heap->shadow ? HOLDS_OBJECTS : IS_TENURED) && !kind_has(kind, HAS_BLOCKS);
+}
+
+/* Whether vacated memory is left alone for now. It is used again sooner once room gets short. */
+static inline bool heap_is_quarantining(const heap *heap)
+{
+    return heap->quarantines && load_relaxed(heap->free_regions) > heap->region_count / 4 * 3;
 }
 
 HOT bool heap_has_plain(const heap *heap)

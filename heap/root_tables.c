@@ -1,5 +1,6 @@
 #include "heap/root_tables.h"
 
+#include "heap/object.h"
 #include "support/metadata.h"
 
 #define END_OF_LIST UINT32_MAX
@@ -73,6 +74,16 @@ static bool pins_decide(const heap *heap, uintptr_t object)
     return !heap_has(heap, object, IS_LARGE | HAS_BLOCKS) && !heap_region_of(heap, object)->ambiguous_pins;
 }
 
+void root_tables_release(root_tables *tables, uintptr_t start, size_t bytes)
+{
+    if (!tables->releases)
+        return;
+    /* relaxed: only pauses read these. */
+    root_release *entry = &tables->releases[add_relaxed(tables->release_count, 1) % ROOT_RELEASES];
+    store_relaxed(entry->start, start);
+    store_relaxed(entry->bytes, bytes);
+}
+
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to)
 {
     ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
@@ -82,6 +93,8 @@ void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uin
         add_relaxed(heap->pinned_regions, 1);
     if (heap_contains(heap, from) && sub_relaxed(heap_region_of(heap, from)->pins, 1) == 1 && pins_decide(heap, from))
         sub_relaxed(heap->pinned_regions, 1);
+    if (tables->releases && heap_contains(heap, from) && !heap_is_plain(heap, from))
+        root_tables_release(tables, from, object_end(from, header_of(from)) - from);
     if (!heap_has(heap, to, IS_YOUNG))
         return;
     pthread_mutex_lock(&tables->lock);
@@ -122,8 +135,10 @@ root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_
             break;
         }
     }
-    if (found)
+    if (found) {
         cds_list_del(&found->link);
+        root_tables_release(tables, (uintptr_t)found->start, found->bytes);
+    }
     pthread_mutex_unlock(&tables->lock);
     return found;
 }

@@ -25,6 +25,14 @@ typedef struct root_range {
     uint64_t successor; /* the serial of the next thread to have this key, or 0 */
 } root_range;
 
+/* Memory that the program was allowed to keep raw pointers to, or in. */
+typedef struct root_release {
+    _Atomic uintptr_t start;
+    _Atomic size_t bytes;
+} root_release;
+
+enum { ROOT_RELEASES = 4096 };
+
 typedef struct root_tables {
     pthread_mutex_t lock;
     lull_handle *handles; /* index 0 is none */
@@ -33,6 +41,8 @@ typedef struct root_tables {
     _Atomic size_t handle_end, handles_in_use;
     uint32_t first_free, first_listed;
     struct cds_list_head ranges;
+    root_release *releases; /* the latest, for VerifyEscapes; null without it */
+    _Atomic size_t release_count;
 } root_tables;
 
 #define BYTES_PER_HANDLE (sizeof(lull_handle) + sizeof(uint32_t))
@@ -49,6 +59,9 @@ lull_handle *root_tables_new_handle(root_tables *tables, bool pins);
 void root_tables_free_handle(root_tables *tables, lull_handle *handle);
 /* Keeps the books for a handle that has changed from one object to another, if it is a pin. */
 void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uintptr_t from, uintptr_t to);
+
+/* In a no-safepoint section: notes the end of a pin, a range or a fiber. */
+void root_tables_release(root_tables *tables, uintptr_t start, size_t bytes);
 
 void root_tables_add_range(root_tables *tables, root_range *range);
 /* From `serial` on, the key means another thread. */

@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <string.h>
 
+enum { MOST_RUNS = 1024 }; /* finding a word's field takes a search of them */
+
 static const field_run only_slot = {"slot", 0, 1};
 static const layout slot_layout = {.name = "slot", .bytes = WORD, .runs = &only_slot, .run_count = 1};
 static const layout bytes_layout = {.header = LULL_BYTES_HEADER_, .name = "bytes"};
@@ -25,35 +27,96 @@ const layout *type_layouts[TYPE_MASK + 1] = {[TYPE_BYTES] = &bytes_layout,
 static size_t type_count = TYPE_PLAIN_BYTES + 1;
 static pthread_mutex_t types_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static layout *layout_copy(const lull_type_ *type)
+/* The struct that the field embeds, or null. */
+static lull_type_ *embedded_in(const lull_field_ *field)
+{
+    return field->count & LULL_EMBEDS_ ? (lull_type_ *)field[1].name : NULL;
+}
+
+#define FOR_EACH_FIELD(field, type) \
+    for (const lull_field_ *field = (type)->fields; (field)->name; (field) += embedded_in(field) ? 2 : 1)
+
+static size_t elements_of(const lull_field_ *field)
+{
+    return (field->count & ~LULL_EMBEDS_) * WORD / MAX(embedded_in(field)->size, 1);
+}
+
+/* A layout that is being made. Its runs and its names follow it in one block. */
+typedef struct draft {
+    layout *copy;
+    field_run *runs;
+    char *text;
+} draft;
+
+static draft draft_new(const lull_type_ *type)
 {
     size_t count = 0, text_bytes = strlen(type->name) + 1;
-    for (; type->fields[count].name; count++)
-        text_bytes += strlen(type->fields[count].name) + 1;
+    FOR_EACH_FIELD (field, type)
+    {
+        const layout *inner = embedded_in(field) ? layout_of(embedded_in(field)->header) : &slot_layout;
+        count += inner->run_count * (embedded_in(field) ? elements_of(field) : 1);
+        for (size_t i = 0; i < inner->run_count; i++)
+            text_bytes += strlen(field->name) + strlen(inner->runs[i].name) + 2;
+    }
+    if (count > MOST_RUNS)
+        error_fatal("LULL_TYPE(%s) embeds %zu reference fields, and the limit is %d: make a long array the type's tail",
+                    type->name, count, MOST_RUNS);
     layout *copy = metadata_allocate(sizeof *copy + count * sizeof(field_run) + text_bytes);
     if (!copy)
         error_fatal("could not register the type %s: %s", type->name, error_last());
     field_run *runs = (field_run *)(copy + 1);
     char *text = (char *)(runs + count);
-    *copy = (layout){.name = text, .bytes = type->size, .runs = runs};
-    text = stpcpy(text, type->name) + 1;
+    *copy = (layout){.name = text, .bytes = type->size, .alignment = type->alignment, .runs = runs};
+    return (draft){copy, runs, stpcpy(text, type->name) + 1};
+}
 
+/* Adds the run at `offset`, under the name that the draft's text starts with. */
+static void add_run(const draft *self, size_t offset, size_t count)
+{
+    layout *copy = self->copy;
+    if (offset % WORD || copy->bytes % WORD)
+        error_fatal("the reference %s.%s is not aligned: a packed struct cannot hold a LULL_REF", copy->name,
+                    self->text);
+    field_run run = {self->text, offset / WORD, count};
+    for (const field_run *other = self->runs; other < self->runs + copy->run_count; other++)
+        if (run.first < other->first + other->count && other->first < run.first + run.count &&
+            (run.first < other->first || run.first + run.count > other->first + other->count))
+            error_fatal("LULL_TYPE(%s) lists %s and %s, which overlap", copy->name, other->name, run.name);
+    if (!layout_run_at(copy, run.first)) /* not listed twice, nor one arm of a union of references */
+        self->runs[copy->run_count++] = run;
+}
+
+static void add_embedded(draft *self, const lull_field_ *field)
+{
+    const layout *inner = layout_of(embedded_in(field)->header);
+    if (inner->tail)
+        error_fatal("LULL_TYPE(%s) embeds %s, which has a tail", self->copy->name, inner->name);
+    for (const field_run *run = inner->runs; run < inner->runs + inner->run_count; run++) {
+        char *end = stpcpy(stpcpy(stpcpy(self->text, field->name), "."), run->name);
+        for (size_t i = 0; i < elements_of(field); i++)
+            add_run(self, field->offset + i * inner->bytes + run->first * WORD, run->count);
+        self->text = end + 1;
+    }
+}
+
+static layout *layout_copy(const lull_type_ *type)
+{
+    draft self = draft_new(type);
+    FOR_EACH_FIELD (field, type)
+    {
+        if (embedded_in(field)) {
+            add_embedded(&self, field);
+        } else {
+            char *end = stpcpy(self.text, field->name);
+            add_run(&self, field->offset, field->count);
+            self.text = end + 1;
+        }
+    }
+    layout *copy = self.copy;
     bool fits_map = true;
-    for (const lull_field_ *field = type->fields; field->name; field++) {
-        if (field->offset % WORD || type->size % WORD)
-            error_fatal("the reference %s.%s is not aligned: a packed struct cannot hold a LULL_REF", type->name,
-                        field->name);
-        field_run run = {text, field->offset / WORD, field->count};
-        for (const field_run *other = runs; other < runs + copy->run_count; other++)
-            if (run.first < other->first + other->count && other->first < run.first + run.count &&
-                (run.first < other->first || run.first + run.count > other->first + other->count))
-                error_fatal("LULL_TYPE(%s) lists %s and %s, which overlap", type->name, other->name, field->name);
-        if (layout_run_at(copy, run.first)) /* listed twice, or one arm of a union of references */
-            continue;
-        text = stpcpy(text, field->name) + 1;
-        runs[copy->run_count++] = run;
-        if (run.first + run.count <= MAP_WORDS)
-            copy->header |= (((uint64_t)1 << run.count) - 1) << run.first << MAP_SHIFT;
+    for (const field_run *run = copy->runs; run < copy->runs + copy->run_count; run++) {
+        if (run->first + run->count <= MAP_WORDS)
+            copy->header |= (((uint64_t)1 << run->count) - 1) << run->first << MAP_SHIFT;
         else
             fits_map = false;
     }
@@ -73,7 +136,7 @@ static layout *layout_copy(const lull_type_ *type)
 static bool layouts_equal(const layout *first, const layout *second)
 {
     if (first->bytes != second->bytes || first->run_count != second->run_count || first->tail != second->tail ||
-        first->tail_first != second->tail_first || (first->header ^ second->header) & HEADER_ALIGNED ||
+        first->tail_first != second->tail_first || first->alignment != second->alignment ||
         strcmp(first->name, second->name) != 0)
         return false;
     for (size_t i = 0; i < first->run_count; i++)
@@ -86,6 +149,12 @@ static void register_one(lull_type_ *type)
 {
     if (type->header)
         return;
+    /* Constructors of equal priority run in no promised order. */
+    if (type->tail_element)
+        register_one(type->tail_element);
+    FOR_EACH_FIELD (field, type)
+    if (embedded_in(field))
+        register_one(embedded_in(field));
     layout *copy = layout_copy(type);
     size_t index = TYPE_ARRAY + 1;
     while (index < type_count && !layouts_equal(type_layouts[index], copy))
@@ -105,8 +174,6 @@ void types_register(lull_type_ *type)
 {
     NOT_REENTRANT;
     pthread_mutex_lock(&types_lock);
-    if (type->tail_element) /* constructors of equal priority run in no promised order */
-        register_one(type->tail_element);
     register_one(type);
     pthread_mutex_unlock(&types_lock);
 }

@@ -14,7 +14,7 @@ typedef struct field_run {
 typedef struct layout {
     uint64_t header; /* without a size */
     const char *name;
-    size_t bytes;
+    size_t bytes, alignment;
     const field_run *runs;
     size_t run_count;
     const struct layout *tail; /* null unless the tail holds references */

@@ -11,6 +11,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -153,26 +154,48 @@ LULL_API int lull_node_of(const void *object);
 #define LULL_TYPE(...) LULL_TYPE_(__VA_ARGS__, ~)
 /* LULL_TYPE_TAIL(T, tail, E, field...); the same for a T that ends in `E tail[]`. */
 #define LULL_TYPE_TAIL(T, tail, ...) LULL_TYPE_TAIL_(T, tail, __VA_ARGS__, ~)
+/* LULL_TYPE_REFS(T, tail, field...); the same for a T that ends in `LULL_REF(U) tail[]`. */
+#define LULL_TYPE_REFS(T, ...) LULL_TYPE_REFS_(T, LULL_KEY_(T), __VA_ARGS__, ~)
+/* Stands in those lists for a field that is an E, or an array of them. E has a LULL_TYPE of its own. */
+#define LULL_EMBED(E, field) (E, field)
 
+/* A zeroed T. One that needs an alignment of 32 or 64 is fixed. */
 #define LULL_NEW(T) ((T *)lull_new_(&LULL_DESCRIPTOR_(T), sizeof(T), __alignof__(T)))
+/* The same with a tail, which holds plain bytes unless the type declares it. */
 #define LULL_NEW_SIZED(T, extra_bytes) \
     ((T *)lull_new_(&LULL_DESCRIPTOR_(T), lull_add_sizes_(sizeof(T), (extra_bytes)), __alignof__(T)))
 /* Collected as usual but never moved. */
 #define LULL_NEW_FIXED(T) ((T *)lull_new_fixed_(&LULL_DESCRIPTOR_(T)))
+/* The same with a tail. */
+#define LULL_NEW_FIXED_SIZED(T, extra_bytes) \
+    ((T *)lull_new_fixed_sized_(&LULL_DESCRIPTOR_(T), lull_add_sizes_(sizeof(T), (extra_bytes))))
 /* Never moved, never freed; its fields are roots. */
 #define LULL_NEW_PERMANENT(T) ((T *)lull_new_permanent_(&LULL_DESCRIPTOR_(T)))
 
+/* Reads a reference, as an acquire load. */
 #define LULL_GET(object, field) ((LULL_POINTER_((object)->field))lull_load_((void *const *)&(object)->field.lull_raw_))
+/* Writes a reference, as a release store. */
 #define LULL_SET(object, field, value) LULL_SET_(object, field, value, LULL_JOIN_(lull_holder_, __COUNTER__, _))
+/* Writes `desired` if the field holds `expected`, and returns whether it did. */
 #define LULL_CAS(object, field, expected, desired)                                 \
     lull_cas_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, expected), \
               LULL_VALUE_((object)->field, desired))
+/* Writes a reference, and returns the one that it replaced. */
 #define LULL_EXCHANGE(object, field, value)      \
     LULL_RESULT_(LULL_POINTER_((object)->field), \
                  lull_exchange_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, value)))
 /* memmove for structs that hold references; a NULL `from` clears. */
 #define LULL_COPY(T, to, from, count) \
     lull_copy_(&LULL_DESCRIPTOR_(T), LULL_AS_(T *, to), LULL_AS_(const T *, from), (count))
+
+/* The type of a pointer to a LULL_REF(T), or to a local `T *`: what `T **` is without lull. Keep it in a local. */
+#define LULL_LINK(T) T *const *
+/* A link to the field. */
+#define LULL_LINK_TO(object, field) ((LULL_POINTER_((object)->field) const *)LULL_SLOT_((object)->field))
+/* LULL_GET through a link. */
+#define LULL_LOAD(link) ((LULL_TARGET_(link))lull_load_((void *const *)(link)))
+/* LULL_SET through a link. */
+#define LULL_STORE(link, value) lull_store_((void **)(uintptr_t)(link), LULL_AS_(LULL_TARGET_(link), value))
 
 /* Zeroed, pointer-free, and aligned for any type that fits, as malloc's blocks are. */
 LULL_INLINE void *lull_alloc_bytes(size_t bytes)
@@ -181,7 +204,11 @@ LULL_INLINE void *lull_alloc_bytes(size_t bytes)
                       : lull_allocate_aligned_(LULL_BYTES_HEADER_ | LULL_ALIGNED_FLAG_, bytes);
 }
 
+/* A copy of the text, as a pointer-free object. */
 LULL_API char *lull_strdup(const char *text);
+/* Formatted text, as the same. NULL, with errno set, also if printf would fail. */
+LULL_API __attribute__((format(printf, 1, 2))) char *lull_asprintf(const char *format, ...);
+LULL_API __attribute__((format(printf, 1, 0))) char *lull_vasprintf(const char *format, va_list arguments);
 /* Stable while the object moves. */
 LULL_API uint64_t lull_identity_hash(const void *object);
 
@@ -190,6 +217,12 @@ LULL_API uint64_t lull_identity_hash(const void *object);
 LULL_API lull_array *lull_array_new(size_t length);
 /* The ranges may overlap. Atomic slot by slot. */
 LULL_API void lull_array_copy(lull_array *to, size_t at, const lull_array *from, size_t start, size_t count);
+/* A new array with the first elements of `array`, which may be NULL, and then NULLs. */
+LULL_API lull_array *lull_array_resize(const lull_array *array, size_t length);
+/* Sorts the first `count` elements, stably. `compare` gets the elements themselves, and may allocate. Fails, leaving
+ * the array as it was, if there is no memory for two more of that length. */
+LULL_API int lull_array_sort(lull_array *array, size_t count,
+                             int (*compare)(const void *first, const void *second, void *context), void *context);
 
 LULL_INLINE size_t lull_array_length(const lull_array *array)
 {
@@ -299,6 +332,14 @@ LULL_API lull_weak *lull_weak_new(const void *object);
 /* NULL once a collection has found the target unreachable. */
 LULL_API void *lull_weak_get(const lull_weak *weak);
 
+typedef struct lull_soft lull_soft;
+
+/* A reference for caches, which keeps its target only while there is room. Once half of the heap is alive, making one
+ * lets go of some that have not been read lately. All let go before an allocation fails or a shortage handler runs. */
+LULL_API lull_soft *lull_soft_new(const void *object);
+/* NULL once it has let go and a collection has found the target unreachable. */
+LULL_API void *lull_soft_get(lull_soft *soft);
+
 /* Keyed by identity. An entry keeps its value alive while the map and the key are reachable by other paths. */
 LULL_API lull_weak_map *lull_weak_map_new(void);
 /* Adds or replaces an entry. A NULL value removes it. */
@@ -320,10 +361,10 @@ typedef struct lull_buffer lull_buffer;
 
 LULL_API lull_buffer *lull_buffer_new(size_t bytes);
 /* A local pointer into the data keeps the buffer alive. A freed buffer has NULL and 0. */
-LULL_API void *lull_buffer_data(const lull_buffer *tlab);
-LULL_API size_t lull_buffer_size(const lull_buffer *tlab);
+LULL_API void *lull_buffer_data(const lull_buffer *buffer);
+LULL_API size_t lull_buffer_size(const lull_buffer *buffer);
 /* Frees the bytes now. Freeing twice is harmless. */
-LULL_API void lull_buffer_free(lull_buffer *tlab);
+LULL_API void lull_buffer_free(lull_buffer *buffer);
 
 /* Running out */
 
@@ -343,6 +384,10 @@ LULL_API double lull_pressure(lull_shortage kind);
 
 #ifdef LULL_CHECKED
 #include "lull/checked.h"
+#endif
+
+#ifdef __cplusplus
+#include "lull/handle.h"
 #endif
 
 #endif

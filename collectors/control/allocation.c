@@ -4,6 +4,7 @@
 #include "collectors/parts/embedder.h"
 #include "heap/large.h"
 #include "heap/plain.h"
+#include "heap/types.h"
 
 #include <string.h>
 
@@ -80,10 +81,14 @@ static allocation_outcome allocate_old(collector *gc, allocation *wanted, size_t
     pthread_mutex_lock(&gc->spaces_lock);
     hole_allocator *holes = &gc->spaces[space];
     unsigned node = topology_current_node(&gc->machine);
-    uintptr_t object = holes_place(holes, heap, wanted->header, bytes, node, kinds[space]);
-    if (!object && may_overflow && holes_overflow(holes, heap, bytes + WORD, kinds[space]))
-        object = holes_place(holes, heap, wanted->header, bytes, node, kinds[space]);
+    /* What is left round an object that needs more than its header can say is a hole after the next sweep. */
+    size_t alignment = MAX(layout_of(wanted->header)->alignment, WORD);
+    size_t padded = bytes + less_or_zero(alignment, 2 * WORD);
+    uintptr_t object = holes_place(holes, heap, wanted->header, padded, node, kinds[space]);
+    if (!object && may_overflow && holes_overflow(holes, heap, padded + WORD, kinds[space]))
+        object = holes_place(holes, heap, wanted->header, padded, node, kinds[space]);
     if (object) {
+        object = round_up(object, alignment);
         memset((void *)object, 0, bytes - WORD);
         header_set(object, wanted->header | bytes / WORD << SIZE_SHIFT);
         heap_add_old(heap, object, bytes);

@@ -63,7 +63,7 @@ static bool assemble(collector *gc)
     gc->barrier = (barrier){.heap = &gc->heap, .satb = {&gc->pool, &gc->marker.grey}};
     remembered_init(&gc->barrier.log, &gc->pool);
     gc->marker.parts = gc->marker.precleaner.parts = &gc->parts;
-    gc->heap.poisons = chosen->stress;
+    gc->heap.poisons = gc->heap.quarantines = chosen->stress;
     pthread_mutex_init(&gc->spaces_lock, NULL);
     gc->workers = (worker_pool){&gc->heap, &gc->pool, workers, .spinners = &gc->world.spinners,
                                 .threads = {"lull-worker", workers_run_thread, .context = &gc->workers}};
@@ -79,7 +79,9 @@ static bool assemble(collector *gc)
     gc->world.fibers = &gc->fibers;
     world_init(&gc->world, (int)chosen->stop_signal, gc->machine.processors, workers_help, &gc->workers);
     return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) && reserve_tables(gc) &&
-           (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts));
+           (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
+           (!chosen->verify_escapes || (gc->parts.escapes = escapes_new(&gc->parts))) &&
+           (!chosen->verify_stores || store_check_init(&gc->stores, &gc->parts));
 }
 
 /* With the world's lock. On failure sets the last error. */
@@ -140,6 +142,8 @@ void collector_free(collector *gc)
     metadata_free(gc->parts.promoters);
     metadata_free(gc->scratch);
     heap_destroy(&gc->heap);
+    store_check_destroy(&gc->stores);
+    escapes_free(gc->parts.escapes);
     topology_free(&gc->machine);
     metadata_free(gc);
 }

@@ -28,4 +28,5 @@ typedef struct parts {
     fiber_table *fibers;
     const globals *globals;
     struct embedder *embedder; /* null unless lull stands in for another collector */
+    struct escapes *escapes;   /* null without VerifyEscapes */
 } parts;

@@ -1,6 +1,7 @@
 #include "collectors/parts/verify.h"
 
 #include "barriers/remembered_set.h"
+#include "collectors/parts/verify_escapes.h"
 #include "heap/large.h"
 #include "heap/locate.h"
 
@@ -14,6 +15,8 @@ typedef struct verifier {
     uintptr_t previous;             /* the last object whose header was found whole */
     uintptr_t sought, found;        /* for messages: an address, and the object that it is in */
     size_t old_bytes;
+    pin_visitor *visit; /* of verify_visit_objects */
+    void *context;
 } verifier;
 
 typedef void object_check(verifier *self, uintptr_t object);
@@ -106,6 +109,19 @@ static void visit_heap(verifier *self, object_check *check)
     }
 }
 
+static void pass_on(verifier *self, uintptr_t object)
+{
+    require(self, layout_of(header_of(object)), "a header is damaged", object);
+    self->previous = object;
+    self->visit(self->context, object);
+}
+
+void verify_visit_objects(const parts *parts, pin_visitor *visit, void *context)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    visit_heap(&(verifier){parts, parts->heap, {.moment = "in a pause"}, .visit = visit, .context = context}, pass_on);
+}
+
 static void check_block(verifier *self, uintptr_t start)
 {
     const plain_block *block = heap_plain_block(self->heap, start);
@@ -123,7 +139,7 @@ static void check_region(verifier *self, size_t index)
     uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
     region_kind kind = heap_kind(heap, index);
     require(self, !kind_has(kind, IS_EVACUATING), "a region is still being evacuated", start);
-    require(self, lull_needs_barrier_((void **)start) == kind_has(kind, TAKES_BARRIER), "the barrier's table is wrong",
+    require(self, lull_needs_barrier_((void **)start) == heap_stores_slowly(heap, kind), "the barrier's table is wrong",
             start);
     for (uintptr_t block = start; kind_has(kind, HAS_BLOCKS) && block < end; block += PLAIN_BLOCK)
         check_block(self, block);
@@ -242,26 +258,6 @@ static const char *slot_problem(const verifier *self, uintptr_t holder, const ui
     return NULL;
 }
 
-static bool may_move(const heap *heap, uintptr_t address)
-{
-    region_kind kind = heap_kind_of(heap, address);
-    uintptr_t large = kind == REGION_LARGE ? large_object_of(heap, address) : 0;
-    return kind != REGION_FIXED && kind != REGION_PERMANENT && !kind_has(kind, HAS_BLOCKS) &&
-           !(large && prefix_of(large)->fixed) && !load_relaxed(heap_region_of(heap, large ? large : address)->pins);
-}
-
-static void warn_of_plain_pointer(verifier *self, uint64_t header, size_t offset, uintptr_t target)
-{
-    static uint64_t warned_types[(TYPE_MASK + 1) / 64];
-    size_t type = header >> TYPE_SHIFT & TYPE_MASK;
-    if (warned_types[type / 64] >> type % 64 & 1)
-        return;
-    warned_types[type / 64] |= (uint64_t)1 << type % 64;
-    error_warn("the plain field of %s at offset %zu points %s, in memory that can move: make it a LULL_REF and list "
-               "it in LULL_TYPE",
-               layout_of(header)->name, offset, describe_target(self, target).text);
-}
-
 static void check_fields(verifier *self, uintptr_t object)
 {
     uint64_t header = header_of(object);
@@ -282,8 +278,6 @@ static void check_fields(verifier *self, uintptr_t object)
                 "verification %s failed: field %s of %s at offset %zu (object %p) holds %p, which points %s. %s",
                 self->order.moment, field, type->name, word * WORD, (void *)object, (void *)words[word],
                 describe_target(self, words[word]).text, problem);
-        if (!field && may_move(self->heap, words[word]))
-            warn_of_plain_pointer(self, header, word * WORD, words[word]);
     }
 }
 
@@ -338,5 +332,7 @@ void verify_heap(const parts *parts, verify_order order)
     }
     for (size_t index = 1; index < load_relaxed(parts->weak->end); index++)
         check_weak_entry(&self, &parts->weak->entries[index]);
+    if (order.marks_complete && parts->escapes)
+        escapes_report_unmarked(parts->escapes);
     mapping_free(bits, 2 * bytes);
 }

@@ -14,3 +14,5 @@ typedef struct verify_order {
 
 /* In a pause, after roots_retire_tlabs, while nobody sweeps. */
 void verify_heap(const parts *parts, verify_order order);
+/* The same moment: visits every object that has a header. */
+void verify_visit_objects(const parts *parts, pin_visitor *visit, void *context);

@@ -5,6 +5,7 @@
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
+#include "collectors/phases/mistakes.h"
 
 /* Tries harder and harder until the waiting allocation fits. */
 static bool collect(collector *gc, const full_order *wanted, full_report *report)
@@ -41,6 +42,7 @@ pause_outcome pause_full(collector *gc, full_order order)
     record.id = gc->next_id++;
     roots_retire_tlabs(&gc->parts);
     pause_verify(gc, &record, BEFORE_FULL_PAUSE);
+    mistakes_look(gc, &record, BEFORE_FULL_PAUSE);
 
     full_report report = {.cause = order.cause, .interrupted = collector_phase(gc), .was_forced = order.may_only_sweep};
     cycle_end(gc);
@@ -57,6 +59,7 @@ pause_outcome pause_full(collector *gc, full_order order)
                                                        (double)(record.began - gc->last_collection_end), order.serve);
     limits_publish(gc);
     pause_verify(gc, &record, AFTER_FULL_PAUSE);
+    mistakes_look(gc, &record, AFTER_FULL_PAUSE);
     pause_end(gc, &record);
     gc->last_collection_end = gc->last_pause_end;
     gate_open(&gc->gate);

@@ -5,6 +5,7 @@
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
+#include "collectors/phases/mistakes.h"
 #include "collectors/phases/plain_mode.h"
 
 #include <limits.h>
@@ -136,6 +137,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
     record.id = gc->next_id++;
     roots_retire_tlabs(&gc->parts);
     pause_verify(gc, &record, BEFORE_YOUNG_PAUSE);
+    mistakes_look(gc, &record, BEFORE_YOUNG_PAUSE);
     fibers_settle(&gc->parts);
 
     starts_cycle &= collector_phase(gc) == PHASE_IDLE;
@@ -154,6 +156,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
     if (report.order.starts_marking)
         cycle_begin(gc);
     pause_verify(gc, &record, AFTER_YOUNG_PAUSE);
+    mistakes_look(gc, &record, AFTER_YOUNG_PAUSE);
     if (report.order.starts_marking)
         pause_verify(gc, &record, AT_MARK_START);
     pause_end(gc, &record);

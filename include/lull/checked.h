@@ -62,6 +62,8 @@ LULL_INLINE void lull_checked_copy_(const lull_type_ *type, void *to, const void
 #undef LULL_CAS
 #undef LULL_EXCHANGE
 #undef LULL_COPY
+#undef LULL_LOAD
+#undef LULL_STORE
 
 #define LULL_GET(object, field)                                                                    \
     ((LULL_POINTER_((object)->field))lull_checked_load_((void *const *)&(object)->field.lull_raw_, \
@@ -76,6 +78,9 @@ LULL_INLINE void lull_checked_copy_(const lull_type_ *type, void *to, const void
     LULL_RESULT_(LULL_POINTER_((object)->field),                                                          \
                  lull_checked_exchange_(LULL_SLOT_((object)->field), LULL_VALUE_((object)->field, value), \
                                         LULL_SITE_("LULL_EXCHANGE of field " #field)))
+#define LULL_LOAD(link) ((LULL_TARGET_(link))lull_checked_load_((void *const *)(link), LULL_SITE_("LULL_LOAD")))
+#define LULL_STORE(link, value) \
+    lull_checked_store_((void **)(uintptr_t)(link), LULL_AS_(LULL_TARGET_(link), value), LULL_SITE_("LULL_STORE"))
 #define LULL_COPY(T, to, from, count)                                                               \
     lull_checked_copy_(&LULL_DESCRIPTOR_(T), LULL_AS_(T *, to), LULL_AS_(const T *, from), (count), \
                        LULL_SITE_("LULL_COPY of " #T))

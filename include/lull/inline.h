@@ -32,10 +32,14 @@ extern "C" {
 #define LULL_GRANULE_SHIFT_ 18
 #define LULL_GRANULE_MASK_ ((uintptr_t)0xFFFFFF)
 
+/* `count` is in words. An embedded struct has LULL_EMBEDS_ in it, and is followed by an entry whose `name` is the
+ * struct's lull_type_. */
 typedef struct lull_field_ {
-    const char *name;
+    const void *name;
     size_t offset, count;
 } lull_field_;
+
+#define LULL_EMBEDS_ ((size_t)1 << 63)
 
 typedef struct lull_type_ {
     uint64_t header; /* set by lull_type_register_ before main */
@@ -63,6 +67,7 @@ LULL_API extern unsigned char *const lull_barrier_table_v1_;
 LULL_API void lull_type_register_(lull_type_ *type);
 LULL_API void *lull_allocate_slow_(uint64_t header, size_t bytes);
 LULL_API void *lull_new_fixed_(const lull_type_ *type);
+LULL_API void *lull_new_fixed_sized_(const lull_type_ *type, size_t bytes);
 LULL_API void *lull_new_permanent_(const lull_type_ *type);
 LULL_API void lull_store_slow_(void **slot, const void *value);
 LULL_API bool lull_cas_slow_(void **slot, const void *expected, const void *desired);
@@ -174,6 +179,8 @@ LULL_INLINE void *lull_allocate_aligned_(uint64_t header, size_t bytes)
 
 LULL_INLINE void *lull_new_(const lull_type_ *type, size_t bytes, size_t alignment)
 {
+    if (alignment > 16) /* a copy would be aligned to 16 at most */
+        return lull_new_fixed_sized_(type, bytes);
     return alignment > 8 ? lull_allocate_aligned_(type->header, bytes) : lull_allocate_(type->header, bytes);
 }
 

@@ -30,6 +30,16 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
 {
     return (void **)&reference.lull_raw_;
 }
+
+/* A type's descriptor is found by overloading on this, in the global namespace and in the type's own. */
+template <typename T> struct lull_tag_ {
+};
+
+/* An aggregate with a const member has no default constructor at all. */
+template <typename T>
+constexpr bool lull_is_plain_data_ = std::is_trivially_destructible<T>::value &&
+                                     (std::is_trivially_default_constructible<T>::value ||
+                                      (std::is_aggregate<T>::value && !std::is_default_constructible<T>::value));
 }
 
 #define LULL_REF_(T) lull_ref_<T>
@@ -39,7 +49,22 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
 #define LULL_SLOT_(reference) lull_slot_(reference)
 #define LULL_AS_(P, value) lull_as_<P>(value)
 #define LULL_VALUE_(reference, value) LULL_AS_(LULL_POINTER_(reference), value)
-#define LULL_REQUIRE_REFS_(field) sizeof(char[lull_is_ref_<std::remove_all_extents_t<decltype(field)>>::value ? 1 : -1])
+#define LULL_REQUIRE_REFS_(field) sizeof(char[lull_is_ref_<LULL_ELEMENT_TYPE_(field)>::value ? 1 : -1])
+#define LULL_ELEMENT_TYPE_(field) std::remove_all_extents_t<std::remove_reference_t<decltype(field)>>
+#define LULL_TARGET_(slot) decltype(+*(slot))
+
+#define LULL_DESCRIPTOR_(T) lull_descriptor_(lull_tag_<T>{})
+#define LULL_KEY_(T) __COUNTER__
+#define LULL_PUBLISH_(T, key)                                                                                     \
+    static_assert(lull_is_plain_data_<T>,                                                                         \
+                  "lull: an object starts as zeros and is never destroyed, so its type can have no constructor, " \
+                  "destructor, virtual function or default member value");                                        \
+    extern "C++" {                                                                                                \
+    __attribute__((unused)) static constexpr lull_type_ &lull_descriptor_(lull_tag_<T>)                           \
+    {                                                                                                             \
+        return LULL_JOIN_(lull_type_of_, key, _);                                                                 \
+    }                                                                                                             \
+    }
 
 #else
 
@@ -79,6 +104,16 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
     (LULL_IS_POINTER_(field) && !LULL_SAME_(__typeof__(field), __typeof__(((void)0, (field)))))
 #define LULL_ELEMENT_(field) (*__builtin_choose_expr(LULL_IS_ARRAY_(field), (field), &(field)))
 #define LULL_REQUIRE_REFS_(field) sizeof(LULL_ELEMENT_(LULL_ELEMENT_(field)).lull_no_assignment_)
+#define LULL_ELEMENT_TYPE_(field) __typeof__(LULL_ELEMENT_(LULL_ELEMENT_(field)))
+#define LULL_TARGET_(slot) __typeof__(((void)0, *(slot)))
+
+/* `struct item` and `item` have one descriptor, so each use is checked against the type that it describes. */
+#define LULL_TAG_struct ~,
+#define LULL_TAG_union ~,
+#define LULL_KEY_(T) LULL_SECOND_(LULL_TAG_##T, T, ~)
+#define LULL_DESCRIPTOR_(T) \
+    _Generic((T *)0, LULL_JOIN_(lull_described_, LULL_KEY_(T), _) * : LULL_JOIN_(lull_type_of_, LULL_KEY_(T), _))
+#define LULL_PUBLISH_(T, key) typedef T LULL_JOIN_(lull_described_, key, _);
 
 #endif
 
@@ -98,7 +133,8 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
 
 #define LULL_JOIN_(first, second, third) LULL_JOIN_EXPANDED_(first, second, third)
 #define LULL_JOIN_EXPANDED_(first, second, third) first##second##third
-#define LULL_DESCRIPTOR_(T) LULL_JOIN_(lull_type_of_, T, _)
+#define LULL_SECOND_(...) LULL_SECOND_EXPANDED_(__VA_ARGS__)
+#define LULL_SECOND_EXPANDED_(first, second, ...) second
 
 /* Lists of fields end with a ~, so that none is empty. */
 #define LULL_COUNT_(...)                                                                                            \
@@ -107,8 +143,18 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
 #define LULL_PICK_(f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16, f17, f18, f19, f20, f21, \
                    f22, f23, f24, f25, f26, f27, f28, f29, f30, f31, f32, f33, count, ...)                         \
     count
-#define LULL_FIELD_(T, field) \
+/* LULL_EMBED puts its arguments in parentheses. */
+#define LULL_IF_PARENTHESES_(...) ~, LULL_EMBEDDED_FIELD_
+#define LULL_FIELD_(T, field) LULL_SECOND_(LULL_IF_PARENTHESES_ field, LULL_OWN_FIELD_, ~)(T, field)
+#define LULL_OWN_FIELD_(T, field) \
     {#field, offsetof(T, field) + 0 * LULL_REQUIRE_REFS_(((T *)0)->field), sizeof(((T *)0)->field) / (sizeof(void *))},
+#define LULL_OPEN_(...) __VA_ARGS__
+#define LULL_EMBEDDED_FIELD_(T, pair) LULL_EMBEDDED_OPENED_(T, LULL_OPEN_ pair)
+#define LULL_EMBEDDED_OPENED_(...) LULL_EMBEDDED_(__VA_ARGS__)
+#define LULL_EMBEDDED_(T, E, field)                                                                              \
+    {#field, offsetof(T, field) + 0 * sizeof(char[LULL_SAME_(LULL_ELEMENT_TYPE_(((T *)0)->field), E) ? 1 : -1]), \
+     LULL_EMBEDS_ | sizeof(((T *)0)->field) / (sizeof(void *))},                                                 \
+        {&LULL_DESCRIPTOR_(E), 0, 0},
 #define LULL_EACH_0_(T, end)
 #define LULL_EACH_1_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_0_(T, __VA_ARGS__)
 #define LULL_EACH_2_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_1_(T, __VA_ARGS__)
@@ -143,20 +189,34 @@ template <typename T> LULL_INLINE void **lull_slot_(lull_ref_<T> &reference)
 #define LULL_EACH_31_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_30_(T, __VA_ARGS__)
 #define LULL_EACH_32_(T, field, ...) LULL_FIELD_(T, field) LULL_EACH_31_(T, __VA_ARGS__)
 
-#define LULL_DESCRIBE_(T, tail_element, tail_offset, ...)                                                \
-    static const lull_field_ LULL_JOIN_(lull_fields_of_, T, _)[] = {                                     \
-        LULL_JOIN_(LULL_EACH_, LULL_COUNT_(__VA_ARGS__), _)(T, __VA_ARGS__){NULL, 0, 0}};                \
-    static lull_type_ LULL_DESCRIPTOR_(T) = {                                                            \
-        0, #T, sizeof(T), __alignof__(T), LULL_JOIN_(lull_fields_of_, T, _), tail_element, tail_offset}; \
-    __attribute__((constructor(101))) static void LULL_JOIN_(lull_register_, T, _)(void)                 \
-    {                                                                                                    \
-        lull_type_register_(&LULL_DESCRIPTOR_(T));                                                       \
-    }                                                                                                    \
-    LULL_ASSERT_(__alignof__(T) <= 16, "lull: a type may need an alignment of 16 at most")
+#define LULL_DESCRIBE_(T, key, tail_element, tail_offset, ...)                                             \
+    static const lull_field_ LULL_JOIN_(lull_fields_of_, key, _)[] = {                                     \
+        LULL_JOIN_(LULL_EACH_, LULL_COUNT_(__VA_ARGS__), _)(T, __VA_ARGS__){NULL, 0, 0}};                  \
+    static lull_type_ LULL_JOIN_(lull_type_of_, key, _) = {                                                \
+        0, #T, sizeof(T), __alignof__(T), LULL_JOIN_(lull_fields_of_, key, _), tail_element, tail_offset}; \
+    LULL_PUBLISH_(T, key)                                                                                  \
+    __attribute__((constructor(101))) static void LULL_JOIN_(lull_register_, key, _)(void)                 \
+    {                                                                                                      \
+        lull_type_register_(&LULL_JOIN_(lull_type_of_, key, _));                                           \
+    }                                                                                                      \
+    LULL_ASSERT_(__alignof__(T) <= 16 || (__alignof__(T) <= 64 && sizeof(T) <= LULL_SMALL_BYTES_),         \
+                 "lull: a type may need an alignment of 64 at most, and of 16 if it has more than 32760 bytes")
 
-#define LULL_TYPE_(T, ...) LULL_DESCRIBE_(T, NULL, 0, __VA_ARGS__)
+#define LULL_TYPE_(T, ...) LULL_DESCRIBE_(T, LULL_KEY_(T), NULL, 0, __VA_ARGS__)
 #define LULL_TYPE_TAIL_(T, tail, E, ...)                                                                       \
     LULL_ASSERT_(LULL_SAME_(__typeof__(((T *)0)->tail[0]), E), "lull: the tail is not an array of this type"); \
-    LULL_DESCRIBE_(T, &LULL_DESCRIPTOR_(E), offsetof(T, tail), __VA_ARGS__)
+    LULL_DESCRIBE_(T, LULL_KEY_(T), &LULL_DESCRIPTOR_(E), offsetof(T, tail), __VA_ARGS__)
+#define LULL_TYPE_REFS_(T, key, tail, ...)                                                                \
+    static const lull_field_ LULL_JOIN_(lull_tail_fields_of_, key, _)[] = {                               \
+        {#tail, 0 * LULL_REQUIRE_REFS_(((T *)0)->tail[0]), sizeof(((T *)0)->tail[0]) / (sizeof(void *))}, \
+        {NULL, 0, 0}};                                                                                    \
+    static lull_type_ LULL_JOIN_(lull_tail_of_, key, _) = {0,                                             \
+                                                           #T "." #tail,                                  \
+                                                           sizeof(((T *)0)->tail[0]),                     \
+                                                           sizeof(void *),                                \
+                                                           LULL_JOIN_(lull_tail_fields_of_, key, _),      \
+                                                           NULL,                                          \
+                                                           0};                                            \
+    LULL_DESCRIBE_(T, key, &LULL_JOIN_(lull_tail_of_, key, _), offsetof(T, tail), __VA_ARGS__)
 
 #endif

@@ -4,6 +4,7 @@
 #include "collectors/control/allocation_failure.h"
 #include "collectors/control/concurrent.h"
 #include "collectors/control/startup.h"
+#include "collectors/control/stress.h"
 #include "collectors/phases/cycle.h"
 #include "heap/large.h"
 #include "heap/plain.h"
@@ -40,7 +41,7 @@ static void assist_for(const allocation *wanted)
         continue;
 }
 
-/* So that the allocation in which the next sample's point lies takes the slow path. */
+/* So that the allocation that goes past so many more bytes takes the slow path. */
 static void end_inline_path_after(mutator *self, size_t bytes)
 {
     no_safepoint_begin(self);
@@ -82,6 +83,7 @@ ALLOCATOR void *runtime_allocate(uint64_t header, size_t bytes, space space)
         space = SPACE_OLD;
     if (UNLIKELY(phase_is_concurrent(collector_phase(gc))) && cycle_is_behind(gc))
         safe_call(self, concurrent_assist, gc);
+    bool counts_next = UNLIKELY(gc->options.stress) && space != SPACE_PLAIN && stress_count_allocation(gc, self);
 
     if (!load_relaxed(self->allocated_bytes)) /* the thread has a new record */
         sampler.noted_bytes = 0;
@@ -120,6 +122,8 @@ ALLOCATOR void *runtime_allocate(uint64_t header, size_t bytes, space space)
         skip_some_slots(&wanted, object_bytes, unsampled);
     if (UNLIKELY(unsampled < 2 * YOUNG_STEP))
         end_inline_path_after(self, unsampled);
+    if (counts_next)
+        end_inline_path_after(self, 0);
     return (void *)wanted.object;
 }
 
@@ -139,6 +143,16 @@ ALLOCATOR void *lull_allocate_slow_(uint64_t header, size_t bytes)
 ALLOCATOR void *lull_new_fixed_(const lull_type_ *type)
 {
     return runtime_allocate(type->header, type->size, SPACE_FIXED);
+}
+
+ALLOCATOR void *lull_new_fixed_sized_(const lull_type_ *type, size_t bytes)
+{
+    if (type->alignment <= 2 * WORD || bytes <= MAX_SMALL_BYTES)
+        return runtime_allocate(type->header, bytes, SPACE_FIXED);
+    error_set("An object of type %s needs an alignment of %zu, and so may have %zu bytes at most, not %zu.", type->name,
+              type->alignment, MAX_SMALL_BYTES, bytes);
+    errno = EINVAL;
+    return NULL;
 }
 
 ALLOCATOR void *lull_new_permanent_(const lull_type_ *type)

@@ -18,6 +18,8 @@ static struct {
     uint64_t epoch; /* counts the calls that have returned true */
 } shortage = {.turn = PTHREAD_MUTEX_INITIALIZER};
 
+static shortage_relief *_Atomic first_resort; /* relaxed: it publishes no data */
+
 static __thread uint64_t epoch_seen;
 static __thread bool has_turn;
 
@@ -49,15 +51,22 @@ int lull_on_shortage(lull_shortage_handler *handler, void *context)
     return 0;
 }
 
+void shortage_set_first_resort(shortage_relief *relief)
+{
+    if (!load_relaxed(first_resort))
+        store_relaxed(first_resort, relief);
+}
+
 bool shortage_ask_for_help(lull_shortage kind, size_t bytes, unsigned *tries)
 {
     KEEP_ERRNO;
     SCHEDULE_POINT(ASKING_FOR_HELP);
     __attribute__((cleanup(end_turn))) bool taken = take_turn();
-    if (!taken || !shortage.handler || ++*tries > TRIES_PER_ALLOCATION)
+    shortage_relief *relief = load_relaxed(first_resort);
+    if (!taken || !(relief || shortage.handler) || ++*tries > TRIES_PER_ALLOCATION)
         return false;
     if (epoch_seen == shortage.epoch) {
-        if (!shortage.handler(kind, bytes, shortage.context))
+        if (!(relief && relief()) && !(shortage.handler && shortage.handler(kind, bytes, shortage.context)))
             return false;
         shortage.epoch++;
     }
@@ -111,6 +120,7 @@ void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason)
 void shortage_forget(void)
 {
     shortage.handler = NULL;
+    store_relaxed(first_resort, NULL);
 }
 
 void shortage_after_fork(void)

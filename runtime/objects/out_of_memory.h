@@ -11,3 +11,7 @@ void *shortage_fail(lull_shortage kind, size_t bytes, const char *reason);
 /* When lull stops. */
 void shortage_forget(void);
 void shortage_after_fork(void);
+
+/* lull's own handler, which is asked before the program's. It returns whether it has dropped something. */
+typedef bool shortage_relief(void);
+void shortage_set_first_resort(shortage_relief *relief);

@@ -1,5 +1,6 @@
 /* Stores into old objects, and copying references. barriers/write_barrier.h says why they are safe. */
 #include "runtime/objects/store.h"
+#include "barriers/store_shadow.h"
 #include "collectors/control/allocation_failure.h"
 #include "collectors/control/concurrent.h"
 #include "heap/types.h"
@@ -39,11 +40,34 @@ HOT void end_store(mutator *self, void **slot, const void *before, const void *a
     store_end_section(gc, self);
 }
 
+/* Under VerifyStores: all three kinds of store, with a null `expected` for the two that always succeed. */
+__attribute__((noinline, cold)) static void *store_with_shadow(mutator *self, void **slot, const void *const *expected,
+                                                               const void *value)
+{
+    const heap *heap = &runtime_collector()->heap;
+    pthread_mutex_lock(&heap->shadow->lock);
+    void *before = expected ? (void *)*expected : __atomic_exchange_n(slot, (void *)value, __ATOMIC_ACQ_REL);
+    bool stored = !expected ||
+                  __atomic_compare_exchange_n(slot, &before, (void *)value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    if (stored && heap_contains(heap, (uintptr_t)slot))
+        *store_shadow_of(heap, (uintptr_t *)slot) = store_digest((uintptr_t)value);
+    pthread_mutex_unlock(&heap->shadow->lock);
+    if (stored)
+        end_store(self, slot, before, value);
+    else
+        no_safepoint_end(self);
+    return before;
+}
+
 /* The orders in these three are those of the inline paths. */
 void lull_store_slow_(void **slot, const void *value)
 {
     mutator *self = begin_store();
     const heap *heap = &runtime_collector()->heap;
+    if (UNLIKELY(heap->shadow)) {
+        store_with_shadow(self, slot, NULL, value);
+        return;
+    }
     /* Most stores between old objects need no record, and so need not wait for the old value to be fetched. */
     if (!heap->marking && !heap_has(heap, (uintptr_t)value, IS_REMEMBERED | IS_LARGE)) {
         __atomic_store_n(slot, (void *)value, __ATOMIC_RELEASE);
@@ -58,6 +82,8 @@ void lull_store_slow_(void **slot, const void *value)
 bool lull_cas_slow_(void **slot, const void *expected, const void *desired)
 {
     mutator *self = begin_store();
+    if (UNLIKELY(runtime_collector()->heap.shadow))
+        return store_with_shadow(self, slot, &expected, desired) == expected;
     void *seen = (void *)expected;
     if (!__atomic_compare_exchange_n(slot, &seen, (void *)desired, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
         no_safepoint_end(self);
@@ -70,6 +96,8 @@ bool lull_cas_slow_(void **slot, const void *expected, const void *desired)
 void *lull_exchange_slow_(void **slot, const void *value)
 {
     mutator *self = begin_store();
+    if (UNLIKELY(runtime_collector()->heap.shadow))
+        return store_with_shadow(self, slot, NULL, value);
     void *before = __atomic_exchange_n(slot, (void *)value, __ATOMIC_ACQ_REL);
     end_store(self, slot, before, value);
     return before;

@@ -7,13 +7,12 @@
 LULL_TYPE(lull_weak);
 LULL_TYPE(lull_weak_map);
 
-ALLOCATOR lull_weak *lull_weak_new(const void *object)
+bool weak_aim(lull_weak *weak, const void *object, const char *call)
 {
-    lull_weak *weak = LULL_NEW(lull_weak);
     collector *gc = runtime_collector();
     mutator *self = mutator_current();
-    if (!weak || !entries_accept(gc, self, object, "lull_weak_new"))
-        return NULL;
+    if (!entries_accept(gc, self, object, call))
+        return false;
     bool has_collected = false;
     do {
         entries_lock(gc, self);
@@ -21,7 +20,13 @@ ALLOCATOR lull_weak *lull_weak_new(const void *object)
         entries_unlock(gc, self);
     } while (!weak->entry && entries_make_room(gc, self, &has_collected));
     lull_keep_alive(object);
-    return weak->entry ? weak : NULL;
+    return weak->entry != NULL;
+}
+
+ALLOCATOR lull_weak *lull_weak_new(const void *object)
+{
+    lull_weak *weak = LULL_NEW(lull_weak);
+    return weak && weak_aim(weak, object, "lull_weak_new") ? weak : NULL;
 }
 
 void *lull_weak_get(const lull_weak *weak)

@@ -17,3 +17,6 @@ struct lull_buffer {
     void *data;
     size_t bytes;
 };
+
+/* Gives a new object that starts with a lull_weak its entry. On failure sets the last error. */
+bool weak_aim(struct lull_weak *weak, const void *object, const char *call);

@@ -77,6 +77,7 @@ void lull_fiber_free(lull_fiber *fiber)
     require_parked(self, fiber, "free");
     no_safepoint_begin(self);
     uint32_t pins = fiber_table_remove(&gc->fibers, fiber);
+    root_tables_release(&gc->roots, fiber->low, fiber->high - fiber->low);
     no_safepoint_end(self);
     free_pins(gc, pins);
     fake_loans_end(&fiber->loans);

@@ -188,6 +188,18 @@ static void settle_policy(option_draft *draft)
     set_default(draft, OPTION_UseGCOverheadLimit, collector == COLLECTOR_PARALLEL || collector == COLLECTOR_CMS);
 }
 
+static void settle_checks(option_draft *draft)
+{
+    const uint64_t *is = draft->values;
+    set_default(draft, OPTION_VerifyBeforeGC, is[OPTION_VerifyAll]);
+    set_default(draft, OPTION_VerifyDuringGC, is[OPTION_VerifyAll]);
+    set_default(draft, OPTION_VerifyAfterGC, is[OPTION_VerifyAll]);
+    set_default(draft, OPTION_StressGC, is[OPTION_VerifyAll] || is[OPTION_StressGCInterval]);
+    bool verifies = is[OPTION_VerifyBeforeGC] || is[OPTION_VerifyAfterGC];
+    set_default(draft, OPTION_VerifyEscapes, is[OPTION_VerifyAll] || verifies);
+    set_default(draft, OPTION_VerifyStores, is[OPTION_VerifyAll] || (verifies && is[OPTION_StressGC]));
+}
+
 static bool interval_fits(const option_draft *draft)
 {
     uint64_t interval = draft->values[OPTION_GCPauseIntervalMillis];
@@ -219,6 +231,7 @@ bool option_complete(option_draft *draft, const machine_facts *machine)
     settle_generations(draft);
     settle_threads(draft, draft->values[OPTION_ActiveProcessorCount]);
     settle_policy(draft);
+    settle_checks(draft);
     set_default(draft, OPTION_UseNUMA, machine->nodes > 1);
     return settle_pause_interval(draft);
 }

@@ -136,14 +136,22 @@ ROW(HeapSamplingInterval, SIZE, BY_ALL, "The mean of the bytes between a thread'
     FIELD(heap_sampling_interval), RANGE(4 * KIB, 4096 * MIB), .automatic = "0",
     .usual = "512k, and longer wherever that would cost too much")
 
+ROW(VerifyAll, SWITCH, BY_ALL, "Turn on every switch below that is not given",
+    .heading = "Finding mistakes")
 ROW(VerifyBeforeGC, SWITCH, BY_ALL, "Check the whole heap before each collection",
-    FIELD(verify_before), .heading = "Finding mistakes")
+    FIELD(verify_before))
 ROW(VerifyDuringGC, SWITCH, BY_ALL, "Check it at the end of marking",
     FIELD(verify_during))
 ROW(VerifyAfterGC, SWITCH, BY_ALL, "Check it after each collection",
     FIELD(verify_after))
+ROW(VerifyEscapes, SWITCH, BY_ALL, "Warn of raw pointers to objects that have moved or died",
+    FIELD(verify_escapes), .usual = "on with `VerifyBeforeGC` or `VerifyAfterGC`")
+ROW(VerifyStores, SWITCH, BY_ALL, "Warn of references that were written without the barrier, in young objects too",
+    FIELD(verify_stores), .usual = "on with `StressGC` and one of those two")
 ROW(StressGC, SWITCH, BY_ALL, "Collect very often, move all that can move, and poison what it vacates",
     FIELD(stress))
+ROW(StressGCInterval, COUNT, BY_ALL, "Collect after this many allocations of typed objects. It turns on `StressGC`",
+    FIELD(stress_interval), RANGE(1, INT32_MAX), .automatic = "0", .usual = "1 at first, growing to 48k of objects")
 
 ROW(PrintFlagsFinal, SWITCH, BY_ALL, "Print each option's value and its origin on standard output",
     .heading = "Reading options")

@@ -59,7 +59,8 @@ typedef struct options {
     bool use_numa, use_page_tracking, always_pretouch, transparent_huge_pages;
     bool exit_on_out_of_memory, crash_on_out_of_memory, dump_on_out_of_memory;
     char heap_dump_path[LOG_PATH_BYTES]; /* as given, with %p and %t; empty if it was not */
-    bool verify_before, verify_during, verify_after, stress;
+    bool verify_before, verify_during, verify_after, verify_escapes, verify_stores, stress;
+    uint64_t stress_interval; /* 0 lets lull choose */
     uint64_t stop_signal;
     bool disable_attach, heap_sampling;
     uint64_t heap_sampling_interval; /* 0 lets the cost of sampling decide */

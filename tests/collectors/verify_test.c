@@ -4,7 +4,6 @@
 typedef struct account {
     uint64_t balance, limit;
     LULL_REF(cell) history;
-    cell *plain;
 } account;
 LULL_TYPE(account, history);
 
@@ -47,26 +46,6 @@ TEST_EACH(each_verify_option_checks_the_heap, LENGTH_OF(moments))
     expect_abort(store_an_interior_pointer, _i, "fatal: .*account");
 }
 
-TEST_UNDER_ALL(a_plain_field_that_points_at_a_movable_object_gets_a_warning)
-{
-    start_heap(_i, SMALL_HEAP);
-    capture(STDERR_FILENO);
-    account *holder = LULL_NEW(account);
-    holder->plain = LULL_NEW_PERMANENT(cell);
-    empty_eden(1);
-    holder->plain = LULL_NEW_FIXED(cell);
-    LULL_SET(holder, history, holder->plain);
-    empty_eden(1);
-    ck_assert_str_eq(captured(STDERR_FILENO), "");
-
-    holder->plain = list_new(1);
-    LULL_SET(holder, history, holder->plain);
-    empty_eden(3);
-    ck_assert_uint_eq(count_matches(captured(STDERR_FILENO), "warning: .*account"), 1);
-    expect_text(captured(STDERR_FILENO), "offset 24");
-    lull_keep_alive(holder);
-}
-
 enum { COUNT = 100, BYTES = 64 };
 
 /* Keeps pointers in a global, as a program must not, and counts those that still work a little later. */
@@ -99,6 +78,43 @@ TEST_UNDER_ALL(stress_makes_a_forgotten_root_fail)
     lull_collect();
     ck_assert_uint_le(count_working_globals(&members), STRAYS);
     crowd_check_and_drop(&members);
+}
+
+static uint64_t collections(void)
+{
+    lull_stats now = lull_stats_get();
+    return now.young_pauses + now.mixed_pauses + now.full_pauses;
+}
+
+TEST_UNDER_ALL(stress_collects_from_the_first_allocations)
+{
+    start_heap(_i, SMALL_HEAP "-XX:+StressGC");
+    cell *list = list_new(10);
+    ck_assert_uint_ge(collections(), 9);
+    ck_assert(list_intact(list, 10));
+}
+
+TEST_EACH(the_stress_interval_counts_allocations, 3)
+{
+    unsigned interval = (unsigned[]){1, 7, 50}[_i];
+    start_heap(SERIAL, SMALL_HEAP "-XX:StressGCInterval=%u", interval);
+    cell *list = list_new(20 * interval + 1);
+    ck_assert_uint_eq(collections(), 20);
+    ck_assert(list_intact(list, 20 * interval + 1));
+}
+
+TEST_UNDER_ALL(vacated_memory_stays_poisoned_for_many_pauses)
+{
+    start_heap(_i, "-Xmx256m -XX:StressGCInterval=2");
+    uintptr_t dead[4];
+    for (size_t i = 0; i < LENGTH_OF(dead); i++)
+        dead[i] = hide(stamped_new(BYTES, i));
+    for (size_t i = 0; i < 40; i++)
+        lull_keep_alive(stamped_new(BYTES, i));
+    size_t poisoned = 0;
+    for (size_t i = 0; i < LENGTH_OF(dead); i++)
+        poisoned += ((const unsigned char *)UNHIDE(dead[i]))[BYTES / 2] == 0xDB;
+    ck_assert_uint_ge(poisoned, 2); /* a stale word may keep one */
 }
 
 Suite *test_suite(void)

@@ -21,8 +21,10 @@ static const char *const selections[COLLECTORS] = {
 void start_heap(int collector, const char *format, ...)
 {
     char text[1024];
-    int length = snprintf(text, sizeof text, "%s -XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC ",
-                          selections[collector]);
+    int length =
+        snprintf(text, sizeof text,
+                 "%s -XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC -XX:-VerifyEscapes -XX:-VerifyStores ",
+                 selections[collector]);
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(text + length, sizeof text - (size_t)length, format, arguments);

@@ -4,7 +4,6 @@
 typedef struct order {
     char code[8];
     LULL_REF(cell) lines;
-    LULL_REF(cell) forgotten;
 } order;
 LULL_TYPE(order, lines);
 
@@ -87,17 +86,6 @@ static void make_mistake(int number)
 TEST_EACH(a_mistake_is_named_with_its_remedy, 3 * LENGTH_OF(mistakes))
 {
     expect_abort(make_mistake, _i, mistakes[_i / 3].message);
-}
-
-TEST_EACH(an_omitted_field_is_named_with_its_target, 3)
-{
-    start_heap(collectors[_i], SMALL_HEAP);
-    capture(STDERR_FILENO);
-    order *holder = LULL_NEW(order);
-    LULL_SET(holder, forgotten, list_new(1));
-    empty_eden(1);
-    expect_text(captured(STDERR_FILENO), "warning: .* order at offset 16 .* type cell.*list it in LULL_TYPE");
-    lull_keep_alive(holder);
 }
 
 Suite *test_suite(void)

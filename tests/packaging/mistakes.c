@@ -44,9 +44,35 @@ LULL_TYPE_TAIL(table, entries, other);
 LULL_TYPE_TAIL(table, entries, entry);
 #endif
 
+struct pair {
+    entry halves[2];
+    long numbers[];
+};
+
+#if MISTAKE == 26 /* LULL_EMBED names the wrong type */
+LULL_TYPE(struct pair, LULL_EMBED(other, halves));
+#elif MISTAKE == 27 /* LULL_TYPE_REFS names a plain tail */
+LULL_TYPE_REFS(struct pair, numbers);
+#else
+LULL_TYPE(struct pair, LULL_EMBED(entry, halves));
+#endif
+
+#ifdef __cplusplus
+struct lively {
+#if MISTAKE == 28 /* a type in C++ has a constructor */
+    lively();
+#elif MISTAKE == 29 /* a type in C++ has a destructor */
+    ~lively();
+#elif MISTAKE == 30 /* a type in C++ has a default member value */
+    int number = 1;
+#endif
+};
+LULL_TYPE(lively);
+#endif
+
 typedef struct aligned {
-#if MISTAKE == 5 /* a type needs an alignment above 16 */
-    long number __attribute__((aligned(32)));
+#if MISTAKE == 5 /* a type needs an alignment above 64 */
+    long number __attribute__((aligned(128)));
 #else
     long number __attribute__((aligned(16)));
 #endif
@@ -102,7 +128,15 @@ void use(node *a, node *b, const node *constant, other *wrong)
 #elif MISTAKE == 25 /* LULL_MANAGED in C passes a large struct */
     long takes_node(node whole);
     LULL_MANAGED(takes_node, *a);
+#elif MISTAKE == 31 /* LULL_STORE stores the wrong type */
+    LULL_STORE(LULL_LINK_TO(a, next), wrong);
+#elif MISTAKE == 32 /* a link is assigned through */
+    *LULL_LINK_TO(a, next) = b;
+#elif MISTAKE == 33 /* LULL_NEW names another type than its LULL_TYPE does */
+    typedef long other;
+    (void)LULL_NEW(other);
 #else
+    LULL_STORE(LULL_LINK_TO(a, next), LULL_LOAD(&b));
     a->plain = b;
     *wrong = *LULL_NEW(other);
     LULL_SET(a, next, b);

@@ -27,12 +27,20 @@ explained_in_c() {
     done
 }
 
+explained_in_cxx() {
+    for each in "${compilers[@]:2}"; do
+        fails_with 'lull: .*no constructor' compile "$each" -w -DMISTAKE="$1" || return
+    done
+}
+
 for each in "${compilers[@]}"; do
     check "${each%% *} compiles the correct lines" compile "$each" -Wall -Wextra -Werror
 done
 while read -r number description; do
     if [[ $description == *" in C "* ]]; then
         check "lull explains why no compiler accepts that $description" explained_in_c "$number"
+    elif [[ $description == *" in C++ "* ]]; then
+        check "lull explains why no compiler accepts that $description" explained_in_cxx "$number"
     else
         check "no compiler accepts that $description" refused_by_all "$number"
     fi
