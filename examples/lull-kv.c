@@ -201,11 +201,15 @@ static void parse_arguments(int count, char **words)
                                 "  --bind ADDRESS  default 127.0.0.1; the server has no authentication\n"
                                 "  --threads N     default: one for each core\n"
                                 "  --save FILE     where BGSAVE writes; load it with redis-cli --pipe\n"
+                                "  --version\n"
                                 "LULL_OPTIONS sets up the heap, for example '-Xmx1g -XX:MaxGCPauseMillis=2'.\n";
-    static const struct option options[] = {
-        {"port", required_argument, NULL, 'p'},    {"bind", required_argument, NULL, 'b'},
-        {"threads", required_argument, NULL, 't'}, {"save", required_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option options[] = {{"port", required_argument, NULL, 'p'},
+                                            {"bind", required_argument, NULL, 'b'},
+                                            {"threads", required_argument, NULL, 't'},
+                                            {"save", required_argument, NULL, 's'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     settings.threads = MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
     for (int option; (option = getopt_long(count, words, "", options, NULL)) != -1;) {
         if (option == 'p') {
@@ -217,6 +221,9 @@ static void parse_arguments(int count, char **words)
             save_path = optarg;
         } else if (option == 't') {
             settings.threads = number_argument("--threads", 1, MOST_THREADS);
+        } else if (option == 'v') {
+            puts("lull-kv " LULL_VERSION);
+            exit(0);
         } else {
             fputs(usage, option == 'h' ? stdout : stderr);
             exit(option == 'h' ? 0 : 2);

@@ -106,9 +106,11 @@ typedef struct lull_node_stats {
     uint64_t stolen_local, stolen_remote;             /* packets of work that this node's workers stole */
 } lull_node_stats;
 
+/* These fill `size` bytes. The two calls below pass the size that this header knows. */
 LULL_API void lull_stats_read(lull_stats *stats, size_t size);
 LULL_API void lull_node_stats_read(unsigned node, lull_node_stats *stats, size_t size);
 
+/* The figures as they are now. */
 static inline lull_stats lull_stats_get(void)
 {
     lull_stats stats;
@@ -214,6 +216,7 @@ LULL_API uint64_t lull_identity_hash(const void *object);
 
 /* Arrays of references. An index out of range aborts with a message. */
 
+/* All its elements are NULL. */
 LULL_API lull_array *lull_array_new(size_t length);
 /* The ranges may overlap. Atomic slot by slot. */
 LULL_API void lull_array_copy(lull_array *to, size_t at, const lull_array *from, size_t start, size_t count);
@@ -224,21 +227,25 @@ LULL_API lull_array *lull_array_resize(const lull_array *array, size_t length);
 LULL_API int lull_array_sort(lull_array *array, size_t count,
                              int (*compare)(const void *first, const void *second, void *context), void *context);
 
+/* The number of elements, which never changes. */
 LULL_INLINE size_t lull_array_length(const lull_array *array)
 {
     return array->lull_length_;
 }
 
+/* LULL_GET for an element. */
 LULL_INLINE void *lull_array_get(const lull_array *array, size_t index)
 {
     return lull_load_(lull_array_slot_(array, index));
 }
 
+/* LULL_SET for an element. */
 LULL_INLINE void lull_array_set(lull_array *array, size_t index, const void *value)
 {
     lull_store_(lull_array_slot_(array, index), value);
 }
 
+/* LULL_CAS for an element. */
 LULL_INLINE bool lull_array_cas(lull_array *array, size_t index, const void *expected, const void *desired)
 {
     return lull_cas_(lull_array_slot_(array, index), expected, desired);
@@ -264,6 +271,7 @@ LULL_API void *lull_call_managed(void *(*call)(void *), void *argument);
 /* LULL_MANAGED(function, argument...): the same for the way back in. */
 #define LULL_MANAGED(...) LULL_MANAGED_(__VA_ARGS__)
 
+/* The libc calls of these names, declared as blocking. */
 LULL_API ssize_t lull_read(int descriptor, void *bytes, size_t count);
 LULL_API ssize_t lull_write(int descriptor, const void *bytes, size_t count);
 LULL_API int lull_poll(struct pollfd *descriptors, nfds_t count, int timeout);
@@ -289,8 +297,11 @@ typedef struct lull_handle lull_handle;
 LULL_API lull_handle *lull_handle_new(const void *object);
 /* A handle whose object also keeps its address. */
 LULL_API lull_handle *lull_pin(const void *object);
+/* The object, at its present address. */
 LULL_API void *lull_handle_get(const lull_handle *handle);
+/* Makes the handle hold, or pin, another object or NULL. */
 LULL_API void lull_handle_set(lull_handle *handle, const void *object);
+/* Ends a handle or a pin. NULL is ignored. */
 LULL_API void lull_handle_free(lull_handle *handle);
 
 /* A range that is treated like a stack. Remove it before it goes away. */
@@ -328,6 +339,7 @@ LULL_API void lull_fiber_store(lull_fiber *fiber, void *slot, const void *object
 typedef struct lull_weak lull_weak;
 typedef struct lull_weak_map lull_weak_map;
 
+/* A reference that does not keep its target alive. */
 LULL_API lull_weak *lull_weak_new(const void *object);
 /* NULL once a collection has found the target unreachable. */
 LULL_API void *lull_weak_get(const lull_weak *weak);
@@ -344,6 +356,7 @@ LULL_API void *lull_soft_get(lull_soft *soft);
 LULL_API lull_weak_map *lull_weak_map_new(void);
 /* Adds or replaces an entry. A NULL value removes it. */
 LULL_API int lull_weak_map_set(lull_weak_map *map, const void *key, const void *value);
+/* NULL if there is no entry. */
 LULL_API void *lull_weak_map_get(const lull_weak_map *map, const void *key);
 /* The entries whose keys no collection has found unreachable. */
 LULL_API size_t lull_weak_map_count(const lull_weak_map *map);
@@ -359,6 +372,7 @@ LULL_API void lull_clean_now(const void *object);
 /* An object that owns zeroed bytes outside the heap, which are aligned to 16 and never move. */
 typedef struct lull_buffer lull_buffer;
 
+/* The bytes count against -XX:MaxDirectMemorySize. */
 LULL_API lull_buffer *lull_buffer_new(size_t bytes);
 /* A local pointer into the data keeps the buffer alive. A freed buffer has NULL and 0. */
 LULL_API void *lull_buffer_data(const lull_buffer *buffer);

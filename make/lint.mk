@@ -3,7 +3,7 @@
 .PHONY: lint lint-format lint-includes lint-links lint-shell lint-python lint-c
 
 LINTED_FOLDERS := $(wildcard include $(LIBRARY_FOLDERS) bdw tests stress examples tools packaging)
-PLAIN_SCRIPTS := .ci/run $(filter-out ci/layers,$(wildcard ci/*)) packaging/compiler-flags packaging/install packaging/symbols
+PLAIN_SCRIPTS := .ci/run $(filter-out ci/layers,$(wildcard ci/*)) packaging/command-page packaging/compiler-flags packaging/install packaging/symbols
 FILES = $(PLAIN_SCRIPTS) $(shell find $(LINTED_FOLDERS) $(wildcard models) \
     -name '*.[ch]' -not -path 'models/*' -o -name '*.cpp' -o -name '*.sh' -o -name '*.py')
 CHOSEN := $(sort $(FILES))

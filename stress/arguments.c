@@ -29,6 +29,7 @@ static const char usage[] = "usage: lull-stress list\n"
                             "  --hang-seconds S   how long without progress is a hang (default: 30)\n"
                             "  --timeline         show resident memory and metadata over each run\n"
                             "  --json             report in JSON\n"
+                            "  --version\n"
                             "\n"
                             "LULL_OPTIONS chooses the collector, the pause target and the heap.\n"
                             "Exit status: 0 if no harness failed, 1 if one did, 2 for a bad argument.\n";
@@ -79,6 +80,7 @@ static void parse_options(arguments *parsed, int count, char **words)
                                             {"all-collectors", no_argument, NULL, 'a'},
                                             {"timeline", no_argument, NULL, 'l'},
                                             {"json", no_argument, NULL, 'j'},
+                                            {"version", no_argument, NULL, 'v'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     for (int option; (option = getopt_long(count, words, "", options, NULL)) != -1;) {
@@ -107,6 +109,9 @@ static void parse_options(arguments *parsed, int count, char **words)
         case 'j':
             parsed->json = true;
             break;
+        case 'v':
+            puts("lull-stress " LULL_VERSION);
+            exit(EXIT_SUCCESS);
         default: /* getopt_long has named a bad option */
             fputs(usage, option == 'h' ? stdout : stderr);
             exit(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);

@@ -13,6 +13,7 @@
 #include <time.h>
 
 #undef DROP
+#define LULL_VERSION "on malloc"
 #define DROP peer_drop
 #define DROP_FREES true
 
