@@ -43,7 +43,7 @@ typedef struct embedder {
 
     extent traced; /* the marked objects whose layouts have a `trace`; some twice */
     _Atomic size_t traced_count;
-    bool has_traced; /* in this marking */
+    uint64_t tracing_time; /* that the last remark began with; 0 before this marking's first */
 
     address_table finalizers;
     word_list dying, grey, queue;

@@ -7,18 +7,27 @@
 #include <string.h>
 
 enum { STEPS_PER_LOOK = 32 }; /* at the clock */
+enum { PATIENCE = 16 };
 
 bool embedder_begin_remark(marker *marker, size_t *done)
 {
     embedder *self = marker->parts->embedder;
-    if (!self || !embedder_trace_listed(self, done, &marker->grey) || self->has_traced)
+    uint64_t began = os_now();
+    if (!self || !embedder_trace_listed(self, done, &marker->grey))
         return false;
-    return self->has_traced = true;
+    bool is_first = !self->tracing_time;
+    self->tracing_time = os_now() - began + 1;
+    return is_first;
 }
 
 bool embedder_finish_marking(marker *marker, size_t *done, uint64_t deadline)
 {
     embedder *self = marker->parts->embedder;
+    /* The next remark would call all procedures again, so this one goes on until it has found several times as many. */
+    if (self && self->tracing_time)
+        deadline = MAX(deadline, os_now() + PATIENCE * self->tracing_time);
+    if (!written_pages_are_tracked(&marker->precleaner.pages)) /* and would scan everything again */
+        deadline = OS_FOREVER;
     while (self && !mark_has_work(marker) && embedder_trace_listed(self, done, &marker->grey)) {
         mark_until(marker, deadline, NULL);
         if (os_now() >= deadline && *done < load_relaxed(self->traced_count))

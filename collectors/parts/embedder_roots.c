@@ -96,7 +96,7 @@ void embedder_begin_marking(embedder *self)
     if (!self)
         return;
     store_relaxed(self->traced_count, 0);
-    self->has_traced = false;
+    self->tracing_time = 0;
     links_forget_sifting(self);
 }
 

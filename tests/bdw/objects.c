@@ -223,6 +223,28 @@ CASE(a_mark_procedure_says_which_words_are_pointers)
     require_only_first_words_to_count(pair_of_new_kind);
 }
 
+static size_t stops;
+
+static void count_stop(GC_EventType event)
+{
+    stops += event == GC_EVENT_PRE_STOP_WORLD;
+}
+
+CASE(a_long_chain_of_mark_procedures_takes_few_stops)
+{
+    int kind = (int)GC_new_kind(GC_new_free_list(), GC_MAKE_PROC(GC_new_proc(mark_first_word), 5), 0, 1);
+    cell *list = NULL;
+    for (uintptr_t value = 1; value <= 300000; value++) {
+        cell *first = GC_generic_malloc(sizeof *first, kind);
+        *first = (cell){list, value};
+        list = first;
+    }
+    GC_gcollect();
+    GC_set_on_collection_event(count_stop);
+    collect();
+    REQUIRE(is_whole(list, 300000) && stops < 60);
+}
+
 static cell **pair_with_type(size_t index)
 {
     static const GC_word type[2] = {0, (GC_word)1 << 62 | GC_DS_BITMAP};
