@@ -58,7 +58,9 @@ static void fit_live(ergonomics *self, size_t live_bytes)
     bool by_ratio = !self->options->young_bytes && !self->plan->adapts_sizes && young_goal(self);
     size_t young = by_ratio ? self->options->min_young_bytes : MAX(young_goal(self), self->limits.young_bytes);
     self->live_bytes = live_bytes;
-    grow_by_choice(self, sizing_capacity(live_bytes, young, by_ratio ? self->options->new_ratio : 0));
+    bool is_frugal = self->paced.has_plain && !self->options->max_heap_given && !by_ratio;
+    grow_by_choice(self, is_frugal ? sizing_frugal_capacity(live_bytes, young)
+                                   : sizing_capacity(live_bytes, young, by_ratio ? self->options->new_ratio : 0));
 }
 
 size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap)

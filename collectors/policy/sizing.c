@@ -1,12 +1,18 @@
 #include "collectors/policy/sizing.h"
 
 #define FADE 0.9
+#define CHEAP_ROOM ((size_t)16 << 20) /* with less, a cycle's fixed costs would show */
 
 enum { PAUSES_OVER_LIMIT = 5 };
 
 size_t sizing_capacity(size_t live, size_t young, size_t new_ratio)
 {
     return 2 * live + MAX(young, new_ratio ? 2 * live / new_ratio : 0);
+}
+
+size_t sizing_frugal_capacity(size_t live, size_t young)
+{
+    return live + MAX(live / 8 * 5, MIN(live, CHEAP_ROOM)) + young;
 }
 
 size_t sizing_young(size_t goal, size_t capacity, size_t old_bytes)

@@ -6,6 +6,8 @@
 /* The heap that this much live data asks for, beside a young generation of `young` bytes or of one part in
  * `new_ratio` + 1, whichever is more. A ratio of 0 leaves only the first. */
 size_t sizing_capacity(size_t live, size_t young, size_t new_ratio);
+/* The same for plain memory without -Xmx. Its programs come from malloc or BDW, and are held to their footprints. */
+size_t sizing_frugal_capacity(size_t live, size_t young);
 /* The young generation's size: its goal, unless the old objects need a part of that. */
 size_t sizing_young(size_t goal, size_t capacity, size_t old_bytes);
 /* The promotion guarantee: whether a young pause may go ahead. */

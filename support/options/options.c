@@ -40,6 +40,7 @@ bool options_parse(options *result, const char *program, const char *environment
     result->collector = draft.collector;
     result->log = draft.log;
     stpcpy(result->heap_dump_path, draft.heap_dump_path);
+    result->max_heap_given = draft.sources[OPTION_MaxHeapSize] != FROM_DEFAULT;
     result->initial_heap_given = draft.sources[OPTION_InitialHeapSize] != FROM_DEFAULT ||
                                  draft.sources[OPTION_InitialRAMPercentage] != FROM_DEFAULT;
     result->periodic_interval_given = draft.sources[OPTION_G1PeriodicGCInterval] != FROM_DEFAULT;

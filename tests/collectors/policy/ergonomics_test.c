@@ -170,6 +170,17 @@ TEST_EACH(the_heap_grows_to_twice_its_live_data_and_shrinks_after_a_spike, SIMUL
     ck_assert(!ergonomics_spike_has_passed(&run.rules, 0));
 }
 
+TEST_EACH(plain_memory_gets_less_room_unless_the_program_sets_a_limit, 2)
+{
+    simulation run;
+    begin(&run, SIMULATED_G1, _i ? "-Xms8m -Xmx1g" : "-Xms8m");
+    run.heap.has_plain = true;
+    ergonomics_renew(&run.rules, &run.heap);
+    run.live_bytes = run.heap.tenured_bytes = 200 * MIB;
+    collect_old(&run);
+    expect_between(run.rules.limits.capacity, (_i ? 400 : 325) * MIB, (_i ? 402 : 327) * MIB);
+}
+
 TEST_EACH(eden_follows_the_pause_target, SIMULATED_PARALLEL + 1)
 {
     size_t edens[2];
