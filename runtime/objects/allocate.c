@@ -54,7 +54,7 @@ static void end_inline_path_after(mutator *self, size_t bytes)
  * allocations, and show only one of its sites, a few slots are left unused after a sample. */
 static void skip_some_slots(const allocation *wanted, size_t slot_bytes, uint64_t random)
 {
-    plain_kind kind = wanted->header == PLAIN_HEADER ? PLAIN_SCANNED : PLAIN_BYTES;
+    plain_kind kind = wanted->header == PLAIN_HEADER ? PLAIN_SCANNED : wanted->header ? PLAIN_BYTES : PLAIN_DESCRIBED;
     plain_cache *cache = &wanted->thread->plain->of[kind][plain_class_for(slot_bytes)];
     no_safepoint_begin(wanted->thread);
     for (size_t count = hash_mix(random) % (2 + KIB / 4 / slot_bytes); count--;)
