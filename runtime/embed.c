@@ -123,7 +123,7 @@ const lull_embedding *lull_embed_(const lull_embedder *callbacks, const char *op
     if (runtime_collector())
         return error_set("The program has started lull itself, so it cannot stand in for another collector."), NULL;
     stacks_are_unannounced = true;
-    if (lull_init(options) != 0 || !plain_enter())
+    if (lull_init(options) != 0 || !plain_enter() || !embedded_prepare_for_forks())
         return NULL;
     collector *gc = runtime_collector();
     embedder *self = metadata_allocate(sizeof *self);

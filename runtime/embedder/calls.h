@@ -12,6 +12,8 @@ HOT embedder *embedder_current(void)
 /* lock.c */
 void embedded_lock(void);
 void embedded_unlock(void);
+/* On failure sets the last error. */
+bool embedded_prepare_for_forks(void);
 void embedded_finish_collection(void);
 void embedded_stop_others(void);
 void embedded_resume_others(void);

@@ -29,6 +29,32 @@ void embedded_unlock(void)
         world_unlock(&runtime_collector()->world);
 }
 
+static __thread unsigned depth_before_fork;
+
+/* A callback cannot give the lock up: it is safe, or in a slice, which forbids reentry a second time. */
+static void give_up_for_fork(void)
+{
+    const mutator *self = mutator_current();
+    if (!embedding_lock_depth || reentry_depth != 1 || (self && mutator_is_safe(self)))
+        return;
+    depth_before_fork = embedding_lock_depth;
+    embedding_lock_depth = 1;
+    embedded_unlock();
+}
+
+static void take_back_after_fork(void)
+{
+    for (; depth_before_fork; depth_before_fork--)
+        embedded_lock();
+}
+
+/* lull's own handlers take the lock. These are registered later, so they run round those. */
+bool embedded_prepare_for_forks(void)
+{
+    return pthread_atfork(give_up_for_fork, take_back_after_fork, take_back_after_fork) == 0 ||
+           error_set("Could not register the handlers for fork: the process is out of memory.");
+}
+
 /* A callback may be in the middle of that work. */
 void embedded_finish_collection(void)
 {

@@ -257,6 +257,24 @@ CASE(a_forked_child_collects)
     REQUIRE(pthread_join(thread, NULL) == 0);
 }
 
+static void *fork_here(void *child)
+{
+    *(pid_t *)child = fork();
+    return child;
+}
+
+CASE(a_program_may_fork_with_the_lock)
+{
+    pid_t child;
+    const cell *list = new_list(MANY);
+    GC_call_with_alloc_lock(fork_here, &child);
+    churn(2);
+    if (!child)
+        _exit(!is_whole(list, MANY));
+    int status;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
 #undef pthread_create
 #undef pthread_join
 
