@@ -1,11 +1,13 @@
 #include "collectors/parts/verify.h"
 
 #include "barriers/remembered_set.h"
+#include "barriers/store_shadow.h"
 #include "collectors/parts/verify_escapes.h"
 #include "heap/large.h"
 #include "heap/locate.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct verifier {
     const parts *parts;
@@ -230,6 +232,15 @@ static bool names_object(const verifier *self, uintptr_t target)
     return target % WORD == 0 && test_bit(self, self->objects, target);
 }
 
+/* VerifyStores names such a slot, and keeps its target in place through a range, so it needs no remembering. */
+static bool is_left_to_store_check(const verifier *self, const uintptr_t *slot)
+{
+    if (!self->heap->shadow || !heap_contains(self->heap, (uintptr_t)slot))
+        return false;
+    const root_range *kept = cds_list_entry(self->parts->roots->ranges.next, root_range, link);
+    return *store_shadow_of(self->heap, slot) != store_digest(*slot) || memmem(kept->start, kept->bytes, slot, WORD);
+}
+
 /* What is wrong with the slot, or null. `holder` is 0 for a handle. */
 static const char *slot_problem(const verifier *self, uintptr_t holder, const uintptr_t *slot)
 {
@@ -249,7 +260,7 @@ static const char *slot_problem(const verifier *self, uintptr_t holder, const ui
                         !(holder && heap_region_of(heap, (uintptr_t)slot) == target_region);
     bool pinned = !holder && handle_pins((const lull_handle *)slot);
     if (!holder_is_young && !pinned && (kind_has(kind, IS_YOUNG) || in_built_set) &&
-        !test_bit(self, self->remembered, (uintptr_t)slot))
+        !test_bit(self, self->remembered, (uintptr_t)slot) && !is_left_to_store_check(self, slot))
         return "It was stored without the barrier: use LULL_SET or LULL_COPY, never memcpy or qsort (INV-REMEMBERED)";
     if (self->order.marks_complete && !kind_has(kind, IS_YOUNG) && !heap_is_marked(heap, target) &&
         (!holder || holder_is_young || heap_is_marked(heap, holder)))

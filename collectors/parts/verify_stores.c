@@ -20,7 +20,7 @@ bool store_check_init(store_check *self, const parts *parts)
     pthread_mutex_init(&heap->shadow->lock, NULL);
     self->kept->start = self->targets;
     self->kept->key = (uintptr_t)self->targets;
-    cds_list_add(&self->kept->link, &parts->roots->ranges);
+    cds_list_add(&self->kept->link, &parts->roots->ranges); /* first, where verify_heap looks for it */
     return true;
 }
 

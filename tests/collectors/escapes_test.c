@@ -135,7 +135,7 @@ TEST_UNDER_ALL(an_integer_in_a_union_with_a_reference_is_named_and_keeps_its_val
     lull_array *kept = lull_array_new(MANY);
     uintptr_t hidden[MANY];
     for (size_t i = 0; i < MANY; i++) {
-        variant *value = LULL_NEW(variant);
+        variant *value = i % 2 ? LULL_NEW(variant) : LULL_NEW_FIXED(variant);
         hidden[i] = hide(list_new(1));
         value->as.number = ~hidden[i];
         lull_array_set(kept, i, value);

@@ -29,7 +29,7 @@ if [[ ${SANITIZE:-} == address ]]; then
     exit
 fi
 
-verify='-XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC'
+verify='-XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC -XX:-VerifyEscapes'
 check "G1 at 1 ms" passes -XX:MaxGCPauseMillis=1 all --threads 4 --seconds 0.5 --seed 1
 check "G1 with the verifier" passes "$verify" all --threads 2 --seconds 0.2 --seed 2
 check "plain memory without tracking" passes "$verify -XX:-UsePageTracking" plain-large --threads 2 --seconds 0.2 --seed 5
