@@ -163,7 +163,8 @@ size_t plain_refill(heap *heap, plain_caches *caches, plain_kind kind, unsigned 
     cache->next_word = 0;
     size_t room = slots_of(block) - block->counted, count = room;
     if (cache->refills < SHARED_REFILLS) {
-        count = claim(heap, cache, block, kind, MAX((FIRST_CLAIM_BYTES << cache->refills++) / cache->slot_bytes, 1));
+        size_t most_bytes = (size_t)FIRST_CLAIM_BYTES << cache->refills++;
+        count = claim(heap, cache, block, kind, MAX(most_bytes / cache->slot_bytes, 1));
     } else {
         claim(heap, cache, block, kind, 64);
         cache->block = block;

@@ -170,7 +170,7 @@ static void *adopt_listed(void *context)
     DIR *threads = opendir("/proc/self/task");
     bool good = threads || error_set("Could not list this process's threads (%m): check that /proc is mounted.");
     world_lock(&gc->world);
-    for (const struct dirent *entry; good && (entry = readdir(threads));)
+    for (const struct dirent *entry; threads && good && (entry = readdir(threads));)
         good = entry->d_name[0] == '.' || adopt(gc, (pid_t)strtol(entry->d_name, NULL, 10));
     world_unlock(&gc->world);
     if (threads)

@@ -95,7 +95,7 @@ ALLOCATOR void *runtime_allocate(uint64_t header, size_t bytes, space space)
         wanted.outcome = allocation_try(gc, &wanted, false);
         mutator_set_limit(self, self->open_limit);
         no_safepoint_end(self);
-        SCHEDULE_POINT(ALLOCATED);
+        SCHEDULE_POINT(ALLOCATION_TRIED);
         if (wanted.outcome != ALLOCATED)
             safe_call(self, allocation_make_room, &wanted);
         if (wanted.object || wanted.is_out_of_memory)

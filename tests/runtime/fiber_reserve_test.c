@@ -11,6 +11,7 @@
 enum { RESERVE = 4096, STACK_BYTES = 128 * 1024, PAINT = 0xA5 };
 
 #define EVERYTHING_ON SMALL_HEAP LOGGED
+#define BORN_OLD " -XX:PretenureSizeThreshold=256k "
 
 typedef struct painted {
     unsigned char *stack;
@@ -265,7 +266,7 @@ static const struct {
     const char *logged, *printed; /* which show that the path was taken */
 } paths[] = {
     {lead_young_and_full_pauses, "", "Pause Full", NULL},
-    {allocate_old_objects, UNVERIFIED, "Pause Young|Pause Full", NULL},
+    {allocate_old_objects, UNVERIFIED BORN_OLD, "Pause Young|Pause Full", NULL},
     {store_young_references, UNVERIFIED "-XX:MaxGCPauseMillis=1", "Pause Young", NULL},
     {run_out_of_memory, "-XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=/nonexistent/dump", "Pause Full",
      "Out of memory"},
@@ -296,7 +297,7 @@ static void allocate_until_assisting(void)
 REGISTERED_TEST(an_assist_needs_no_more, G1, CMS + 1, true)
 {
     size_t handler = handler_bytes();
-    start_heap(_i, EVERYTHING_ON UNVERIFIED);
+    start_heap(_i, EVERYTHING_ON UNVERIFIED BORN_OLD);
     expect_room_for_a_signal(depth_of(allocate_until_assisting, false), handler);
     expect_text(stop_heap(), "Assist of thread|Allocation stall of thread");
 }
