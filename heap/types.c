@@ -33,8 +33,10 @@ static lull_type_ *embedded_in(const lull_field_ *field)
     return field->count & LULL_EMBEDS_ ? (lull_type_ *)field[1].name : NULL;
 }
 
-#define FOR_EACH_FIELD(field, type) \
-    for (const lull_field_ *field = (type)->fields; (field)->name; (field) += embedded_in(field) ? 2 : 1)
+static const lull_field_ *next_field(const lull_field_ *field)
+{
+    return field + (embedded_in(field) ? 2 : 1);
+}
 
 static size_t elements_of(const lull_field_ *field)
 {
@@ -51,8 +53,7 @@ typedef struct draft {
 static draft draft_new(const lull_type_ *type)
 {
     size_t count = 0, text_bytes = strlen(type->name) + 1;
-    FOR_EACH_FIELD (field, type)
-    {
+    for (const lull_field_ *field = type->fields; field->name; field = next_field(field)) {
         const layout *inner = embedded_in(field) ? layout_of(embedded_in(field)->header) : &slot_layout;
         count += inner->run_count * (embedded_in(field) ? elements_of(field) : 1);
         for (size_t i = 0; i < inner->run_count; i++)
@@ -102,8 +103,7 @@ static void add_embedded(draft *self, const lull_field_ *field)
 static layout *layout_copy(const lull_type_ *type)
 {
     draft self = draft_new(type);
-    FOR_EACH_FIELD (field, type)
-    {
+    for (const lull_field_ *field = type->fields; field->name; field = next_field(field)) {
         if (embedded_in(field)) {
             add_embedded(&self, field);
         } else {
@@ -152,9 +152,9 @@ static void register_one(lull_type_ *type)
     /* Constructors of equal priority run in no promised order. */
     if (type->tail_element)
         register_one(type->tail_element);
-    FOR_EACH_FIELD (field, type)
-    if (embedded_in(field))
-        register_one(embedded_in(field));
+    for (const lull_field_ *field = type->fields; field->name; field = next_field(field))
+        if (embedded_in(field))
+            register_one(embedded_in(field));
     layout *copy = layout_copy(type);
     size_t index = TYPE_ARRAY + 1;
     while (index < type_count && !layouts_equal(type_layouts[index], copy))

@@ -57,7 +57,7 @@ void escapes_free(escapes *self)
 /* Globals have red zones, and threads that are not attached may be writing them. */
 __attribute__((no_sanitize("address", "thread"))) static uintptr_t read_word(const uintptr_t *word)
 {
-    return *(const volatile uintptr_t *)word;
+    return *(const volatile uintptr_t *)word; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 static void visit_words(escapes *self, uintptr_t start, uintptr_t end, uintptr_t holder, const layout *type)
