@@ -25,11 +25,17 @@ typedef struct cleaning {
     void *native;
 } cleaning;
 
-/* A cleaner with a plain argument is a `cleaning` in plain memory, which a handle keeps alive until it has run. */
+/* A cleaner with a plain argument, which a handle keeps alive until it has run. */
+typedef struct lull_cleaner {
+    void (*clean)(void *);
+    LULL_REF(void) native;
+} lull_cleaner;
+LULL_TYPE(lull_cleaner, native);
+
 static void run_held(void *handle)
 {
-    const cleaning *held = lull_handle_get(handle);
-    held->clean(held->native);
+    const lull_cleaner *held = lull_handle_get(handle);
+    held->clean(LULL_GET(held, native));
     lull_handle_free(handle);
 }
 
@@ -202,11 +208,12 @@ static bool add_cleaner(collector *gc, mutator *self, const void *object, void (
 
 static bool add_held_cleaner(collector *gc, mutator *self, const void *object, cleaning wanted)
 {
-    cleaning *held = lull_malloc(sizeof *held);
+    lull_cleaner *held = LULL_NEW(lull_cleaner);
     lull_handle *handle = held ? lull_handle_new(held) : NULL;
     if (!handle)
         return false;
-    *held = wanted;
+    held->clean = wanted.clean;
+    LULL_SET(held, native, wanted.native);
     bool added = add_cleaner(gc, self, object, run_held, handle);
     if (!added)
         lull_handle_free(handle);
