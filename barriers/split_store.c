@@ -40,9 +40,8 @@ void split_store_cover(barrier *barrier, const registry *threads, const direct_t
     chunk_stack overflow = {0};
     work_open(&cover.holders, barrier->log.pool, &overflow);
     ambiguous_scan scan = {barrier->heap, direct, IS_MOVABLE, note_holder, &cover, .words = 0};
-    FOR_EACH_MUTATOR (thread, threads)
-        if (thread->stack.interrupted)
-            scan_thread(&scan, thread);
+    for (const mutator *thread = load_relaxed(threads->interrupted); thread; thread = thread->next_interrupted)
+        scan_thread(&scan, thread);
     for (uintptr_t holder; (holder = work_next(&cover.holders));) {
         header_set(holder, header_of(holder) & ~(uint64_t)HEADER_RETAINED);
         object_visit(holder, header_of(holder), cover_slot, &cover);

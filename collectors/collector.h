@@ -48,7 +48,7 @@ typedef struct collector {
     thread_group concurrent_threads, service_thread;
 
     _Atomic bool typed_objects_stay; /* because young pauses cannot scan all of plain memory */
-    bool has_warned_of_tracking;
+    bool has_explained_reach, has_warned_of_tracking;
     _Atomic bool lacks_threads; /* since a fork */
     _Atomic size_t permanent_bytes_promised;
     _Atomic uint64_t stress_allocations;

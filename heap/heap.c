@@ -350,16 +350,17 @@ void heap_count_ambiguous_pin(heap *heap, uintptr_t object)
 {
     ASSERT_IN(WORLD_STOPPED);
     region *held = heap_region_of(heap, object);
-    if (!heap_has(heap, object, IS_LARGE | HAS_BLOCKS) && !held->ambiguous_pins++ && !load_relaxed(held->pins))
+    if (!heap_has(heap, object, IS_LARGE | HAS_BLOCKS) && !add_relaxed(held->ambiguous_pins, 1) &&
+        !load_relaxed(held->pins))
         add_relaxed(heap->pinned_regions, 1);
 }
 
 void heap_forget_ambiguous_pins(heap *heap, size_t index)
 {
     region *held = &heap->regions[index];
-    if (!held->ambiguous_pins)
+    if (!load_relaxed(held->ambiguous_pins))
         return;
-    held->ambiguous_pins = 0;
+    store_relaxed(held->ambiguous_pins, 0);
     if (!load_relaxed(held->pins))
         sub_relaxed(heap->pinned_regions, 1);
 }

@@ -29,12 +29,12 @@ typedef struct region {
     uint32_t salt;        /* changes whenever it is freed; part of identity hashes */
     uint16_t evacuations; /* changes whenever its old objects move, which outdates remembered slots in it */
     uint8_t node;
-    uint8_t rank;              /* while candidates are chosen */
-    _Atomic bool has_retained; /* in a pause */
-    _Atomic bool available;    /* swept, and nobody allocates in it */
-    _Atomic uint16_t claim;    /* in a scavenge: see collectors/parts/claims.h */
-    _Atomic uint32_t pins;     /* lull_pin handles into it */
-    uint32_t ambiguous_pins;   /* objects that stacks and ranges have held for long, as of its last scan */
+    uint8_t rank;                    /* while candidates are chosen */
+    _Atomic bool has_retained;       /* in a pause */
+    _Atomic bool available;          /* swept, and nobody allocates in it */
+    _Atomic uint16_t claim;          /* in a scavenge: see collectors/parts/claims.h */
+    _Atomic uint32_t pins;           /* lull_pin handles into it */
+    _Atomic uint32_t ambiguous_pins; /* objects that stacks and ranges have held for long, as of its last scan */
     uint32_t live_bytes, objects, usable_bytes, longest_hole; /* as of when it became available */
     uint32_t remembered_capacity;                             /* a candidate's remembered set */
     _Atomic size_t remembered_count;
@@ -294,7 +294,7 @@ static inline bool heap_is_pin_fragmented(const heap *heap)
 
 static inline bool heap_keeps_young(const heap *heap, size_t index)
 {
-    uint32_t pins = load_relaxed(heap->regions[index].pins) + heap->regions[index].ambiguous_pins;
+    uint32_t pins = load_relaxed(heap->regions[index].pins) + load_relaxed(heap->regions[index].ambiguous_pins);
     return pins && pins < heap->region_bytes / KIB && heap_is_pin_fragmented(heap);
 }
 

@@ -181,8 +181,8 @@ static void keep_gap(young *young, uintptr_t start, uintptr_t end)
     if (end - start < SMALLEST_GAP)
         return;
     eden_node *eden = &young->nodes[heap_region_of(young->heap, start)->node];
-    *(uintptr_t *)(start + WORD) = eden->gaps;
-    eden->gaps = start;
+    /* relaxed: several workers may add gaps, but none is taken before the pause ends. */
+    *(uintptr_t *)(start + WORD) = __atomic_exchange_n(&eden->gaps, start, __ATOMIC_RELAXED);
     add_relaxed(young->gap_bytes, end - start);
 }
 

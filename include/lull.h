@@ -76,7 +76,7 @@ typedef struct lull_stats {
     uint64_t young_pauses, mixed_pauses, full_pauses;
     uint64_t concurrent_cycles; /* completed */
     uint64_t total_pause_ns, longest_pause_ns;
-    uint64_t total_stall_ns; /* allocating threads' time spent helping or awaiting a concurrent cycle */
+    uint64_t total_stall_ns; /* the time that lull has delayed threads outside pauses, summed over them */
 
     uint64_t pauses;          /* of every kind: also initial mark, remark and cleanup */
     uint64_t missed_pauses;   /* longer than the target */

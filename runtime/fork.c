@@ -129,7 +129,7 @@ static bool is_on_stack(const mutator *thread, uintptr_t address)
 static void forget_roots_on_stack(collector *gc, const mutator *thread)
 {
     lull_fiber *fiber;
-    cds_list_for_each_entry (fiber, &gc->fibers.listed, listed_link)
+    FOR_EACH_STRIPED (fiber, &gc->fibers.listed, listed_link)
         if (is_on_stack(thread, fiber->low))
             fiber->stack = (stack_view){.pointer = (const uintptr_t *)fiber->high};
     root_range *range, *next;

@@ -5,7 +5,7 @@
 void fiber_table_init(fiber_table *table, uint32_t *next_pins)
 {
     pthread_mutex_init(&table->lock, NULL);
-    CDS_INIT_LIST_HEAD(&table->listed);
+    stripes_init(&table->listed);
     CDS_INIT_LIST_HEAD(&table->all);
     table->next_pins = next_pins;
 }
@@ -25,6 +25,7 @@ void fiber_table_add(fiber_table *table, lull_fiber *fiber)
 {
     ASSERT_IN(NO_SAFEPOINT);
     pthread_mutex_lock(&table->lock);
+    fiber->stripe = stripes_deal(&table->dealt);
     cds_list_add(&fiber->link, &table->all);
     pthread_mutex_unlock(&table->lock);
 }
@@ -52,7 +53,7 @@ static uint32_t take_pins_and_unlock(fiber_table *table, lull_fiber *fiber)
 static void list_locked(fiber_table *table, lull_fiber *fiber)
 {
     if (!load_relaxed(fiber->listed))
-        cds_list_add(&fiber->listed_link, &table->listed);
+        stripes_add(&table->listed, fiber->stripe, &fiber->listed_link);
     store_relaxed(fiber->listed, true);
 }
 
@@ -69,7 +70,7 @@ uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber)
     ASSERT_IN(NO_SAFEPOINT);
     pthread_mutex_lock(&table->lock);
     if (load_relaxed(fiber->listed))
-        cds_list_del(&fiber->listed_link);
+        stripes_remove(&table->listed, &fiber->listed_link);
     cds_list_del(&fiber->link);
     return take_pins_and_unlock(table, fiber);
 }

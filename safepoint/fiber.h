@@ -35,12 +35,15 @@ typedef struct lull_fiber {
     _Atomic uint32_t wakers; /* threads that are releasing its pins; it is not settled meanwhile */
     uint32_t first_pin;      /* a handle's number, under the lock; 0 if there is none */
     fake_loan *loans;        /* used by whoever runs or frees it */
+    unsigned stripe;
     struct cds_list_head listed_link, link;
 } lull_fiber;
 
 typedef struct fiber_table {
     pthread_mutex_t lock;
-    struct cds_list_head listed, all;
+    stripes listed;
+    size_t dealt;
+    struct cds_list_head all;
     uint32_t *next_pins; /* for each handle */
 } fiber_table;
 

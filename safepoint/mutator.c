@@ -1,9 +1,11 @@
 #include "safepoint/mutator.h"
 
+#include "safepoint/dormancy.h"
 #include "safepoint/own_stack.h"
 #include "support/metadata.h"
 #include "support/sanitizer.h"
 
+#include <dlfcn.h>
 #include <string.h>
 #include <unistd.h>
 #include <urcu/rculist.h>
@@ -97,12 +99,31 @@ size_t mutator_retire_own_tlab(mutator *thread, heap *heap)
 
 void registry_init(registry *threads)
 {
+    KEEP_ERRNO;
     CDS_INIT_LIST_HEAD(&threads->mutators);
+    stripes_init(&threads->awake);
+    stripes_init(&threads->dormant);
+    void (*describe_tls)(size_t * bytes, size_t * alignment) = dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
+    if (describe_tls)
+        describe_tls(&threads->static_tls_bytes, &(size_t){0});
+}
+
+/* glibc puts them at the top of every stack but the first. On aarch64 they start at the thread pointer, so this finds
+ * none. */
+static void find_thread_locals(const registry *threads, mutator *thread)
+{
+    uintptr_t low = thread->stack_high - threads->static_tls_bytes, high = (uintptr_t)thread->thread_pointer;
+    bool is_inside = low < high && high < thread->stack_high;
+    thread->locals_low = is_inside ? low : thread->stack_high;
+    thread->locals_high = is_inside ? high : thread->stack_high;
 }
 
 void registry_add(registry *threads, mutator *thread)
 {
     ASSERT_IN(WORLD_LOCKED);
+    find_thread_locals(threads, thread);
+    thread->stripe = stripes_deal(&threads->dealt);
+    stripes_add(&threads->awake, thread->stripe, &thread->stripe_link);
     sanitizer_release(thread);
     cds_list_add_rcu(&thread->link, &threads->mutators);
     add_relaxed(threads->count, 1);
@@ -111,6 +132,7 @@ void registry_add(registry *threads, mutator *thread)
 mutator *registry_remove(registry *threads, mutator *thread)
 {
     ASSERT_IN(WORLD_LOCKED);
+    dormancy_forget(threads, thread);
     cds_list_del_rcu(&thread->link);
     sub_relaxed(threads->count, 1);
     add_relaxed(threads->departed_bytes, load_relaxed(thread->allocated_bytes));

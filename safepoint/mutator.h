@@ -8,15 +8,21 @@
 #include "heap/young.h"
 #include "support/chunks.h"
 #include "support/side_stack.h"
+#include "support/stripes.h"
 
 #include <signal.h>
 #include <urcu/list.h>
 
 enum {
-    MUTATOR_SAFE = 1,    /* it touches no reference, and its roots are on its stack */
-    MUTATOR_SENDING = 2, /* a leader is sending it the stop signal */
-    MUTATOR_PENDING = 4, /* the handler has not yet run for that signal */
+    MUTATOR_SAFE = 1,     /* it touches no reference, and its roots are on its stack */
+    MUTATOR_SENDING = 2,  /* a leader is sending it the stop signal */
+    MUTATOR_PENDING = 4,  /* the handler has not yet run for that signal */
+    MUTATOR_RESTING = 8,  /* it has stayed safe since a young pause */
+    MUTATOR_DORMANT = 16, /* see safepoint/dormancy.h */
 };
+
+/* A settled thread is a dormant one whose stack is not read either: see collectors/parts/settling.h. */
+typedef enum thread_activity { THREAD_AWAKE, THREAD_DORMANT, THREAD_SETTLED } thread_activity;
 
 /* What a safe thread leaves for the collector. */
 typedef struct stack_view {
@@ -41,6 +47,7 @@ typedef struct handler_frame {
 typedef struct mutator {
     lull_thread_ fast;
     _Atomic uint32_t state;
+    struct cds_list_head stripe_link; /* among the awake or the dormant */
     struct world *world;
 
     /* Its own while it runs, and the collector's while it is stopped. */
@@ -69,8 +76,15 @@ typedef struct mutator {
     unsigned nesting;                   /* its brackets and calls, as runtime/core/nesting.c encodes them */
 
     /* The leader's. */
-    bool awaited, has_ended;
-    unsigned missed_stops;
+    bool has_ended;
+    unsigned missed_stops, stripe;
+    struct mutator *next_awaited, *next_interrupted;
+    thread_activity activity;
+    uintptr_t locals_low, locals_high;  /* the thread-local storage in its stack's range, below its descriptor */
+    bool has_idle_descriptor;           /* it is dormant, and that names no object */
+    uint32_t first_pin, *last_pin_link; /* the handles that have settled it, linked as a fiber's are */
+    bool has_known_strays;              /* these two are the verifier's */
+    uint64_t strays[8];
 
     pid_t id;
     void *thread_pointer;
@@ -78,7 +92,7 @@ typedef struct mutator {
     char first_system_name[16]; /* `name` equals it unless one was given */
     char system_name[16];       /* under the world's lock */
     struct cds_list_head link;
-    struct mutator *next_retired;
+    struct mutator *next_retired, *next_roused;
 } mutator;
 
 typedef struct registry {
@@ -87,6 +101,13 @@ typedef struct registry {
     _Atomic uint64_t departed_bytes; /* allocated by threads that have left */
     mutator *retired;
     size_t retired_count;
+    size_t static_tls_bytes; /* 0 if it is not known */
+
+    stripes awake, dormant;
+    size_t dealt;
+    mutator *_Atomic roused;      /* no longer dormant, but not yet listed as awake */
+    mutator *_Atomic interrupted; /* as of roots_retire_tlabs: those whose view has a signal's context */
+    uint32_t first_stale_pin;     /* of threads that were settled */
 } registry;
 
 #define FOR_EACH_MUTATOR(each, threads)                                           \

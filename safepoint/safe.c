@@ -1,5 +1,6 @@
 #include "safepoint/safe.h"
 
+#include "safepoint/dormancy.h"
 #include "safepoint/fiber.h"
 #include "safepoint/stack.h"
 #include "safepoint/thread_name.h"
@@ -78,7 +79,9 @@ HOT bool try_to_leave(mutator *self)
     /* relaxed: a leader that sees this thread running, below, sets the flag after this. */
     __atomic_store_n(&self->fast.poll, 0, __ATOMIC_RELAXED);
     /* seq_cst: the load must not pass the store (INV-STOPPED). It also acquires the last pause's writes. */
-    atomic_fetch_and(&self->state, ~(uint32_t)MUTATOR_SAFE);
+    atomic_fetch_and(&self->state, ~(uint32_t)(MUTATOR_SAFE | MUTATOR_RESTING));
+    if (UNLIKELY(load_relaxed(self->state) & MUTATOR_DORMANT)) /* only a safe thread is given the mark */
+        dormancy_end(&self->world->threads, self);
     SCHEDULE_POINT(LEAVING_SAFE);
     uint32_t stop = atomic_load(&self->world->stops);
     if (LIKELY(!(stop & 1)))

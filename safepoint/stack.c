@@ -3,6 +3,7 @@
 #include "heap/large.h"
 #include "heap/plain.h"
 #include "safepoint/own_stack.h"
+#include "safepoint/word_filter.h"
 #include "support/memcheck.h"
 
 /* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
@@ -56,6 +57,31 @@ HOT void scan_word(ambiguous_scan *scan, uintptr_t word)
         visit_containing(scan, word - 1);
 }
 
+/* The processor's own prefetching stops at each page. */
+enum { FETCH_AHEAD_WORDS = 256, FETCH_FIRST_BYTES = 512 };
+
+/* The number of words before the first block that may name an object, or before the last few. */
+READS_ANY_MEMORY static size_t count_filtered_words(const word_filter *filters, bool has_direct, const uintptr_t *words,
+                                                    size_t count)
+{
+    size_t done = 0;
+    for (word_filter heap = filters[0], direct = filters[1]; done + FILTER_WORDS <= count; done += FILTER_WORDS) {
+        const filter_words *block = (const filter_words *)(words + done);
+        const uintptr_t *ahead = words + MIN(done + FETCH_AHEAD_WORDS, count - FILTER_WORDS);
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + FILTER_WORDS / 2);
+        filter_signed rejected = {-1, -1, -1, -1};
+#pragma GCC unroll 8
+        for (size_t i = 0; i < FILTER_WORDS / 2; i++)
+            rejected &= WORD_FILTER_REJECTS(heap, block[i]);
+        for (size_t i = 0; UNLIKELY(has_direct) && i < FILTER_WORDS / 2; i++)
+            rejected &= WORD_FILTER_REJECTS(direct, block[i]);
+        if (!(rejected[0] & rejected[2]))
+            break;
+    }
+    return done;
+}
+
 READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t bytes)
 {
     const volatile uintptr_t *word = (const uintptr_t *)round_up((uintptr_t)start, WORD);
@@ -67,8 +93,35 @@ READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t
             scan_word(scan, memcheck_defined(*word++));
         VALGRIND_ENABLE_ERROR_REPORTING;
     }
-    for (; count; count--)
-        scan_word(scan, *word++);
+    for (size_t ahead = 0; ahead < MIN(count, FETCH_AHEAD_WORDS); ahead += CACHE_LINE / WORD)
+        __builtin_prefetch((const uintptr_t *)word + ahead);
+    uintptr_t low = load_relaxed(scan->direct->low), high = load_relaxed(scan->direct->high);
+    word_filter filters[] = {word_filter_for(scan->heap->start, scan->heap->start + scan->heap->reserved_bytes),
+                             word_filter_for(low, high)};
+    while (count) {
+        size_t skipped = count_filtered_words(filters, low < high, (const uintptr_t *)word, count);
+        size_t looked_at = MIN(count - skipped, FILTER_WORDS);
+        count -= skipped + looked_at;
+        for (word += skipped; looked_at; looked_at--)
+            scan_word(scan, *word++);
+    }
+}
+
+void scan_prefetch(const stack_view *stack)
+{
+    for (size_t offset = 0; offset < FETCH_FIRST_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)stack->pointer + offset));
+}
+
+/* It holds the result of a thread that is exiting. */
+READS_ANY_MEMORY bool scan_descriptor_may_name_object(const ambiguous_scan *scan, const mutator *thread)
+{
+    bool found = false;
+    for (const uintptr_t *slot = (const uintptr_t *)thread->locals_high; (uintptr_t)slot < thread->stack_high; slot++) {
+        uintptr_t word = memcheck_defined(*slot);
+        found |= word - scan->heap->start <= scan->heap->reserved_bytes || direct_table_may_hold(scan->direct, word);
+    }
+    return found;
 }
 
 READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
@@ -270,10 +323,25 @@ uintptr_t stack_cold_end(const mutator *thread)
     return has_grown ? thread->stack_high : 0;
 }
 
+static void scan_own_stack(ambiguous_scan *scan, const mutator *thread, const stack_view *stack)
+{
+    if (heap_has_plain(scan->heap) || (uintptr_t)stack->pointer >= thread->locals_low) {
+        scan_stack(scan, stack, thread->stack_high);
+        return;
+    }
+    if (!thread->has_idle_descriptor)
+        __builtin_prefetch((const void *)thread->locals_high);
+    scan_stack(scan, stack, thread->locals_low);
+    if (!thread->has_idle_descriptor)
+        scan_range(scan, (const void *)thread->locals_high, thread->stack_high - thread->locals_high);
+}
+
 void scan_thread(ambiguous_scan *scan, const mutator *thread)
 {
     uintptr_t cold_end = stack_cold_end(thread);
-    if (cold_end)
+    if (cold_end == thread->stack_high)
+        scan_own_stack(scan, thread, &thread->stack);
+    else if (cold_end)
         scan_stack(scan, &thread->stack, cold_end);
     if (thread->stack.detour) {
         stack_view detour = thread->stack;
@@ -281,5 +349,5 @@ void scan_thread(ambiguous_scan *scan, const mutator *thread)
         scan_stack(scan, &detour, detour.detour_high);
     }
     if (thread->fiber)
-        scan_stack(scan, &thread->own_stack, thread->stack_high);
+        scan_own_stack(scan, thread, &thread->own_stack);
 }

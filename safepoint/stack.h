@@ -21,7 +21,11 @@ void scan_range(ambiguous_scan *scan, const void *start, size_t bytes);
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high);
 /* Of the stack that a stopped thread is on; 0 if that is unknown. */
 uintptr_t stack_cold_end(const mutator *thread);
-/* The registers of a stopped thread, the stack that it is on, and its own. */
+/* Starts fetching a stack that will be scanned next. */
+void scan_prefetch(const stack_view *stack);
+bool scan_descriptor_may_name_object(const ambiguous_scan *scan, const mutator *thread);
+/* The registers of a stopped thread, the stack that it is on, and its own. Thread-locals are left out unless plain
+ * memory is in use. */
 void scan_thread(ambiguous_scan *scan, const mutator *thread);
 
 void *stack_current_fake(void);

@@ -1,11 +1,13 @@
 /* The leader's side of the handshake in world.h, and waiting for a pause to end. */
 #include "safepoint/world.h"
 
+#include "safepoint/dormancy.h"
 #include "safepoint/thread_name.h"
 #include "support/reentry.h"
 
 #include <limits.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define GRACE (50 * MICROSECOND)
@@ -14,14 +16,21 @@
 #define SPIN_FOR MILLISECOND
 #define PATIENCE (20 * MICROSECOND)
 #define WAITERS_TURN MILLISECOND
+#define LONGEST_IN_LINE (100 * MILLISECOND)
+#define WORK_PER_THREAD 50
 
-enum { MISSES_BEFORE_WARNING = 3 };
+enum { UNLOCKED, LOCKED, UNLOCKING };
+enum { MISSES_BEFORE_WARNING = 3, WOKEN_BY_EACH = 2 };
 
-void world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context)
+static __thread long sleeps_known; /* see is_busy */
+
+void world_init(world *world, int signal, unsigned processors, pause_helper *help, task_sharer *share,
+                void *help_context)
 {
     registry_init(&world->threads);
     world->max_spinners = processors - 1;
     world->help = help;
+    world->share = share;
     world->help_context = help_context;
     world->signal = signal;
 }
@@ -38,6 +47,7 @@ void world_sleep_through(world *world, uint32_t stop)
     atomic_fetch_add(&world->sleepers, 1);
     SCHEDULE_POINT(SLEEPING_THROUGH_STOP);
     os_wait(&world->stops, stop, OS_FOREVER);
+    sleeps_known++;
     sub_relaxed(world->sleepers, 1);
 }
 
@@ -48,18 +58,31 @@ void world_sleep_through_stop(world *world)
         world_sleep_through(world, stop);
 }
 
-static bool anybody_waits(const world *world)
+/* In a crowd, the awaited thread is probably waiting for this processor. */
+static void spin(bool is_crowded, unsigned *turns)
 {
-    return load_relaxed(world->sleepers) || load_relaxed(world->queued);
+    if (is_crowded)
+        *turns = MAX(*turns, OS_SPINS);
+    os_spin(turns);
 }
 
-void world_let_waiters_run(world *world)
+static void let_run(world *world, const _Atomic uint32_t *waiters)
 {
-    if (!anybody_waits(world))
+    if (!load_relaxed(*waiters))
         return;
     uint64_t deadline = os_now() + WAITERS_TURN;
-    for (unsigned turns = 0; anybody_waits(world) && !world_is_stopping(world) && os_now() < deadline;)
-        os_spin(&turns);
+    for (unsigned turns = 0; load_relaxed(*waiters) && !world_is_stopping(world) && os_now() < deadline;)
+        spin(load_relaxed(world->in_line), &turns);
+}
+
+void world_let_lockers_run(world *world)
+{
+    let_run(world, &world->queued);
+}
+
+void world_let_sleepers_run(world *world)
+{
+    let_run(world, &world->sleepers);
 }
 
 /* Yielding can give the processor to another program for milliseconds, so it needs a reason: the leader is waiting for
@@ -68,6 +91,58 @@ static bool stands_in_the_way(const world *world, uint64_t waited)
 {
     return load_relaxed(world->leaders_processor) == sched_getcpu() ||
            (waited > PATIENCE && !load_relaxed(world->all_stopped));
+}
+
+/* Says whether there is anybody to wake.
+ * seq_cst: this sees a thread that joins the line, or that thread sees what the caller has just changed. */
+static bool announce_call(world *world)
+{
+    if (!atomic_load(&world->in_line))
+        return false;
+    atomic_fetch_add(&world->calls, 1);
+    return true;
+}
+
+static void call_from_line(world *world, int count)
+{
+    if (announce_call(world))
+        os_wake(&world->calls, count);
+}
+
+/* Waking more busy threads than there are processors would only make the next stop wait for each to be scheduled. So
+ * they sleep in a line, through any number of pauses. Releasing the lock wakes the first few, and each wakes the next
+ * two when it has a processor, unless the lock has been taken again. So no processor stays idle. One that finds a stop
+ * by then is woken with the ordinary sleepers, and gets to run before the next. */
+static void wait_in_line(world *world, uint32_t stop)
+{
+    /* seq_cst throughout: pairs with announce_call. A rendezvous is named before it is raised. */
+    atomic_fetch_add(&world->in_line, 1);
+    uint32_t calls = atomic_load(&world->calls);
+    SCHEDULE_POINT(SLEEPING_THROUGH_STOP);
+    if (atomic_load(&world->lock) == LOCKED && atomic_load(&world->stops) == stop)
+        os_wait(&world->calls, calls, LONGEST_IN_LINE);
+    sleeps_known++;
+    sub_relaxed(world->in_line, 1);
+    stop = atomic_load(&world->stops);
+    if (atomic_load(&world->lock) != LOCKED)
+        call_from_line(world, WOKEN_BY_EACH);
+    else if (stop & 1 && stop != load_relaxed(world->rendezvous))
+        world_sleep_through(world, stop);
+}
+
+/* Whether the thread has slept for nothing but lull since it last asked. Any other may have a request waiting. */
+static bool is_busy(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    bool has_not_blocked = usage.ru_nvcsw <= sleeps_known;
+    sleeps_known = usage.ru_nvcsw;
+    return has_not_blocked;
+}
+
+static bool has_crowd_asleep(const world *world)
+{
+    return load_relaxed(world->in_line) || load_relaxed(world->sleepers) > world->max_spinners + 1;
 }
 
 typedef struct awaited_stop {
@@ -96,7 +171,11 @@ static void *help_or_sleep(void *context)
         }
     }
     sub_relaxed(world->spinners, 1);
-    if (load_relaxed(world->stops) == stop)
+    if (load_relaxed(world->stops) != stop)
+        return NULL;
+    if (has_crowd_asleep(world) && is_busy())
+        wait_in_line(world, stop);
+    else
         world_sleep_through(world, stop);
     return NULL;
 }
@@ -107,21 +186,35 @@ void world_await_resume(world *world, uint32_t stop)
     side_stack_call(help_or_sleep, &(awaited_stop){world, stop});
 }
 
-void world_await(world *world, unsigned *turns)
+static void await_holder(world *world, unsigned *turns, bool may_join_line)
 {
     uint32_t stop = load_relaxed(world->stops);
-    if (stop & 1)
+    if (stop & 1) {
         world_await_resume(world, stop);
-    else
-        os_spin(turns);
+        return;
+    }
+    bool is_crowded = add_relaxed(world->contenders, 1) > world->max_spinners || load_relaxed(world->in_line);
+    bool joins_line = is_crowded && may_join_line && load_relaxed(world->lock) == LOCKED;
+    if (!joins_line)
+        spin(is_crowded, turns);
+    sub_relaxed(world->contenders, 1);
+    if (joins_line)
+        wait_in_line(world, stop);
 }
 
-/* acquire and release: an ordinary lock. */
+void world_await(world *world, unsigned *turns)
+{
+    NOT_REENTRANT;
+    await_holder(world, turns, true);
+}
+
+/* An ordinary lock; seq_cst for wait_in_line. */
 bool world_try_lock(world *world)
 {
     reentry_require_whole_state();
     reentry_forbid();
-    if (!load_relaxed(world->lock) && !atomic_exchange_explicit(&world->lock, 1, memory_order_acquire))
+    uint32_t state = UNLOCKED;
+    if (!load_relaxed(world->lock) && atomic_compare_exchange_strong(&world->lock, &state, LOCKED))
         return CONTEXT_ENTER(WORLD_LOCKED), true;
     reentry_allow();
     return false;
@@ -131,7 +224,12 @@ void world_unlock(world *world)
 {
     ASSERT_NOT_IN(WORLD_STOPPED);
     CONTEXT_LEAVE(WORLD_LOCKED);
-    atomic_store_explicit(&world->lock, 0, memory_order_release);
+    /* Once the lock is free, the last lull_shutdown may free the world. */
+    atomic_store(&world->lock, UNLOCKING);
+    int called = announce_call(world) ? (int)world->max_spinners + 1 : 0;
+    atomic_store_explicit(&world->lock, UNLOCKED, memory_order_release);
+    if (called)
+        os_wake(&world->calls, called);
     reentry_allow();
 }
 
@@ -141,7 +239,7 @@ void world_lock(world *world)
     NOT_REENTRANT;
     add_relaxed(world->queued, 1);
     for (unsigned turns = 0; !world_try_lock(world);)
-        world_await(world, &turns);
+        await_holder(world, &turns, false);
     sub_relaxed(world->queued, 1);
 }
 
@@ -181,85 +279,110 @@ static bool has_stopped(const world *world, const mutator *thread)
             atomic_load_explicit(&thread->joined_rendezvous, memory_order_acquire) == load_relaxed(world->rendezvous));
 }
 
-/* Looks once at each thread that has not stopped, and returns how many still have not. */
+#define FOR_EACH_AWAITED(each, world) \
+    for (mutator *each = load_relaxed((world)->awaited); each; (each) = (each)->next_awaited)
+
+static void arm_poll(mutator *thread)
+{
+    if (!__atomic_load_n(&thread->fast.poll, __ATOMIC_RELAXED)) { /* relaxed: only a hint */
+        __atomic_store_n(&thread->fast.poll, 1, __ATOMIC_RELAXED);
+        mutator_set_limit(thread, 0);
+    }
+}
+
+static void find_running(void *context, size_t stripe)
+{
+    world *world = context;
+    mutator *thread;
+    cds_list_for_each_entry (thread, &world->threads.awake.lists[stripe], stripe_link) {
+        if (has_stopped(world, thread)) {
+            thread->missed_stops = 0;
+        } else if (!load_relaxed(world->rendezvous) || thread != mutator_current()) {
+            arm_poll(thread);
+            thread->next_awaited = exchange_relaxed(world->awaited, thread); /* read when all sharers have ended */
+        }
+    }
+}
+
+/* Looks once at each awaited thread, and returns how many still have not stopped. */
 static size_t chase(world *world, bool signal)
 {
     size_t running = 0;
-    FOR_EACH_MUTATOR (thread, &world->threads) {
-        if (!thread->awaited)
-            continue;
+    mutator *left = NULL;
+    for (mutator *thread = load_relaxed(world->awaited), *next; thread; thread = next) {
+        next = thread->next_awaited;
         if (has_stopped(world, thread)) {
-            thread->awaited = false;
             thread->missed_stops = 0;
             continue;
         }
         running++;
         world->straggler = thread;
-        if (!__atomic_load_n(&thread->fast.poll, __ATOMIC_RELAXED)) { /* relaxed: only a hint */
-            __atomic_store_n(&thread->fast.poll, 1, __ATOMIC_RELAXED);
-            mutator_set_limit(thread, 0);
-        }
+        thread->next_awaited = left;
+        left = thread;
+        arm_poll(thread);
         if (signal)
             send_signal(world, thread);
     }
+    store_relaxed(world->awaited, left);
     return running;
-}
-
-static const char *present_name(mutator *thread)
-{
-    thread_name_refresh(thread);
-    return thread_name_known(thread, thread->name);
 }
 
 static void abandon_stop(world *world)
 {
     world_resume(world);
-    FOR_EACH_MUTATOR (thread, &world->threads)
-        if (thread->awaited && ++thread->missed_stops == MISSES_BEFORE_WARNING &&
-            load_relaxed(thread->state) & MUTATOR_PENDING)
+    FOR_EACH_AWAITED (thread, world)
+        if (++thread->missed_stops == MISSES_BEFORE_WARNING && load_relaxed(thread->state) & MUTATOR_PENDING)
             error_warn("thread \"%s\" (%d) does not stop, so nothing can be collected: it must poll, declare its "
                        "blocking calls or unblock signal %d",
-                       present_name(thread), (int)thread->id, world->signal);
+                       thread->name, (int)thread->id, world->signal);
 }
 
 const char *world_late_thread(const world *world)
 {
-    FOR_EACH_MUTATOR (thread, &world->threads)
-        if (thread->awaited)
-            return present_name(thread);
-    return "";
+    const mutator *thread = load_relaxed(world->awaited);
+    return thread ? thread->name : "";
 }
 
 static void raise_stop(world *world, const mutator *exempt)
 {
     ASSERT_IN(WORLD_LOCKED);
-    FOR_EACH_MUTATOR (thread, &world->threads)
-        thread->awaited = thread != exempt;
+    registry *threads = &world->threads;
+    mutator *self = mutator_current();
+    if (self && load_relaxed(self->state) & MUTATOR_DORMANT) /* a pause may allocate for its leader */
+        dormancy_end(threads, self);
+    world->exempt = exempt;
+    store_relaxed(world->awaited, NULL);
     store_relaxed(world->all_stopped, false);
     store_relaxed(world->leaders_processor, sched_getcpu());
     atomic_fetch_add(&world->stops, 1); /* seq_cst: INV-STOPPED */
     SCHEDULE_POINT(STOP_RAISED);
+    dormancy_take_roused(threads);
+    uint64_t work =
+        exempt || load_relaxed(world->rendezvous) ? 0 : load_relaxed(threads->awake.count) * WORK_PER_THREAD;
+    world->share(world->help_context, stripes_in_use(threads->dealt), work, find_running, world);
 }
 
-/* False if some thread takes too long. */
+/* False if some thread takes too long. While threads keep stopping, the rest are probably waiting for a processor and
+ * will poll as soon as they have one, which costs less than a signal. */
 static bool await_threads(world *world)
 {
     size_t running = chase(world, false);
+    bool is_crowded = running > world->max_spinners;
     uint64_t began = running ? os_now() : 0, progressed = began, signalled = 0;
     world->straggled = 0;
     for (unsigned turns = 0; running;) {
-        os_spin(&turns);
+        spin(is_crowded, &turns);
         uint64_t now = os_now();
-        bool signal = now - began > GRACE && now - signalled > RESEND_AFTER;
-        if (signal)
-            signalled = now;
-        size_t still_running = chase(world, signal);
+        size_t still_running = chase(world, false);
         if (still_running)
             world->straggled = now - began;
         if (still_running < running) {
             progressed = now;
         } else if (now - progressed > GIVE_UP_AFTER) {
             return false;
+        } else if (signalled ? now - signalled > RESEND_AFTER : now - progressed > GRACE) {
+            signalled = now;
+            chase(world, true);
         }
         running = still_running;
     }
@@ -294,13 +417,14 @@ void world_resume(world *world)
     SCHEDULE_POINT(RESUMED);
     if (atomic_load(&world->sleepers))
         os_wake(&world->stops, INT_MAX);
+    if (world->exempt) /* the program may keep the lock for long */
+        call_from_line(world, INT_MAX);
 }
 
 static bool awaits_a_no_safepoint_section(const world *world)
 {
-    FOR_EACH_MUTATOR (thread, &world->threads)
-        if (thread->awaited &&
-            __atomic_load_n(&thread->fast.no_safepoint, __ATOMIC_ACQUIRE)) /* pairs with lull_set_no_safepoint_ */
+    FOR_EACH_AWAITED (thread, world)
+        if (__atomic_load_n(&thread->fast.no_safepoint, __ATOMIC_ACQUIRE)) /* pairs with lull_set_no_safepoint_ */
             return true;
     return false;
 }
@@ -309,6 +433,7 @@ void world_begin_rendezvous(world *world)
 {
     store_relaxed(world->rendezvous, load_relaxed(world->stops) + 1);
     raise_stop(world, mutator_current());
+    call_from_line(world, INT_MAX); /* one that the signal stopped may have a lock that fork needs */
     /* A fork cannot be abandoned. A thread that masks the signal has long since had its poll word set. */
     while (!await_threads(world) && awaits_a_no_safepoint_section(world))
         continue;
@@ -326,4 +451,6 @@ void world_after_fork(world *world)
     store_relaxed(world->sleepers, 0);
     store_relaxed(world->spinners, 0);
     store_relaxed(world->queued, 0);
+    store_relaxed(world->in_line, 0);
+    store_relaxed(world->contenders, 0);
 }

@@ -1,8 +1,9 @@
 /* Safepoints: stopping the world by cooperative polling, with a signal for threads that do not poll.
  *
- * The thread that needs a pause leads it. It arms every mutator's poll word and empties its allocation limit, so the
- * next allocation or poll stops it. A thread in a blocking call is safe, like HotSpot's "in native", and is not waited
- * for. The rest get a signal after a short grace, and stop in its handler unless they are in a no-safepoint section.
+ * The thread that needs a pause leads it. It arms every running mutator's poll word and empties its allocation limit,
+ * so the next allocation or poll stops it. A thread in a blocking call is safe, like HotSpot's "in native", and is not
+ * waited for. The rest get a signal once none has stopped for a short grace, and stop in its handler unless they are in
+ * a no-safepoint section.
  *
  * INV-STOPPED: between world_stop and world_resume, no attached thread touches a reference.
  * A thread is running or safe. The leader raises `stops` and then waits to see each thread safe; a thread that leaves
@@ -27,6 +28,9 @@
 /* Takes part in the pause's work if a worker is wanted; says whether one was. */
 typedef bool pause_helper(void *context);
 
+/* Calls `task` with each index below `count`, on as many threads as that many nanoseconds of work are worth. */
+typedef void task_sharer(void *context, size_t count, uint64_t work, void (*task)(void *, size_t), void *argument);
+
 typedef struct world {
     _Alignas(CACHE_LINE) _Atomic uint32_t stops; /* odd while a stop is in force */
     _Atomic uint32_t rendezvous;                 /* the value of `stops` during a rendezvous; else 0 */
@@ -34,9 +38,14 @@ typedef struct world {
     _Atomic int leaders_processor;
     _Alignas(CACHE_LINE) _Atomic uint32_t lock;
     _Atomic uint32_t sleepers, spinners, queued; /* the last are in world_lock */
+    _Atomic uint32_t in_line, calls;             /* see wait_in_line */
+    _Atomic uint32_t contenders;                 /* spinning in world_await */
     unsigned max_spinners;
     pause_helper *help;
+    task_sharer *share;
     void *help_context;
+    const mutator *exempt;    /* a leader that is running */
+    mutator *_Atomic awaited; /* the threads that the stop has not yet seen safe */
     registry threads;
     struct fiber_table *fibers;
     bool has_ended_threads; /* in the registry */
@@ -47,7 +56,8 @@ typedef struct world {
 } world;
 
 /* The first thread to attach claims `signal`: see safepoint/signals.h. */
-void world_init(world *world, int signal, unsigned processors, pause_helper *help, void *help_context);
+void world_init(world *world, int signal, unsigned processors, pause_helper *help, task_sharer *share,
+                void *help_context);
 void world_destroy(world *world);
 
 /* Helps with, or sleeps through, any pause that comes first. */
@@ -61,9 +71,11 @@ void world_sleep_through_stop(world *world);
 /* These two wait for the end of this very stop, and may return early. */
 void world_await_resume(world *world, uint32_t stop);
 void world_sleep_through(world *world, uint32_t stop);
-/* Before taking the lock for a pause: waits a while for those whom the last one held up to get a processor.
- * Otherwise pauses that follow each other closely could keep them waiting for good. */
-void world_let_waiters_run(world *world);
+/* These wait a while for those whom the last pause held up to get a processor. Otherwise pauses that follow each other
+ * closely could keep them waiting for good. The first comes before taking the lock for a pause, and the second after.
+ */
+void world_let_lockers_run(world *world);
+void world_let_sleepers_run(world *world);
 
 /* False if a thread would not stop; all are running again then. */
 bool world_stop(world *world);

@@ -61,12 +61,14 @@ static inline void os_relax(void)
 #endif
 }
 
+enum { OS_SPINS = 1000 };
+
 /* One turn of a wait that should be short: spins at first, then lets the awaited thread have the processor. */
 static inline void os_spin(unsigned *turns)
 {
-    if (++*turns < 1000)
+    if (++*turns < OS_SPINS)
         os_relax();
-    else if (*turns < 2000)
+    else if (*turns < 2 * OS_SPINS)
         os_yield();
     else
         os_sleep(20 * MICROSECOND);

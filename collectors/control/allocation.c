@@ -179,7 +179,10 @@ allocation_outcome allocation_try(collector *gc, allocation *wanted, bool last_r
         space = SPACE_OLD;
     if (space == SPACE_YOUNG && !allocation_is_large(wanted)) {
         allocation_outcome outcome = allocate_young(gc, wanted, bytes, last_resort);
-        if (outcome != NO_ROOM || !(last_resort || may_overflow || load_relaxed(gc->limits.starved)))
+        /* Many threads' stacks can pin every region of a small heap, so that none is left for eden. */
+        bool has_only_holes = outcome == NO_ROOM && wanted->had_young_pause && heap_is_pin_fragmented(&gc->heap) &&
+                              load_relaxed(gc->heap.usable_hole_bytes) > gc->heap.max_bytes / 8;
+        if (outcome != NO_ROOM || !(last_resort || may_overflow || has_only_holes || load_relaxed(gc->limits.starved)))
             return outcome;
         return allocate_old(gc, wanted, bytes, SPACE_OLD, may_overflow);
     }

@@ -24,6 +24,8 @@ typedef struct allocation {
     uint64_t epoch_seen;
     size_t turn;         /* 0, or where its bytes end in the queue of those that wait for room */
     uint64_t last_cycle; /* the last one that it will wait for; 0 until it has had to */
+    size_t inflow_seen;  /* when that was chosen */
+    unsigned lost_races; /* for the room that cycles have made */
     /* After waiting through another's pause it gets a TLAB even if eden is full again. After leading one it gets a long
      * TLAB, because it is likely to lead the next too. */
     enum { CLAIM_NOTHING, CLAIM_TLAB, CLAIM_LONG_TLAB } claim;

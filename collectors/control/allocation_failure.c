@@ -5,20 +5,25 @@
 #include "collectors/phases/embedding.h"
 #include "collectors/phases/full_pause.h"
 #include "collectors/phases/limits.h"
+#include "collectors/phases/stall.h"
 #include "collectors/phases/young_pause.h"
 #include "safepoint/thread_name.h"
 #include "support/log/log.h"
 
 #define STALL_BEFORE_RETRY MILLISECOND
 
+enum { MOST_LOST_RACES = 8 };
+
 /* Takes the world's lock, unless somebody else renews the limits first. */
 static bool lock_unless_renewed(collector *gc, uint64_t epoch_seen)
 {
-    world_let_waiters_run(&gc->world);
+    world_let_lockers_run(&gc->world);
     for (unsigned turns = 0; load_relaxed(gc->limits.epoch) == epoch_seen; world_await(&gc->world, &turns)) {
         if (world_try_lock(&gc->world)) {
-            if (load_relaxed(gc->limits.epoch) == epoch_seen)
+            if (load_relaxed(gc->limits.epoch) == epoch_seen) {
+                world_let_sleepers_run(&gc->world);
                 return true;
+            }
             world_unlock(&gc->world);
         }
     }
@@ -101,13 +106,21 @@ static pause_outcome attend_to_old(collector *gc, allocation *waiting)
 
 static void stall(collector *gc)
 {
-    uint64_t began = os_now(), paused = load_relaxed(gc->counters.pauses.total);
+    uint64_t began = stall_clock(gc);
     concurrent_drive(gc);
-    uint64_t stalled = less_or_zero(os_now() - began, load_relaxed(gc->counters.pauses.total) - paused);
+    uint64_t stalled = less_or_zero(stall_clock(gc), began);
     pause_count_stall(gc, STALL_ALLOCATION, stalled);
     if (log_enabled(LOG_GC_LULL, LOG_INFO))
         log_line(LOG_GC_LULL, LOG_INFO, "Allocation stall of thread \"%s\": %.3fms",
                  thread_name_own(mutator_current()).text, (double)stalled / MILLISECOND);
+}
+
+/* Whether the cycles that it waited for did make room, which other threads took before it had a processor. A large
+ * allocation keeps its place in a queue instead. */
+static bool has_lost_race(collector *gc, allocation *waiting)
+{
+    return !allocation_is_large(waiting) && collector_inflow(gc) - waiting->inflow_seen > gc->heap.max_bytes / 16 &&
+           waiting->lost_races++ < MOST_LOST_RACES;
 }
 
 /* Sets `*stalls` if the next step is to help the cycle, which is done without the lock. */
@@ -130,10 +143,13 @@ static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
     if (gc->plan.mixes) {
         /* It waits for the cycle under way, and for one more that starts now and knows of its need. */
         uint64_t started = load_relaxed(gc->cycle.started);
-        if (!waiting->last_cycle)
-            waiting->last_cycle = started + 1;
         cycle_phase phase = collector_phase(gc);
-        if (started + (phase == PHASE_IDLE) <= waiting->last_cycle) {
+        if (!waiting->last_cycle ||
+            (started + (phase == PHASE_IDLE) > waiting->last_cycle && has_lost_race(gc, waiting))) {
+            waiting->last_cycle = started + 1;
+            waiting->inflow_seen = collector_inflow(gc);
+        }
+        if (started + (phase == PHASE_IDLE) <= waiting->last_cycle || phase_has_candidates(phase)) {
             if (!phase_has_candidates(phase) && started + (phase == PHASE_IDLE) == waiting->last_cycle) {
                 store_relaxed(gc->cycle.urgent, true);
                 store_relaxed(gc->cycle.large_bytes_wanted,
@@ -158,13 +174,12 @@ static void unlock_after(collector *gc, pause_outcome outcome)
     world_unlock(&gc->world);
 }
 
-void *allocation_make_room(void *wanted)
+/* Returns whether the next step is to help the cycle. */
+static bool lead_or_follow(collector *gc, allocation *waiting)
 {
-    allocation *waiting = wanted;
-    collector *gc = waiting->gc;
     if (!lock_unless_renewed(gc, waiting->epoch_seen)) {
         waiting->claim = waiting->outcome == EDEN_IS_FULL ? CLAIM_TLAB : CLAIM_NOTHING;
-        return NULL;
+        return false;
     }
     bool stalls = false;
     pause_outcome outcome = waiting->outcome == EDEN_IS_FULL
@@ -173,22 +188,33 @@ void *allocation_make_room(void *wanted)
                                                                       : make_room(gc, waiting, &stalls);
     waiting->claim = waiting->outcome == EDEN_IS_FULL ? CLAIM_LONG_TLAB : CLAIM_NOTHING;
     unlock_after(gc, outcome);
+    if (outcome == PAUSE_REFUSED && waiting->outcome == NO_ROOM)
+        os_sleep(STALL_BEFORE_RETRY);
+    return stalls;
+}
+
+void *allocation_make_room(void *wanted)
+{
+    collector *gc = ((allocation *)wanted)->gc;
+    uint64_t began = stall_clock(gc);
+    bool stalls = lead_or_follow(gc, wanted);
+    stall_end(gc, STALL_AROUND_PAUSE, began);
     if (stalls)
         stall(gc);
-    else if (outcome == PAUSE_REFUSED && waiting->outcome == NO_ROOM)
-        os_sleep(STALL_BEFORE_RETRY);
     return NULL;
 }
 
 void *allocation_shorten_log(void *context)
 {
     collector *gc = context;
-    if (!lock_unless_renewed(gc, load_relaxed(gc->limits.epoch)))
-        return NULL;
-    bool is_due = remembered_is_too_long(&gc->barrier.log);
-    pause_outcome outcome = is_due ? allocation_collect_young(gc, YOUNG_EDEN_FULL, NULL, false) : PAUSE_DONE;
-    unlock_after(gc, outcome);
-    if (outcome == PAUSE_REFUSED && remembered_is_too_long(&gc->barrier.log))
-        os_sleep(STALL_BEFORE_RETRY);
+    uint64_t began = stall_clock(gc);
+    if (lock_unless_renewed(gc, load_relaxed(gc->limits.epoch))) {
+        bool is_due = remembered_is_too_long(&gc->barrier.log);
+        pause_outcome outcome = is_due ? allocation_collect_young(gc, YOUNG_EDEN_FULL, NULL, false) : PAUSE_DONE;
+        unlock_after(gc, outcome);
+        if (outcome == PAUSE_REFUSED && remembered_is_too_long(&gc->barrier.log))
+            os_sleep(STALL_BEFORE_RETRY);
+    }
+    stall_end(gc, STALL_AROUND_PAUSE, began);
     return NULL;
 }

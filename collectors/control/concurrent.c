@@ -5,6 +5,7 @@
 #include "collectors/control/uncommit.h"
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/embedding.h"
+#include "collectors/phases/stall.h"
 #include "collectors/phases/young_pause.h"
 #include "safepoint/thread_name.h"
 #include "support/log/log.h"
@@ -77,9 +78,12 @@ void *concurrent_run_background(void *context)
 
 void *concurrent_assist(void *context)
 {
-    uint64_t spent = do_slice(context);
-    if (!spent)
+    uint64_t began = stall_clock(context), spent = do_slice(context);
+    if (!spent) {
+        stall_end(context, STALL_AROUND_PAUSE, began);
         return NULL;
+    }
+    spent = MAX(spent, less_or_zero(stall_clock(context), began)); /* it may have gone on to end the phase */
     pause_count_stall(context, STALL_ASSIST, spent);
     if (log_enabled(LOG_GC_LULL, LOG_TRACE))
         log_line(LOG_GC_LULL, LOG_TRACE, "Assist of thread \"%s\": %.3fms", thread_name_own(mutator_current()).text,
@@ -96,8 +100,10 @@ static void help_or_wait(collector *gc, unsigned *turns)
 void *concurrent_await_clearing(void *context)
 {
     collector *gc = context;
+    uint64_t began = stall_clock(gc);
     for (unsigned turns = 0; weak_table_is_clearing(&gc->weak);)
         help_or_wait(gc, &turns);
+    stall_end(gc, STALL_CLEANERS, began);
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "collectors/phases/embedding.h"
 #include "collectors/phases/full_pause.h"
 #include "collectors/phases/gc_log.h"
+#include "collectors/phases/stall.h"
 #include "collectors/phases/young_pause.h"
 
 #define WAIT_BEFORE_RETRY MILLISECOND /* for a thread that would not stop */
@@ -35,8 +36,9 @@ static void collect_concurrently(collector *gc, young_reason reason)
 
 static bool pause_once(collector *gc, young_reason reason, request_depth depth)
 {
-    world_let_waiters_run(&gc->world);
+    world_let_lockers_run(&gc->world);
     world_lock(&gc->world);
+    world_let_sleepers_run(&gc->world);
     pause_outcome outcome = PAUSE_REFUSED;
     if (depth == REQUEST_FULL)
         outcome = pause_full(gc, (full_order){.cause = gc_log_cause(&gc->plan, reason)});
@@ -47,9 +49,8 @@ static bool pause_once(collector *gc, young_reason reason, request_depth depth)
     return outcome != PAUSE_REFUSED;
 }
 
-void *request_run(void *wanted)
+static void *run(const collection_request *order)
 {
-    const collection_request *order = wanted;
     collector *gc = order->gc;
     request_depth depth = order->depth == REQUEST_YOUNG || gc->plan.marks_concurrently ? order->depth : REQUEST_FULL;
     if (order->depth == REQUEST_YOUNG || order->depth == REQUEST_START)
@@ -60,6 +61,16 @@ void *request_run(void *wanted)
         while (!pause_once(gc, order->reason, depth) && !embedding_forbids_pause(gc))
             os_sleep(WAIT_BEFORE_RETRY);
     return gc;
+}
+
+void *request_run(void *wanted)
+{
+    const collection_request *order = wanted;
+    uint64_t began = stall_clock(order->gc);
+    void *result = run(order);
+    if (order->reason == YOUNG_DIRECT || order->reason == YOUNG_CLEANERS) /* the program has not asked for these */
+        stall_end(order->gc, STALL_CLEANERS, began);
+    return result;
 }
 
 void *request_explicit_collection(void *context)

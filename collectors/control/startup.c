@@ -77,7 +77,9 @@ static bool assemble(collector *gc)
     gc->scratch = metadata_allocate(2 * gc->heap.region_count * sizeof *gc->scratch);
     gc->parts.promoters = metadata_allocate((size_t)workers * gc->machine.nodes * sizeof(hole_allocator));
     gc->world.fibers = &gc->fibers;
-    world_init(&gc->world, (int)chosen->stop_signal, gc->machine.processors, workers_help, &gc->workers);
+    world_init(&gc->world, (int)chosen->stop_signal, gc->machine.processors, workers_help, workers_share, &gc->workers);
+    gc->workers.young_count = gc->plan.young_workers;
+    gc->workers.shares_all = chosen->stress;
     return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) && reserve_tables(gc) &&
            (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
            (!chosen->verify_escapes || (gc->parts.escapes = escapes_new(&gc->parts))) &&
@@ -152,6 +154,7 @@ void collector_forget_threads(collector *gc)
 {
     gc->workers.threads.count = gc->concurrent_threads.count = gc->service_thread.count = 0;
     store_relaxed(gc->workers.threads_named, 0);
+    store_relaxed(gc->workers.lingering, 0);
     store_relaxed(gc->cycle.served_bytes, load_relaxed(gc->cycle.queued_bytes));
     store_relaxed(gc->lacks_threads, true);
     plain_mode_after_fork(gc);

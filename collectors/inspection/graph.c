@@ -50,6 +50,13 @@ static void gather_fiber(graph *live, const lull_fiber *fiber, ambiguous_scan *s
     }
 }
 
+/* The same for threads, whose stacks are all scanned. */
+static void empty_pins(const graph *live, uint32_t first)
+{
+    for (uint32_t number = first; number; number = live->gc->fibers.next_pins[number])
+        live->gc->roots.handles[number].object = 0;
+}
+
 /* Word by word, so that each root has its variable's address. */
 static void gather_variables(void *context, uintptr_t start, uintptr_t end)
 {
@@ -83,6 +90,9 @@ static void gather_roots(graph *live)
         if (load_relaxed(fiber->state) != FIBER_RUNNING)
             gather_fiber(live, fiber, &scan);
     }
+    empty_pins(live, live->gc->world.threads.first_stale_pin);
+    FOR_EACH_MUTATOR (thread, &live->gc->world.threads)
+        empty_pins(live, thread->first_pin);
     for (root_kind kind = ROOT_PERMANENT; kind <= ROOT_PIN; kind++)
         gather_handles(live, kind);
     if (heap_has_plain(live->heap))

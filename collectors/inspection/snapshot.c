@@ -130,8 +130,9 @@ void *snapshot_take(void *context)
         return error_set("Could not %s (%m).", order->purpose), NULL;
     plain_types_prepare();
     pid_t program = getpid();
-    world_let_waiters_run(&gc->world);
+    world_let_lockers_run(&gc->world);
     world_lock(&gc->world);
+    world_let_sleepers_run(&gc->world);
     FOR_EACH_MUTATOR (thread, &gc->world.threads)
         thread_name_refresh(thread);
     gate_close(&gc->gate);

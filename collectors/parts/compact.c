@@ -344,8 +344,8 @@ static bool pin_for_plain_memory(const compaction *all, work_stack *pinned)
 {
     heap *heap = all->heap;
     bool has_movable = all->order->tightly;
-    for (size_t index = 0; !has_movable && index < load_relaxed(heap->region_end); index++)
-        has_movable = heap_kind(heap, index) == REGION_OLD;
+    FOR_EACH_COMMITTED (index, heap, has_movable ? 0 : load_relaxed(heap->region_end))
+        has_movable |= heap_kind(heap, index) == REGION_OLD;
     plain_pinning self = {heap, pinned};
     if (has_movable)
         roots_visit(all->parts, ROOTS_PLAIN,

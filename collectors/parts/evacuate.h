@@ -4,9 +4,9 @@
 #include "collectors/parts/parts.h"
 
 typedef struct scavenge_order {
-    unsigned worker_count;
-    bool wakes_workers;
-    unsigned tenuring_threshold; /* objects of this age are promoted */
+    double copy_work;                 /* predicted, in nanoseconds */
+    double thread_words, fiber_words; /* that the roots are expected to have */
+    unsigned tenuring_threshold;      /* objects of this age are promoted */
     size_t survivor_capacity;
     bool starts_marking;
     bool greys;                  /* the old objects that roots and survivors name */
@@ -27,6 +27,7 @@ typedef struct scavenge_tally {
     size_t survived_again_bytes; /* of the young bytes, those that had survived before */
     size_t failed_objects;       /* for which there was no room */
     size_t slots, stack_words;
+    size_t fiber_words, pins;         /* the first is a part of the stack words */
     size_t bytes_by_age[MAX_AGE + 1]; /* now in survivor regions */
 } scavenge_tally;
 

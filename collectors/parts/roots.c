@@ -1,37 +1,52 @@
 #include "collectors/parts/roots.h"
 
 #include "collectors/parts/embedder_roots.h"
+#include "heap/commit.h"
 #include "heap/plain.h"
 
 /* A thread's next TLABs are about this share of what it allocated between the last two pauses. */
 enum { TLABS_PER_PAUSE = 16 };
 enum { ENTRIES_PER_TASK = 256 };
 
-void roots_retire_tlabs(const parts *parts)
+#define WORK_PER_THREAD 100
+
+static void retire_stripe(void *context, size_t stripe)
 {
-    ASSERT_IN(WORLD_STOPPED);
+    const parts *parts = context;
     size_t unused = 0;
-    FOR_EACH_MUTATOR (thread, parts->threads) {
+    mutator *thread;
+    cds_list_for_each_entry (thread, &parts->threads->awake.lists[stripe], stripe_link) {
         unused += mutator_retire_tlab(thread, parts->heap);
         thread->tlab_bytes = thread->bytes_since_pause / TLABS_PER_PAUSE;
         thread->bytes_since_pause = 0;
         barrier_flush(parts->barrier, thread);
+        if (thread->stack.interrupted) /* relaxed: the list is read when all workers have ended */
+            thread->next_interrupted = exchange_relaxed(parts->threads->interrupted, thread);
     }
-    sub_relaxed(parts->young->eden_bytes, unused);
+    if (unused)
+        sub_relaxed(parts->young->eden_bytes, unused);
+}
+
+void roots_retire_tlabs(const parts *parts)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    registry *threads = parts->threads;
+    store_relaxed(threads->interrupted, NULL);
+    workers_share(parts->workers, stripes_in_use(threads->dealt), load_relaxed(threads->awake.count) * WORK_PER_THREAD,
+                  retire_stripe, (void *)parts);
     young_make_parsable(parts->young);
 }
 
 void roots_list(root_tasks *tasks, const parts *parts, unsigned sources)
 {
     ASSERT_IN(WORLD_STOPPED);
-    const struct cds_list_head *threads = &parts->threads->mutators, *fibers = &parts->fibers->listed,
-                               *ranges = &parts->roots->ranges;
+    const struct cds_list_head *ranges = &parts->roots->ranges;
     bool has_plain = heap_has_plain(parts->heap);
     const uintptr_t bounds[ROOT_SOURCES][2] = {
         {0, 1},
         {1, load_relaxed(parts->roots->handle_end)},
-        {(uintptr_t)threads->next, (uintptr_t)threads},
-        {(uintptr_t)fibers->next, (uintptr_t)fibers},
+        {0, stripes_in_use(parts->threads->dealt)},
+        {0, load_relaxed(parts->fibers->listed.count) ? stripes_in_use(parts->fibers->dealt) : 0},
         {(uintptr_t)ranges->next, (uintptr_t)ranges},
         {1, load_relaxed(parts->roots->handle_end)},
         {1, load_relaxed(parts->weak->in_use) ? load_relaxed(parts->weak->end) : 1},
@@ -51,10 +66,30 @@ static void scan_between(void *scan, uintptr_t start, uintptr_t end)
     scan_range(scan, (const void *)start, end - start);
 }
 
+static void scan_threads(ambiguous_scan *scan, const struct cds_list_head *list)
+{
+    const mutator *thread;
+    cds_list_for_each_entry (thread, list, stripe_link) {
+        if (thread->stripe_link.next != list)
+            scan_prefetch(&cds_list_entry(thread->stripe_link.next, mutator, stripe_link)->stack);
+        scan_thread(scan, thread);
+    }
+}
+
+static void scan_fibers(ambiguous_scan *scan, const struct cds_list_head *list)
+{
+    const lull_fiber *fiber;
+    cds_list_for_each_entry (fiber, list, listed_link) {
+        if (fiber->listed_link.next != list)
+            scan_prefetch(&cds_list_entry(fiber->listed_link.next, lull_fiber, listed_link)->stack);
+        if (load_relaxed(fiber->state) != FIBER_RUNNING)
+            scan_stack(scan, &fiber->stack, fiber->high);
+    }
+}
+
 static void visit_root(const parts *parts, root_source source, uintptr_t item, root_visitor *visitor)
 {
     void *context = visitor->scan.context;
-    struct cds_list_head *link = (struct cds_list_head *)item;
     if (source == ROOTS_HANDLES) {
         visitor->visit_slot(context, &parts->roots->handles[item].object);
     } else if (source == ROOTS_WEAK_SLOTS) {
@@ -69,11 +104,10 @@ static void visit_root(const parts *parts, root_source source, uintptr_t item, r
     } else if (source == ROOTS_YOUNG_PINS) {
         root_tables_visit_young_pins(parts->roots, parts->heap, visitor->visit_pinned, context);
     } else if (source == ROOTS_THREADS) {
-        scan_thread(&visitor->scan, cds_list_entry(link, mutator, link));
+        scan_threads(&visitor->scan, &parts->threads->awake.lists[item]);
+        scan_threads(&visitor->scan, &parts->threads->dormant.lists[item]);
     } else if (source == ROOTS_FIBERS) {
-        const lull_fiber *fiber = cds_list_entry(link, lull_fiber, listed_link);
-        if (load_relaxed(fiber->state) != FIBER_RUNNING)
-            scan_stack(&visitor->scan, &fiber->stack, fiber->high);
+        scan_fibers(&visitor->scan, &parts->fibers->listed.lists[item]);
     } else if (source == ROOTS_GLOBALS && parts->embedder) {
         embedder_visit_roots(parts->embedder, scan_between, &visitor->scan);
     } else if (source == ROOTS_GLOBALS) {
@@ -85,22 +119,32 @@ static void visit_root(const parts *parts, root_source source, uintptr_t item, r
             plain_visit_scanned(parts->heap, heap_region_start(parts->heap, item), heap_region_end(parts->heap, item),
                                 false, scan_between, &visitor->scan);
     } else {
-        const root_range *range = cds_list_entry(link, root_range, link);
+        const root_range *range = cds_list_entry((struct cds_list_head *)item, root_range, link);
         scan_range(&visitor->scan, range->start, range->bytes);
     }
+}
+
+/* The first item of the next task, and the end of this one's. */
+static uintptr_t after_task(const root_tasks *tasks, unsigned number, uintptr_t first, uintptr_t *end)
+{
+    root_source source = (root_source)(1 << number);
+    if (source == ROOTS_RANGES) {
+        *end = first + 1;
+        return (uintptr_t)((struct cds_list_head *)first)->next;
+    }
+    bool is_table = source & (ROOTS_PINS | ROOTS_HANDLES | ROOTS_WEAK_SLOTS);
+    *end = MIN(first + (is_table ? ENTRIES_PER_TASK : 1), tasks->end[number]);
+    return source == ROOTS_PLAIN ? MIN(heap_next_committed(tasks->parts->heap, *end), tasks->end[number]) : *end;
 }
 
 bool roots_do_task(root_tasks *tasks, root_visitor *visitor)
 {
     for (unsigned i = 0; i < ROOT_SOURCES; i++) {
-        bool is_list = ROOTS_LISTS >> i & 1;
-        for (uintptr_t first = load_relaxed(tasks->next[i]); first != tasks->end[i];) {
-            uintptr_t after = is_list ? (uintptr_t)((struct cds_list_head *)first)->next
-                                      : MIN(first + ENTRIES_PER_TASK, tasks->end[i]);
+        for (uintptr_t end, first = load_relaxed(tasks->next[i]); first != tasks->end[i];) {
             /* relaxed: this only decides who does the task. */
-            if (!cas_relaxed(tasks->next[i], &first, after))
+            if (!cas_relaxed(tasks->next[i], &first, after_task(tasks, i, first, &end)))
                 continue;
-            for (uintptr_t item = first; item < (is_list ? first + 1 : after); item++)
+            for (uintptr_t item = first; item < end; item++)
                 visit_root(tasks->parts, (root_source)(1 << i), item, visitor);
             return true;
         }

@@ -9,8 +9,8 @@
 typedef enum root_source {
     ROOTS_YOUNG_PINS = 1,
     ROOTS_PINS = 2,
-    ROOTS_THREADS = 4,
-    ROOTS_FIBERS = 8, /* the parked ones that are not settled */
+    ROOTS_THREADS = 4, /* that are not settled */
+    ROOTS_FIBERS = 8,  /* the parked ones that are not settled */
     ROOTS_RANGES = 16,
     ROOTS_HANDLES = 32, /* pins too */
     ROOTS_WEAK_SLOTS = 64,
@@ -18,9 +18,8 @@ typedef enum root_source {
     ROOTS_GLOBALS = 128, /* thread-locals too */
     ROOTS_LARGE_GLOBALS = 256,
     ROOTS_PLAIN = 512, /* all that lull_malloc has allocated */
-    ROOTS_LISTS = ROOTS_THREADS | ROOTS_FIBERS | ROOTS_RANGES,
     /* All five are scanned conservatively. Marking finds the last two's words by itself. */
-    ROOTS_AMBIGUOUS = ROOTS_LISTS | ROOTS_GLOBALS,
+    ROOTS_AMBIGUOUS = ROOTS_THREADS | ROOTS_FIBERS | ROOTS_RANGES | ROOTS_GLOBALS,
     ROOTS_TRACKED = ROOTS_LARGE_GLOBALS | ROOTS_PLAIN,
 } root_source;
 
@@ -28,7 +27,7 @@ enum { ROOT_SOURCES = 10 };
 
 typedef struct root_tasks {
     const parts *parts;
-    /* For each source: numbers in a table, or links of a list. */
+    /* For each source: numbers in a table, stripes, or links of a list. */
     _Alignas(CACHE_LINE) _Atomic uintptr_t next[ROOT_SOURCES];
     uintptr_t end[ROOT_SOURCES];
 } root_tasks;
@@ -40,7 +39,8 @@ typedef struct root_visitor {
     slot_visitor *visit_slot;
 } root_visitor;
 
-/* In a pause: takes every thread's TLAB and barrier buffers, so that young regions are parsable and the logs whole. */
+/* In a pause: takes every awake thread's TLAB and barrier buffers, so that young regions are parsable and the logs
+ * whole. */
 void roots_retire_tlabs(const parts *parts);
 
 /* In a pause: lists the tasks of these sources. */

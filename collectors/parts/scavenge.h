@@ -16,8 +16,9 @@
 typedef struct scavenge_result {
     scavenge_tally tally;
     size_t tenured_large_bytes;
-    unsigned workers_used;
+    unsigned workers_wanted, workers_used; /* for copying */
     uint64_t roots_time, copy_time, finish_time;
+    uint64_t fixed_roots_time; /* the part for threads, ranges and plain memory, which no size of eden changes */
 } scavenge_result;
 
 /* In a pause, after roots_retire_tlabs. `scratch` has room for the index of every region. */

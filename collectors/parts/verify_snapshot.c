@@ -32,9 +32,10 @@ static void visit_ambiguous_roots(const parts *parts, pin_visitor *visit, trace 
 {
     ambiguous_scan scan = {parts->heap, parts->direct, HOLDS_OBJECTS, visit, self, .words = 0};
     FOR_EACH_MUTATOR (thread, parts->threads)
-        scan_thread(&scan, thread);
+        if (thread->activity != THREAD_SETTLED)
+            scan_thread(&scan, thread);
     const lull_fiber *fiber;
-    cds_list_for_each_entry (fiber, &parts->fibers->listed, listed_link)
+    FOR_EACH_STRIPED (fiber, &parts->fibers->listed, listed_link)
         if (load_relaxed(fiber->state) != FIBER_RUNNING)
             scan_stack(&scan, &fiber->stack, fiber->high);
     const root_range *range;

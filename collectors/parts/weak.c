@@ -2,6 +2,8 @@
 
 enum { PREFETCH_DISTANCE = 8 };
 
+#define WORK_PER_ENTRY 15
+
 /* Returns whether the slot names a young object afterwards. */
 static bool follow(const parts *parts, weak_entry *entry, uintptr_t *slot)
 {
@@ -35,17 +37,20 @@ static bool follow_entry(const parts *parts, weak_entry *entry, chunk **satb_buf
     return false;
 }
 
-size_t weak_after_evacuation(const parts *parts)
-{
-    ASSERT_IN(WORLD_STOPPED);
-    weak_table *table = parts->weak;
-    chunk_stack listed = {load_relaxed(table->young.head)};
-    store_relaxed(table->young.head, 0);
-    chunk_flush(parts->pool, &table->young_part, &listed);
+/* An entry is listed once, so one worker has it. */
+typedef struct following {
+    const parts *parts;
+    chunk_stack listed;
+    _Atomic size_t seen, kept;
+} following;
 
+static void follow_job(void *context, UNUSED unsigned worker_id)
+{
+    following *all = context;
+    const parts *parts = all->parts;
     size_t seen = 0, kept = 0;
-    chunk *satb_buffer = NULL;
-    FOR_EACH_POPPED (part, parts->pool, &listed) {
+    chunk *satb_buffer = NULL, *young = NULL;
+    FOR_EACH_POPPED (part, parts->pool, &all->listed) {
         seen += part->count;
         for (uint32_t i = 0; i < part->count; i++) {
             if (i + 2 * PREFETCH_DISTANCE < part->count) {
@@ -56,13 +61,29 @@ size_t weak_after_evacuation(const parts *parts)
             if (!follow_entry(parts, (weak_entry *)part->words[i], &satb_buffer))
                 continue;
             kept++;
-            chunk_add(parts->pool, &table->young_part, &table->young, part->words[i]);
+            chunk_add(parts->pool, &young, &parts->weak->young, part->words[i]);
         }
     }
+    chunk_flush(parts->pool, &young, &parts->weak->young);
     satb_flush(&parts->barrier->satb, &satb_buffer);
-    if (kept)
-        add_relaxed(parts->barrier->log.slots, kept);
-    return seen;
+    add_relaxed(all->seen, seen);
+    add_relaxed(all->kept, kept);
+}
+
+size_t weak_after_evacuation(const parts *parts, size_t most_entries)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    weak_table *table = parts->weak;
+    following all = {parts, .listed = {load_relaxed(table->young.head)}};
+    store_relaxed(table->young.head, 0);
+    bool has_chunks = !chunk_stack_is_empty(&all.listed);
+    chunk_flush(parts->pool, &table->young_part, &all.listed);
+    crew crew = has_chunks ? workers_for(parts->workers,
+                                         (double)(MIN(most_entries, load_relaxed(table->in_use)) * WORK_PER_ENTRY))
+                           : (struct crew){.count = 1};
+    workers_run(parts->workers, crew.count, crew.wakes, follow_job, &all);
+    add_relaxed(parts->barrier->log.slots, load_relaxed(all.kept));
+    return load_relaxed(all.seen);
 }
 
 void weak_begin_clearing(weak_table *table)
@@ -110,5 +131,5 @@ void weak_clear_with_workers(const parts *parts, unsigned worker_count)
     if (weak_table_is_clearing(parts->weak))
         workers_run(parts->workers, worker_count, true, clear_job, (void *)parts);
     /* Nothing is young, so this only empties the list. */
-    weak_after_evacuation(parts);
+    weak_after_evacuation(parts, SIZE_MAX);
 }

@@ -8,8 +8,9 @@
 
 #include "collectors/parts/parts.h"
 
-/* In a scavenge, when all that lives has been copied. Returns how many entries it looked at. */
-size_t weak_after_evacuation(const parts *parts);
+/* In a scavenge, when all that lives has been copied. Returns how many entries it looked at. `most_entries` is a
+ * guess at that. */
+size_t weak_after_evacuation(const parts *parts, size_t most_entries);
 
 /* In the pause that ends marking. */
 void weak_begin_clearing(weak_table *table);

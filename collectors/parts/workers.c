@@ -1,7 +1,10 @@
 #include "collectors/parts/workers.h"
 
-enum { VACANCY = 1 << 16 };
+enum { VACANCY = 1 << 16, CLAIMS_PER_WORKER = 16 };
 
+/* Predicted work for which it pays to share with a spinning thread, and to wake a sleeping one. */
+#define WORK_PER_WORKER (40 * MICROSECOND)
+#define WORK_TO_WAKE (300 * MICROSECOND)
 #define LINGER (30 * MICROSECOND) /* for the next job of the same pause */
 
 bool workers_help(void *context)
@@ -28,8 +31,11 @@ void *workers_run_thread(void *context)
     worker_pool *workers = context;
     topology_bind_thread(workers->heap->machine, add_relaxed(workers->threads_named, 1) + 1);
     for (uint32_t seen; thread_group_continues(&workers->threads, &seen);) {
-        for (uint64_t until = 0; workers_help(workers) ? (until = os_now() + LINGER) : os_now() < until;)
+        add_relaxed(workers->lingering, 1);
+        for (uint64_t until = os_now() + LINGER;
+             workers_help(workers) ? (until = os_now() + LINGER) : os_now() < until;)
             os_relax();
+        sub_relaxed(workers->lingering, 1);
         event_count_wait(&workers->threads.work, seen, OS_FOREVER);
     }
     return NULL;
@@ -37,7 +43,7 @@ void *workers_run_thread(void *context)
 
 void workers_run(worker_pool *workers, unsigned worker_count, bool wake, worker_job *job, void *context)
 {
-    ASSERT_IN(WORLD_STOPPED);
+    ASSERT_IN(WORLD_LOCKED);
     workers->leaders_context = CONTEXT_NOW;
     workers->job = job;
     workers->context = context;
@@ -56,6 +62,44 @@ void workers_run(worker_pool *workers, unsigned worker_count, bool wake, worker_
         worker_count - atomic_fetch_and_explicit(&workers->state, VACANCY - 1, memory_order_relaxed) / VACANCY;
     for (unsigned turns = 0; atomic_load_explicit(&workers->state, memory_order_acquire);)
         os_spin(&turns);
+}
+
+crew workers_for(const worker_pool *workers, double work)
+{
+    if (workers->shares_all)
+        return (crew){workers->young_count, true};
+    unsigned worth = (unsigned)MIN(MAX(work / WORK_PER_WORKER, 1), workers->young_count);
+    bool wakes = work > WORK_TO_WAKE;
+    /* Alone, a worker needs no atomic claims. */
+    return (crew){wakes ? worth : MIN(worth, 1 + load_relaxed(*workers->spinners) + load_relaxed(workers->lingering)),
+                  wakes};
+}
+
+typedef struct shared_tasks {
+    void (*task)(void *, size_t);
+    void *argument;
+    size_t count, grain;
+    _Atomic size_t next;
+} shared_tasks;
+
+static void do_tasks(void *context, UNUSED unsigned worker_id)
+{
+    shared_tasks *all = context;
+    for (size_t first; (first = add_relaxed(all->next, all->grain)) < all->count;)
+        for (size_t index = first; index < MIN(first + all->grain, all->count); index++)
+            all->task(all->argument, index);
+}
+
+void workers_share(void *workers, size_t count, uint64_t work, void (*task)(void *, size_t), void *argument)
+{
+    crew crew = workers_for(workers, (double)work);
+    if (work && count > 1 && crew.count > 1) {
+        shared_tasks all = {task, argument, count, .grain = count / CLAIMS_PER_WORKER / crew.count + 1};
+        workers_run(workers, crew.count, crew.wakes, do_tasks, &all);
+        return;
+    }
+    for (size_t index = 0; index < count; index++)
+        task(argument, index);
 }
 
 void workers_open_stack(worker_pool *workers, unsigned worker_id, work_stack *work)

@@ -19,9 +19,11 @@ typedef void worker_job(void *context, unsigned worker_id);
 typedef struct worker_pool {
     heap *heap;
     chunk_pool *pool;
-    unsigned count;
-    thread_group threads; /* one fewer */
+    unsigned count, young_count; /* the second may share a young pause */
+    bool shares_all;             /* however little the work */
+    thread_group threads;        /* one fewer */
     _Atomic unsigned threads_named;
+    _Atomic unsigned lingering;       /* the pool's threads that are awake */
     const _Atomic uint32_t *spinners; /* stopped threads that are ready to help */
 
     worker_job *job;
@@ -43,6 +45,16 @@ void *workers_run_thread(void *context);
 
 /* Runs the job on up to `worker_count` workers. `wake` says that it is long enough to wake sleepers for. */
 void workers_run(worker_pool *workers, unsigned worker_count, bool wake, worker_job *job, void *context);
+
+typedef struct crew {
+    unsigned count;
+    bool wakes;
+} crew;
+
+/* The workers that so many nanoseconds of a young pause's work are worth. */
+crew workers_for(const worker_pool *workers, double work);
+/* A task_sharer. With no work, it runs the tasks on the calling thread. */
+void workers_share(void *workers, size_t count, uint64_t work, void (*task)(void *, size_t), void *argument);
 /* A pause_helper. */
 bool workers_help(void *workers);
 

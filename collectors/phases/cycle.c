@@ -8,6 +8,7 @@
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
 #include "collectors/phases/plain_mode.h"
+#include "collectors/phases/stall.h"
 #include "support/log/log.h"
 
 #include <inttypes.h>
@@ -72,8 +73,8 @@ void cycle_begin(collector *gc)
     add_relaxed(cycle->started, 1);
     cycle->id = gc->next_id++;
     cycle->began = now.now;
-    cycle->stalls_before = load_relaxed(gc->counters.stalls.count);
-    cycle->stall_time_before = load_relaxed(gc->counters.stalls.total);
+    cycle->stalls_before = stall_count_for_cycles(gc);
+    cycle->stall_time_before = stall_time_for_cycles(gc);
     store_relaxed(cycle->mark_time, 0);
     store_relaxed(cycle->backlog, 0);
     store_relaxed(cycle->expected_work, (size_t)pacer_expected_work(&gc->ergonomics.pacer, (double)now.tenured_bytes));
@@ -129,7 +130,8 @@ bool cycle_prepare_remark(collector *gc)
 static bool finish_marking(collector *gc)
 {
     if (!heap_has_plain(&gc->heap)) {
-        FOR_EACH_MUTATOR (thread, &gc->world.threads)
+        mutator *thread;
+        FOR_EACH_STRIPED (thread, &gc->world.threads.awake, stripe_link)
             barrier_flush(&gc->barrier, thread);
         mark_until(&gc->marker, os_now() + remark_budget(gc), NULL);
         return !mark_has_work(&gc->marker);
@@ -182,8 +184,8 @@ static bool concurrent_clear_and_sweep(collector *gc, uint64_t deadline)
     return preclean_some(&gc->marker.precleaner, NULL) || sweep_until(&gc->sweeper, deadline);
 }
 
-/* Only a plan that mixes stops the world here: every thread's barrier must know the candidates before their remembered
- * sets are built. */
+/* Stops the world only if there are candidates: every thread's barrier must know them before their remembered sets are
+ * built. */
 static void pause_cleanup(collector *gc)
 {
     close_title(gc, gc->plan.sweeping);
@@ -203,9 +205,8 @@ static void pause_cleanup(collector *gc)
         collection_set_choose_candidates(gc);
 
     pause_record record;
-    if (mixes && pause_begin(gc, &record, "Cleanup")) {
-        if (gc->candidates.count)
-            candidates_begin_rebuild(&gc->candidates);
+    if (gc->candidates.count && pause_begin(gc, &record, "Cleanup")) {
+        candidates_begin_rebuild(&gc->candidates);
         pause_end(gc, &record);
         gc_log_cycle_pause(gc, &record, LULL_EVENT_CLEANUP);
     } else {

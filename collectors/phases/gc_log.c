@@ -1,5 +1,6 @@
 #include "collectors/phases/gc_log.h"
 
+#include "collectors/phases/stall.h"
 #include "collectors/telemetry/time_spent.h"
 #include "support/log/log.h"
 
@@ -243,7 +244,7 @@ void gc_log_young(collector *gc, const pause_record *record, const young_report 
     young_title(gc, report, title, sizeof title);
     log_opening(record, title);
     if (gc->plan.young_workers > 1 || gc->plan.mixes)
-        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for evacuation", report->order.worker_count,
+        GC_LINE(LOG_GC_TASK, LOG_INFO, id, "Using %u workers of %u for evacuation", report->result.workers_wanted,
                 gc->plan.young_workers);
     log_ages(gc, id, report);
     if (tally->failed_objects && gc->plan.has_generations)
@@ -381,6 +382,6 @@ void gc_log_cycle_end(const collector *gc)
             "K, marking %.3fms, candidates %zu, free regions %zu, holes %zuK, assists and stalls %" PRIu64 " in %.3fms",
             gc->ergonomics.live_bytes / KIB, milliseconds(load_relaxed(cycle->mark_time)), gc->candidates.count,
             load_relaxed(gc->heap.free_regions), load_relaxed(gc->heap.usable_hole_bytes) / KIB,
-            load_relaxed(gc->counters.stalls.count) - cycle->stalls_before,
-            milliseconds(load_relaxed(gc->counters.stalls.total) - cycle->stall_time_before));
+            stall_count_for_cycles(gc) - cycle->stalls_before,
+            milliseconds(stall_time_for_cycles(gc) - cycle->stall_time_before));
 }

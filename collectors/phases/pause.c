@@ -1,7 +1,9 @@
 #include "collectors/phases/pause.h"
 
 #include "collectors/parts/roots.h"
+#include "collectors/parts/settling.h"
 #include "collectors/parts/verify.h"
+#include "collectors/parts/verify_stacks.h"
 #include "collectors/parts/verify_update.h"
 #include "collectors/phases/embedding.h"
 #include "safepoint/thread_name.h"
@@ -47,6 +49,7 @@ bool pause_begin(collector *gc, pause_record *record, const char *operation)
     record->time_to_stop = os_now() - record->began;
     record->time_since_last = record->began - gc->last_pause_end;
     record->before = measure(gc);
+    settle_free_stale_pins(&gc->parts);
     return true;
 }
 
@@ -67,6 +70,7 @@ void pause_verify(collector *gc, pause_record *record, verify_moment moment)
     uint64_t clock = os_now();
     bool sweeping = collector_phase(gc) == PHASE_SWEEPING, closed = sweeping && gate_close(&gc->gate);
     roots_retire_tlabs(&gc->parts);
+    verify_private_stacks(&gc->parts, moments[moment].text);
     verify_heap(&gc->parts, (verify_order){.moment = moments[moment].text,
                                            .marks_complete = moment == AT_MARK_END,
                                            .sets_complete = collector_phase(gc) == PHASE_MIXING,

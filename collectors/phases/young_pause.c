@@ -1,18 +1,17 @@
 #include "collectors/phases/young_pause.h"
 
 #include "barriers/split_store.h"
-#include "collectors/parts/fibers.h"
+#include "collectors/parts/settling.h"
+#include "collectors/parts/verify_stacks.h"
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/gc_log.h"
 #include "collectors/phases/limits.h"
 #include "collectors/phases/mistakes.h"
 #include "collectors/phases/plain_mode.h"
+#include "support/log/log.h"
 
+#include <inttypes.h>
 #include <limits.h>
-
-/* Predicted work for which it pays to share with a spinning thread, and to wake a sleeping one. */
-#define WORK_PER_WORKER (40 * MICROSECOND)
-#define WORK_TO_WAKE (300 * MICROSECOND)
 
 /* Takes the best candidates that the target and the free room allow, and at least one. */
 static void choose_old_regions(collector *gc, scavenge_order *order, young_report *report, size_t young_survivors)
@@ -58,19 +57,48 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
     if (heap->phase == PHASE_MIXING && !stays)
         choose_old_regions(gc, &order, report, (size_t)(policy->planner.survival.value * young_bytes));
     order.promotes_everything = stays || (!order.old_region_count && ergonomics_promotes_whole(policy, heap));
-    double work = report->predicted - policy->planner.model.prices[COST_PAUSE];
-    order.worker_count = (unsigned)clamp(work / WORK_PER_WORKER, 1, gc->plan.young_workers);
-    order.wakes_workers = work > WORK_TO_WAKE;
-    if (!order.wakes_workers) /* alone, a worker needs no atomic claims */
-        order.worker_count = MIN(order.worker_count, 1 + load_relaxed(gc->world.spinners));
-    if (gc->options.stress) {
-        order.worker_count = gc->plan.young_workers;
-        order.wakes_workers = true;
-    }
+    order.copy_work = planner_work_to_copy(&policy->planner, young_bytes, report->predicted);
+    order.thread_words = policy->planner.fixed_words;
+    order.fiber_words = policy->planner.fiber_words_per_byte.value * young_bytes;
     return order;
 }
 
-static void learn(collector *gc, young_report *report, const pause_record *record)
+/* What a pause spends before its scavenge. */
+typedef struct preparation {
+    uint64_t fixed_time;
+    size_t fiber_words;
+} preparation;
+
+static preparation prepare(collector *gc, pause_record *record)
+{
+    const options *chosen = &gc->options;
+    roots_retire_tlabs(&gc->parts);
+    pause_verify(gc, record, BEFORE_YOUNG_PAUSE);
+    mistakes_look(gc, record, BEFORE_YOUNG_PAUSE);
+    settle_threads(&gc->parts, chosen->private_stacks);
+    uint64_t clock = os_now(), fixed_time = clock - record->began - record->verify_time;
+    if (chosen->private_stacks && (chosen->verify_before || chosen->verify_during || chosen->verify_after)) {
+        verify_private_stacks(&gc->parts, "before a young pause");
+        record->verify_time += os_lap(&clock);
+    }
+    return (preparation){fixed_time, settle_fibers(&gc->parts)};
+}
+
+static void explain_if_out_of_reach(collector *gc, const pause_record *record)
+{
+    const planner *planner = &gc->ergonomics.planner;
+    if (gc->has_explained_reach || !gc->plan.plans_pauses || planner->pauses < PLANNER_RECENT ||
+        !planner_is_out_of_reach(planner, ergonomics_goal(&gc->ergonomics)))
+        return;
+    gc->has_explained_reach = true;
+    log_line(LOG_GC_LULL, LOG_INFO,
+             "GC(%" PRIu64 ") Target out of reach: stopping %zu threads and reading %.0fK of stacks and ranges takes "
+             "%.3fms, so eden is sized for pauses to take a tenth of the time",
+             record->id, load_relaxed(gc->world.threads.count), planner->fixed_words * WORD / KIB,
+             planner->fixed_time / MILLISECOND);
+}
+
+static void learn(collector *gc, young_report *report, const pause_record *record, preparation prepared)
 {
     const scavenge_tally *tally = &report->result.tally;
     counters *counters = &gc->counters;
@@ -85,16 +113,20 @@ static void learn(collector *gc, young_report *report, const pause_record *recor
     double duration = (double)(os_now() - record->began - record->verify_time);
     /* Time without a processor is no price of the work, and smaller pauses would lose it more often. */
     double running = (double)(os_processor_time(pthread_self()) - record->processor_time_before);
+    double fixed_time = (double)(prepared.fixed_time + report->result.fixed_roots_time);
     pause_sample costs = {.young_bytes = (double)young_bytes,
                           .young_work = {{[COST_PAUSE] = 1,
                                           [COST_BYTE] = (double)tally->young_bytes,
                                           [COST_OBJECT] = (double)(tally->young_objects + tally->failed_objects),
                                           [COST_SLOT] = (double)less_or_zero(tally->slots, report->old_slots),
-                                          [COST_STACK_WORD] = (double)tally->stack_words}},
+                                          [COST_FIBER_WORD] = (double)(tally->fiber_words + prepared.fiber_words),
+                                          [COST_PIN] = (double)tally->pins}},
                           .old_work = {{[COST_BYTE] = (double)tally->old_bytes,
                                         [COST_OLD_OBJECT] = (double)tally->old_objects,
                                         [COST_SLOT] = (double)report->old_slots}},
-                          .duration = MIN(duration, 1.25 * running),
+                          .duration = MIN(duration, fixed_time + 1.25 * running),
+                          .fixed_time = fixed_time,
+                          .fixed_words = (double)(tally->stack_words - tally->fiber_words),
                           .target = ergonomics_goal(&gc->ergonomics).target,
                           .time_since_last = (double)(record->began - gc->last_collection_end)};
     tenuring_sample survival = {young_bytes, tally->young_bytes, report->before.survivor_bytes,
@@ -135,10 +167,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
     if (!pause_begin(gc, &record, "CollectYoung"))
         return PAUSE_REFUSED;
     record.id = gc->next_id++;
-    roots_retire_tlabs(&gc->parts);
-    pause_verify(gc, &record, BEFORE_YOUNG_PAUSE);
-    mistakes_look(gc, &record, BEFORE_YOUNG_PAUSE);
-    fibers_settle(&gc->parts);
+    preparation prepared = prepare(gc, &record);
 
     starts_cycle &= collector_phase(gc) == PHASE_IDLE;
     young_report report = {.reason = reason, .before = limits_sample(gc)};
@@ -152,7 +181,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
         cycle_end(gc);
         ergonomics_after_mixing(&gc->ergonomics, HEAP_SAMPLE(gc));
     }
-    learn(gc, &report, &record);
+    learn(gc, &report, &record, prepared);
     if (report.order.starts_marking)
         cycle_begin(gc);
     pause_verify(gc, &record, AFTER_YOUNG_PAUSE);
@@ -163,6 +192,7 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
     gc->last_collection_end = gc->last_pause_end;
 
     gc_log_young(gc, &record, &report);
+    explain_if_out_of_reach(gc, &record);
     if (report.before.phase == PHASE_MIXING && collector_phase(gc) == PHASE_IDLE)
         candidates_release_sets(&gc->candidates);
     if (report.order.starts_marking)

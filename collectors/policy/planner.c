@@ -20,6 +20,8 @@
 /* That risk may cost one miss in this many pauses, and this many in a row. */
 #define PAUSES_PER_MISS 200
 #define MISSES_IN_HAND 2
+/* Running time for each unit of time in pauses that no smaller eden would shorten. */
+#define REST_PER_PAUSE 9
 #define DEVIATIONS 2.5
 #define PEAK_DECAY 0.7
 #define WEIGHT 0.25
@@ -29,6 +31,16 @@ static double cost_per_byte(const planner *plan, double survival, double objects
 {
     return predictor_mean(&plan->model,
                           (pause_work){{[COST_BYTE] = survival, [COST_OBJECT] = objects, [COST_SLOT] = slots}});
+}
+
+static double roots_cost_per_byte(const planner *plan, double fiber_words, double pins)
+{
+    return predictor_mean(&plan->model, (pause_work){{[COST_FIBER_WORD] = fiber_words, [COST_PIN] = pins}});
+}
+
+static double usual_roots_cost(const planner *plan)
+{
+    return roots_cost_per_byte(plan, plan->fiber_words_per_byte.value, plan->pins_per_byte.value);
 }
 
 static double cost_if_all_survives(const planner *plan)
@@ -45,16 +57,34 @@ planner planner_new(void)
     return plan;
 }
 
+/* The median, because one late thread says nothing about the next stop. */
+static void observe_fixed_time(planner *plan, double time)
+{
+    double *recent = plan->recent_fixed_times;
+    recent[plan->pauses++ % PLANNER_RECENT] = time;
+    size_t count = MIN(plan->pauses, PLANNER_RECENT);
+    plan->fixed_time = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t no_shorter = 0;
+        for (size_t other = 0; other < count; other++)
+            no_shorter += recent[other] >= recent[i];
+        if (no_shorter > MAX(count, 2) / 2)
+            plan->fixed_time = MAX(plan->fixed_time, recent[i]);
+    }
+}
+
 void planner_observe(planner *plan, const pause_sample *sample)
 {
     pause_work all = sample->young_work;
     for (unsigned term = 0; term < COST_TERMS; term++)
         all.amounts[term] += sample->old_work.amounts[term];
     /* A miss that the work does not explain is the machine's, and a smaller eden would not have helped. */
-    bool overreached = sample->duration > sample->target && 2 * predictor_mean(&plan->model, all) > sample->target;
+    bool overreached = sample->duration > sample->target && sample->fixed_time < sample->target / 2 &&
+                       2 * predictor_mean(&plan->model, all) > sample->target - sample->fixed_time;
     plan->misses_left = clamp(plan->misses_left + 1.0 / PAUSES_PER_MISS - overreached, -1, MISSES_IN_HAND);
-    predictor_learn(&plan->model, all, sample->duration);
-    average_add(&plan->stack_words, all.amounts[COST_STACK_WORD], WEIGHT);
+    predictor_learn(&plan->model, all, sample->duration - sample->fixed_time);
+    observe_fixed_time(plan, sample->fixed_time);
+    plan->fixed_words = sample->fixed_words;
     if (sample->young_bytes < 64 * 1024) /* too little to tell what eden is like */
         return;
 
@@ -63,10 +93,14 @@ void planner_observe(planner *plan, const pause_sample *sample)
     average_add(&plan->survival, survival, WEIGHT);
     average_add(&plan->objects_per_byte, objects, WEIGHT);
     average_add(&plan->slots_per_byte, MIN(young[COST_SLOT] / sample->young_bytes, 2 * objects), WEIGHT);
+    average_add(&plan->fiber_words_per_byte, young[COST_FIBER_WORD] / sample->young_bytes, WEIGHT);
+    average_add(&plan->pins_per_byte, young[COST_PIN] / sample->young_bytes, WEIGHT);
     average_add(&plan->allocation_rate, sample->young_bytes / MAX(sample->time_since_last, 1), WEIGHT);
+    average_add(&plan->young_bytes, sample->young_bytes, 2 * WEIGHT);
+    average_add(&plan->running_time, sample->time_since_last, 2 * WEIGHT);
     average_add(&plan->duration, sample->duration, SLOW_WEIGHT);
 
-    double cost = cost_per_byte(plan, survival, objects, plan->slots_per_byte.value);
+    double cost = cost_per_byte(plan, survival, objects, plan->slots_per_byte.value) + usual_roots_cost(plan);
     plan->peak_cost = MAX(cost, plan->peak_cost * PEAK_DECAY);
     plan->densest_cost = MAX(cost, plan->densest_cost * (1 - SLOW_WEIGHT / 4));
     average_add(&plan->cost, cost, SLOW_WEIGHT);
@@ -76,14 +110,29 @@ void planner_observe(planner *plan, const pause_sample *sample)
 
 static double fixed_cost(const planner *plan)
 {
-    return predictor_mean(&plan->model, (pause_work){{[COST_PAUSE] = 1, [COST_STACK_WORD] = plan->stack_words.value}});
+    return plan->fixed_time + plan->model.prices[COST_PAUSE];
 }
 
-/* What is left of the target for copying. If the fixed costs alone miss it, tiny pauses would only miss it more often.
+bool planner_is_out_of_reach(const planner *plan, pause_goal goal)
+{
+    return plan->fixed_time > goal.target * CEILING_SHARE;
+}
+
+/* The time for work that grows with eden. If little of the target is left, tiny pauses would only miss it more often.
  */
 static double affordable(const planner *plan, pause_goal goal)
 {
-    return MAX(goal.target * CEILING_SHARE / predictor_margin(&plan->model) - fixed_cost(plan), goal.target / 4);
+    if (planner_is_out_of_reach(plan, goal))
+        return WORK_PER_FIXED_COST * plan->fixed_time;
+    double left = (goal.target * CEILING_SHARE - plan->fixed_time) / predictor_margin(&plan->model);
+    return MAX(left - plan->model.prices[COST_PAUSE], goal.target / 4);
+}
+
+/* The young bytes at which pauses take a tenth of the time, if any size gets them that low. */
+static double bytes_for_rest(const planner *plan, double fixed, double cost_of_byte)
+{
+    double bytes_per_paused = REST_PER_PAUSE * plan->young_bytes.value / MAX(plan->running_time.value, 1);
+    return bytes_per_paused * fixed / MAX(1 - bytes_per_paused * cost_of_byte, 1e-6);
 }
 
 double planner_young_bytes(const planner *plan, pause_goal goal)
@@ -93,14 +142,19 @@ double planner_young_bytes(const planner *plan, pause_goal goal)
     double spendable = affordable(plan, goal), safe = spendable / cost_if_all_survives(plan);
     double thrifty = plan->allocation_rate.value * plan->duration.value / TOLERABLE_OVERHEAD;
     double risk = plan->misses_left > 0 ? SURVIVAL_RISK : 1;
-    double ceiling = MIN(spendable / MAX(MAX(high, plan->peak_cost), 1e-6), clamp(thrifty, safe, risk * safe));
+    /* Guarding against a jump is not worth more than a tenth of the time in fixed costs. */
+    double guarded = MAX(clamp(thrifty, safe, risk * safe), bytes_for_rest(plan, plan->fixed_time, 0));
+    double ceiling = MIN(spendable / MAX(MAX(high, plan->peak_cost), 1e-6), guarded);
 
     double usual =
-        MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, plan->slots_per_byte.value), 1e-6);
+        MAX(cost_per_byte(plan, plan->survival.value, plan->objects_per_byte.value, plan->slots_per_byte.value) +
+                usual_roots_cost(plan),
+            1e-6);
     double ordinary = goal.target * ORDINARY_SHARE;
     double preferred =
         MAX(ordinary - MIN(TIGHT_DISCOUNT, ordinary / 2), WORK_PER_FIXED_COST * fixed_cost(plan)) / usual;
-    double bytes = MIN(preferred, ceiling);
+    double bytes =
+        MIN(preferred, planner_is_out_of_reach(plan, goal) ? bytes_for_rest(plan, fixed_cost(plan), usual) : ceiling);
     /* As in HotSpot, the interval wins: eden must last for the running time that one pause has to be followed by. */
     double rest = MIN(fixed_cost(plan) + bytes * usual, goal.target) * (goal.interval / goal.target - 1);
     return MAX(bytes, plan->allocation_rate.value * rest);
@@ -113,8 +167,14 @@ double planner_slot_limit(const planner *plan, pause_goal goal)
 
 double planner_predict_young(const planner *plan, double young_bytes, double slots)
 {
-    return fixed_cost(plan) +
+    return fixed_cost(plan) + usual_roots_cost(plan) * young_bytes +
            cost_per_byte(plan, plan->survival.value * young_bytes, plan->objects_per_byte.value * young_bytes, slots);
+}
+
+double planner_work_to_copy(const planner *plan, double young_bytes, double prediction)
+{
+    return prediction - fixed_cost(plan) -
+           plan->model.prices[COST_FIBER_WORD] * plan->fiber_words_per_byte.value * young_bytes;
 }
 
 double planner_predict_region(const planner *plan, double live_bytes, double objects, double slots)
@@ -125,7 +185,9 @@ double planner_predict_region(const planner *plan, double live_bytes, double obj
 
 double planner_old_budget(const planner *plan, pause_goal goal, double young_prediction)
 {
-    return goal.target * MIN(MIXED_SHARE, CEILING_SHARE / predictor_margin(&plan->model)) - young_prediction;
+    /* Where the fixed costs take that share, a pause for each region would pay them over and over. */
+    double usual = goal.target * MIN(MIXED_SHARE, CEILING_SHARE / predictor_margin(&plan->model));
+    return MAX(usual, plan->fixed_time + MIN(plan->fixed_time, affordable(plan, goal))) - young_prediction;
 }
 
 unsigned planner_rank_region(const planner *plan, double region_bytes, double live_bytes, double objects)

@@ -12,25 +12,36 @@ typedef struct pause_sample {
     double young_bytes; /* before the pause */
     pause_work young_work, old_work;
     double duration, target, time_since_last;
+    double fixed_time, fixed_words; /* the part of the duration for stopping threads and reading their stacks */
 } pause_sample;
+
+enum { PLANNER_RECENT = 5 };
 
 typedef struct planner {
     predictor model;
-    average survival, objects_per_byte, slots_per_byte; /* for each young byte */
+    average survival, objects_per_byte, slots_per_byte, fiber_words_per_byte, pins_per_byte; /* for each young byte */
     average cost, cost_variance;    /* of a young byte, over many pauses; the variance counts only the dearer ones */
     double peak_cost, densest_cost; /* its highest values, which fall quickly and slowly */
-    average stack_words, allocation_rate, duration;
+    average allocation_rate, duration;
+    average young_bytes, running_time; /* their ratio forgets a burst sooner than the rate does */
+    double fixed_time, fixed_words;    /* the median of the recent times, and the latest words */
+    double recent_fixed_times[PLANNER_RECENT];
+    size_t pauses;
     double misses_left;
 } planner;
 
 planner planner_new(void);
 void planner_observe(planner *plan, const pause_sample *sample);
 
+/* Whether what no size of eden changes misses the target by itself. Pauses are then kept to a tenth of the time. */
+bool planner_is_out_of_reach(const planner *plan, pause_goal goal);
 /* The young bytes at which the next pause should come. */
 double planner_young_bytes(const planner *plan, pause_goal goal);
 /* The length of the remembered log at which it should come anyway. */
 double planner_slot_limit(const planner *plan, pause_goal goal);
 double planner_predict_young(const planner *plan, double young_bytes, double slots);
+/* The part of a prediction that is left when the stacks have been read. */
+double planner_work_to_copy(const planner *plan, double young_bytes, double prediction);
 double planner_predict_region(const planner *plan, double live_bytes, double objects, double slots);
 /* The time that a pause with this young part can give to old regions. */
 double planner_old_budget(const planner *plan, pause_goal goal, double young_prediction);

@@ -6,7 +6,8 @@ static const predictor first_guess = {
                [COST_OBJECT] = 15,
                [COST_OLD_OBJECT] = 40,
                [COST_SLOT] = 20,
-               [COST_STACK_WORD] = 3},
+               [COST_FIBER_WORD] = 1,
+               [COST_PIN] = 50},
     .deviation = {.value = 0.2, .samples = 4},
 };
 

@@ -4,12 +4,13 @@
 #include "collectors/policy/average.h"
 
 typedef enum cost_term {
-    COST_PAUSE, /* stopping and resuming */
+    COST_PAUSE, /* setting up and ending */
     COST_BYTE,
     COST_OBJECT,
     COST_OLD_OBJECT, /* which is colder in the cache */
     COST_SLOT,
-    COST_STACK_WORD,
+    COST_FIBER_WORD, /* the fibers that have run lately grow in number with eden */
+    COST_PIN,
     COST_TERMS
 } cost_term;
 

@@ -10,10 +10,9 @@ const char *const event_names[EVENT_KINDS] = {
     [LULL_EVENT_REMARK] = "remark", [LULL_EVENT_CLEANUP] = "cleanup",
     [LULL_EVENT_CYCLE] = "cycle"};
 
-const char *const stall_names[STALL_KINDS] = {[STALL_ALLOCATION] = "allocation",
-                                              [STALL_ASSIST] = "assist",
-                                              [STALL_ABANDONED_STOP] = "abandoned_stop",
-                                              [STALL_SNAPSHOT] = "snapshot"};
+const char *const stall_names[STALL_KINDS] = {[STALL_ALLOCATION] = "allocation",         [STALL_ASSIST] = "assist",
+                                              [STALL_ABANDONED_STOP] = "abandoned_stop", [STALL_SNAPSHOT] = "snapshot",
+                                              [STALL_AROUND_PAUSE] = "around_pause",     [STALL_CLEANERS] = "cleaners"};
 
 const uint64_t duration_bounds[DURATION_BOUNDS] = {DECADE(10 * MICROSECOND),
                                                    DECADE(100 * MICROSECOND),

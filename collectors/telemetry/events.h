@@ -13,6 +13,8 @@ typedef enum stall_kind {
     STALL_ASSIST,
     STALL_ABANDONED_STOP,
     STALL_SNAPSHOT,
+    STALL_AROUND_PAUSE,
+    STALL_CLEANERS,
     STALL_KINDS
 } stall_kind;
 

@@ -5,6 +5,7 @@
  * twice as many of the next waits are skipped each time. The atomics are relaxed: all are counts or hints. */
 #include "runtime/references/backlog.h"
 #include "collectors/control/requests.h"
+#include "collectors/phases/stall.h"
 #include "runtime/references/entries.h"
 #include "support/descriptors.h"
 
@@ -75,9 +76,10 @@ static bool await_cleaners(collector *gc, mutator *self, size_t count, size_t sh
     uint64_t started = load_relaxed(gc->weak.cleaners_started);
     if (queued(&gc->weak) <= short_queue || sub_relaxed(backlog.skips, 1) > 0)
         return false;
-    uint64_t ahead = add_relaxed(backlog.awaited, count) + count;
+    uint64_t ahead = add_relaxed(backlog.awaited, count) + count, began = stall_clock(gc);
     bool has_moved = safe_call(self, sleep_until_started, &(awaiting){&gc->weak, started + ahead, short_queue});
     sub_relaxed(backlog.awaited, count);
+    stall_end(gc, STALL_CLEANERS, began);
     return has_moved;
 }
 

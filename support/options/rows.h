@@ -50,6 +50,9 @@ ROW(UseTransparentHugePages, SWITCH, BY_ALL, "Ask the kernel for huge pages for 
 ROW(UsePageTracking, SWITCH, BY_G1 | BY_CMS,
     "Ask the kernel which pages of plain memory have been written. Without that, a remark pause rescans them all",
     FIELD(use_page_tracking), .preset = true)
+ROW(PrivateStacks, SWITCH, BY_ALL,
+    "Promise that no thread writes an object's address into a blocked thread's stack. Pauses then skip idle threads",
+    FIELD(private_stacks))
 ROW(UseNUMA, SWITCH, BY_ALL, "Give each node a part of the heap",
     FIELD(use_numa), .usual = "on with more than one node")
 

@@ -56,7 +56,7 @@ typedef struct options {
     bool adaptive_size_policy, overhead_limit, handle_promotion_failure;
     bool disable_explicit_gc, explicit_gc_concurrent;
 
-    bool use_numa, use_page_tracking, always_pretouch, transparent_huge_pages;
+    bool private_stacks, use_numa, use_page_tracking, always_pretouch, transparent_huge_pages;
     bool exit_on_out_of_memory, crash_on_out_of_memory, dump_on_out_of_memory;
     char heap_dump_path[LOG_PATH_BYTES]; /* as given, with %p and %t; empty if it was not */
     bool verify_before, verify_during, verify_after, verify_escapes, verify_stores, stress;

@@ -112,7 +112,7 @@ TEST_ONCE(a_g1_cycle_is_logged)
 {
     const char *log = log_of_a_cycle(G1);
     expect_text(log, PAUSE("Young \\(Concurrent Start\\) \\(System.gc\\(\\)\\)"), LINE("gc", "Concurrent Mark Cycle"),
-                PHASE("gc,marking", "Concurrent Mark From Roots"), PAUSE("Remark"), PAUSE("Cleanup"),
+                PHASE("gc,marking", "Concurrent Mark From Roots"), PAUSE("Remark"),
                 LINE("gc", "Concurrent Mark Cycle" TIME));
     expect_text(log, LINE("gc,phases", "  Pre Evacuate Collection Set: [0-9]+\\.[0-9]ms"),
                 LINE("gc,phases", "  Evacuate Collection Set: [0-9]+\\.[0-9]ms"),
@@ -121,7 +121,7 @@ TEST_ONCE(a_g1_cycle_is_logged)
                 LINE("gc,heap", "Survivor regions: [0-9]+->[0-9]+\\([0-9]+\\)"),
                 LINE("gc,heap", "Humongous regions: [0-9]+->[0-9]+"));
     expect_text(log, "GC\\(0\\) Pause Young", "GC\\(1\\) Concurrent Mark Cycle", "GC\\(1\\) Pause Remark",
-                "GC\\(1\\) Pause Cleanup");
+                "GC\\(1\\) Concurrent Mark Cycle [0-9]");
 }
 
 TEST_UNDER(a_cms_cycle_is_logged, CMS, CMS_SERIAL_YOUNG)

@@ -1,5 +1,7 @@
 /* How much of a fiber's stack lull uses, measured by painting it. The manual promises RESERVE and the kernel's frame
  * for one signal, and the signal may come at the deepest point of any call. */
+#include "collectors/phases/stall.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/product.h"
 
 #include <lull/operations.h>
@@ -290,7 +292,7 @@ REGISTERED_TEST(no_call_needs_more_than_the_reserve, 0, (int)LENGTH_OF(paths) * 
 
 static void allocate_until_assisting(void)
 {
-    for (int round = 0; round < 100 && !lull_stats_get().stalls; round++)
+    for (int round = 0; round < 100 && !stall_count_for_cycles(runtime_collector()); round++)
         allocate_old_objects();
 }
 

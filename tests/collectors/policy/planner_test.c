@@ -15,6 +15,7 @@ typedef struct world {
     pause_goal goal;
     double survival, structure_bytes; /* a share of eden survives, and a part of a structure that is being built */
     double allocation_rate, slowness, jitter;
+    double fixed_time, fiber_words_per_byte;
     uint64_t seed;
 } world;
 
@@ -41,14 +42,18 @@ static outcome simulate(world *simulated, unsigned pauses)
         double built = chance(simulated) < 0.25 ? chance(simulated) * simulated->structure_bytes : 0;
         double bytes = MIN(eden, eden * simulated->survival + built), objects = bytes / 56;
         double stretch = simulated->slowness * (1 + simulated->jitter * (2 * chance(simulated) - 1));
-        double duration = (20000 + 0.1 * bytes + 22 * objects) * stretch;
+        double words = eden * simulated->fiber_words_per_byte;
+        double duration = simulated->fixed_time + (20000 + 0.1 * bytes + 22 * objects + words) * stretch;
         planner_observe(
             &simulated->plan,
-            &(pause_sample){.young_bytes = eden,
-                            .young_work = {{[COST_PAUSE] = 1, [COST_BYTE] = bytes, [COST_OBJECT] = objects}},
-                            .duration = duration,
-                            .target = simulated->goal.target,
-                            .time_since_last = eden / simulated->allocation_rate});
+            &(pause_sample){
+                .young_bytes = eden,
+                .young_work =
+                    {{[COST_PAUSE] = 1, [COST_BYTE] = bytes, [COST_OBJECT] = objects, [COST_FIBER_WORD] = words}},
+                .fixed_time = simulated->fixed_time,
+                .duration = duration,
+                .target = simulated->goal.target,
+                .time_since_last = eden / simulated->allocation_rate});
         seen.misses += duration > simulated->goal.target;
         seen.longest = MAX(seen.longest, duration);
         seen.mean += duration / pauses;
@@ -125,6 +130,46 @@ TEST_ONCE(a_structure_that_fills_a_small_eden_does_not_keep_it_small)
     ck_assert_double_lt(small, simulated.structure_bytes);
     simulate(&simulated, WARM_UP);
     ck_assert_double_gt(simulate(&simulated, WARM_UP).mean_eden, 4 * simulated.structure_bytes);
+}
+
+TEST_EACH(a_target_that_is_out_of_reach_leaves_pauses_a_tenth_of_the_time, TARGETS * 2)
+{
+    world simulated = world_new(targets[_i / 2], 0.01);
+    simulated.allocation_rate = 4;
+    simulated.fixed_time = simulated.goal.target * (_i % 2 ? 20 : 1.1);
+    simulate(&simulated, WARM_UP);
+    ck_assert(planner_is_out_of_reach(&simulated.plan, simulated.goal));
+    ck_assert_double_eq_tol(simulate(&simulated, PAUSES).overhead, 0.1, 0.005);
+    simulated.fixed_time = 0;
+    ck_assert_uint_le(simulate(&simulated, PAUSES).misses, PLANNER_RECENT);
+}
+
+TEST_EACH(fixed_costs_within_the_target_leave_the_rest_to_eden, TARGETS)
+{
+    world simulated = world_new(targets[_i], 0.3);
+    simulated.fixed_time = 0.6 * simulated.goal.target;
+    simulate(&simulated, WARM_UP);
+    outcome seen = simulate(&simulated, PAUSES);
+    ck_assert_uint_eq(seen.misses, 0);
+    ck_assert_double_gt(seen.mean, 0.75 * simulated.goal.target);
+}
+
+TEST_ONCE(one_late_thread_does_not_put_the_target_out_of_reach)
+{
+    world simulated = world_new(1e6, 0.3);
+    for (int round = 0; round < 10; round++) {
+        simulated.fixed_time = round % 3 ? 0 : 100e6;
+        simulate(&simulated, 1);
+        ck_assert(!planner_is_out_of_reach(&simulated.plan, simulated.goal));
+    }
+}
+
+TEST_EACH(fibers_that_run_between_pauses_count_toward_eden, TARGETS)
+{
+    world simulated = world_new(targets[_i], 0.01);
+    simulated.fiber_words_per_byte = 1;
+    simulate(&simulated, WARM_UP);
+    ck_assert_uint_eq(simulate(&simulated, PAUSES).misses, 0);
 }
 
 TEST_ONCE(the_interval_bounds_the_share_of_time_in_pauses)

@@ -43,7 +43,7 @@ mutant holes-released-while-in-use heap/release.c '!holes_withdraw(heap, index)'
 caught_by threads
 mutant registers-not-scanned safepoint/safe.c '__builtin_unwind_init();' ''
 mutant signal-splits-allocation safepoint/mutator.c 'settle_cursor(thread);' ';'
-mutant split-store-not-covered barriers/split_store.c 'if (thread->stack.interrupted)' 'if (false)'
+mutant split-store-not-covered barriers/split_store.c 'load_relaxed(threads->interrupted)' NULL
 mutant buffer-not-flushed-at-detach runtime/core/attach.c 'barrier_flush(&gc->barrier, thread);' ''
 mutant blocking-call-ends-in-a-pause safepoint/safe.c 'atomic_load(&self->world->stops)' 0
 mutant sleeper-not-woken safepoint/world.c 'os_wake(&world->stops, INT_MAX);' 'os_wake(&world->stops, 1);'
@@ -67,7 +67,7 @@ mutant ephemeron-chain-cut collectors/parts/ephemerons.c 'store_relaxed(self->fi
 mutant cleaner-runs-twice runtime/references/cleaners.c 'next.clean(next.native);'$'\n    return' 'next.clean(next.native), next.clean(next.native); return'
 
 caught_by buffers
-mutant pointer-into-buffer-ignored safepoint/stack.c 'direct_table_may_hold(scan->direct, word)' false
+mutant pointer-into-buffer-ignored safepoint/stack.c 'UNLIKELY(direct_table_may_hold(scan->direct, word))' false
 mutant pointer-past-buffer-ignored safepoint/stack.c '(!block || word == block->start)' false
 mutant dead-buffer-not-freed runtime/references/entries.c 'kind == WEAK_BUFFER' false
 
@@ -79,7 +79,7 @@ caught_by fork forced
 mutant fork-splits-a-store runtime/fork.c 'world_begin_rendezvous(&gc->world);' 'add_relaxed(gc->world.stops, 1);'
 
 caught_by fibers
-mutant parked-fibers-not-scanned collectors/parts/roots.c 'scan_stack(&visitor->scan, &fiber->stack, fiber->high);' ';'
-mutant settled-fiber-not-pinned collectors/parts/fibers.c 'slot_store(&pin->object, object);' ''
+mutant parked-fibers-not-scanned collectors/parts/roots.c 'scan_stack(scan, &fiber->stack, fiber->high);' ';'
+mutant settled-fiber-not-pinned collectors/parts/settling.c 'slot_store(&pin->object, object);' ''
 mutant stack-under-a-fiber-not-scanned safepoint/stack.c 'if (thread->fiber)' 'if (false)'
 mutant store-does-not-wake-a-fiber runtime/threads/fibers.c 'begin_with_fiber_awake(self, fiber);' 'no_safepoint_begin(self);'

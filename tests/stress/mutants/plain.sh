@@ -12,14 +12,14 @@ mutant child-reads-parents-pages collectors/phases/plain_mode.c $'if (wants_trac
 mutant pin-not-shaded runtime/objects/handles.c 'barrier_shade(&gc->barrier, self, after);' ';'
 mutant promotion-greys-nothing collectors/phases/young_pause.c '(updates && !order.promotes_everything)' false
 mutant whole-promotion-greys-nothing collectors/phases/young_pause.c 'mark_grey_roots_and_young(&gc->marker, false);' ';'
-mutant split-store-not-greyed collectors/parts/scavenge.c 'whole->order->greys ?' 'whole->order->starts_marking ?'
+mutant split-store-not-greyed collectors/parts/scavenge.c '= order->greys ?' '= order->starts_marking ?'
 mutant new-plain-region-not-marked heap/heap.c 'has_blocks && heap->marking' false
 mutant end-of-typed-object-taken-for-plain safepoint/stack.c ' || follows_typed' ' || (follows_typed && false)'
 mutant freed-large-object-traced collectors/parts/tracer.c '!kind_has(kind, IS_TENURED) || !heap_in_snapshot(heap, item)' false
 mutant new-value-not-shaded barriers/write_barrier.h 'barrier_shade(barrier, self, after);' ''
 
 caught_by plain
-mutant young-pause-skips-plain-memory collectors/parts/scavenge.c 'count != 0);' 'false);'
+mutant young-pause-skips-plain-memory collectors/parts/scavenge.c 'set.count != 0,' 'false,'
 mutant caches-outlive-marking collectors/parts/mark.c 'plain_drop_caches(thread->plain);' ';'
 
 caught_by plain ordinary -XX:+UseParallelGC

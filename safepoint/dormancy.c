@@ -1,0 +1,65 @@
+#include "safepoint/dormancy.h"
+
+#include "support/signal_mask.h"
+
+bool dormancy_begin(registry *threads, mutator *thread)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    /* A pause repairs what the signal may have split, each time (INV-SPLIT-STORE). */
+    if (thread->stack.interrupted)
+        return false;
+    /* seq_cst: pairs with dormancy_end, which writes the link that this leader may have read. */
+    uint32_t state = MUTATOR_SAFE;
+    if (atomic_compare_exchange_strong(&thread->state, &state, MUTATOR_SAFE | MUTATOR_RESTING) ||
+        state != (MUTATOR_SAFE | MUTATOR_RESTING) ||
+        !atomic_compare_exchange_strong(&thread->state, &state, MUTATOR_SAFE | MUTATOR_DORMANT))
+        return false;
+    stripes_remove(&threads->awake, &thread->stripe_link);
+    stripes_add(&threads->dormant, thread->stripe, &thread->stripe_link);
+    thread->activity = THREAD_DORMANT;
+    return true;
+}
+
+void dormancy_end(registry *threads, mutator *self)
+{
+    /* A handler that came between the two steps would take the thread for one that stops look at. */
+    uint64_t all = ~(uint64_t)0, before;
+    os_mask_signals(SIG_SETMASK, &all, &before);
+    /* seq_cst: INV-DORMANT. */
+    if (atomic_fetch_and(&self->state, ~(uint32_t)MUTATOR_DORMANT) & MUTATOR_DORMANT) {
+        self->next_roused = atomic_load(&threads->roused);
+        SCHEDULE_POINT(LEAVING_SAFE);
+        while (!atomic_compare_exchange_weak(&threads->roused, &self->next_roused, self))
+            continue;
+    }
+    os_mask_signals(SIG_SETMASK, &before, NULL);
+}
+
+static void unlist(registry *threads, mutator *thread)
+{
+    if (thread->activity != THREAD_SETTLED)
+        stripes_remove(thread->activity == THREAD_AWAKE ? &threads->awake : &threads->dormant, &thread->stripe_link);
+    if (thread->first_pin) {
+        *thread->last_pin_link = threads->first_stale_pin;
+        threads->first_stale_pin = thread->first_pin;
+        thread->first_pin = 0;
+    }
+}
+
+void dormancy_take_roused(registry *threads)
+{
+    ASSERT_IN(WORLD_LOCKED);
+    /* seq_cst: INV-DORMANT. */
+    for (mutator *thread = atomic_exchange(&threads->roused, NULL); thread; thread = thread->next_roused) {
+        unlist(threads, thread);
+        stripes_add(&threads->awake, thread->stripe, &thread->stripe_link);
+        thread->activity = THREAD_AWAKE;
+        thread->has_idle_descriptor = false;
+    }
+}
+
+void dormancy_forget(registry *threads, mutator *thread)
+{
+    dormancy_take_roused(threads);
+    unlist(threads, thread);
+}
