@@ -69,7 +69,7 @@ void young_extend(heap *heap, tlab *tlab, uintptr_t cursor, uintptr_t needed_end
 /* With the node's lock. Empty if there is no room. */
 static span next_span(young *young, eden_node *eden, unsigned node)
 {
-    if (eden->gaps) {
+    if (eden->gaps && !heap_is_quarantining(young->heap)) {
         span gap = {eden->gaps, header_stride(header_of(eden->gaps + WORD))};
         sub_relaxed(young->gap_bytes, gap.bytes);
         eden->gaps = *(uintptr_t *)(gap.start + WORD);
