@@ -10,6 +10,7 @@ enum { RECENT = 16, BATCH = 64 };
 
 typedef struct settling {
     const parts *parts;
+    const mutator *leader; /* which is about to run */
     bool stacks_are_private;
     _Atomic bool is_pinning; /* a spin lock, so that no worker sleeps on the root tables' */
     _Atomic size_t words;
@@ -118,7 +119,7 @@ static void settle_stripe_of_threads(void *context, size_t stripe)
     pinner_open(&self, all);
     mutator *thread, *next;
     cds_list_for_each_entry_safe (thread, next, &threads->awake.lists[stripe], stripe_link) {
-        if (!dormancy_begin(threads, thread))
+        if (thread == all->leader || !dormancy_begin(threads, thread))
             continue;
         if (all->stacks_are_private && !thread->fiber && !thread->stack.detour &&
             stack_cold_end(thread) == thread->stack_high)
@@ -134,7 +135,8 @@ void settle_threads(const parts *parts, bool stacks_are_private)
     const registry *threads = parts->threads;
     workers_share(parts->workers, stripes_in_use(threads->dealt),
                   load_relaxed(threads->awake.count) * (stacks_are_private ? WORK_PER_STACK : WORK_PER_THREAD),
-                  settle_stripe_of_threads, &(settling){parts, .stacks_are_private = stacks_are_private});
+                  settle_stripe_of_threads,
+                  &(settling){parts, mutator_current(), .stacks_are_private = stacks_are_private});
 }
 
 static void settle_stripe_of_fibers(void *context, size_t stripe)
