@@ -57,6 +57,20 @@ static void list_locked(fiber_table *table, lull_fiber *fiber)
     store_relaxed(fiber->listed, true);
 }
 
+void fiber_table_list_all(fiber_table *table)
+{
+    ASSERT_IN(WORLD_LOCKED);
+    pthread_mutex_lock(&table->lock);
+    lull_fiber *fiber;
+    cds_list_for_each_entry (fiber, &table->all, link) {
+        if (load_relaxed(fiber->listed))
+            continue;
+        store_relaxed(fiber->state, FIBER_RESTLESS); /* so that whoever resumes it frees its pins */
+        list_locked(table, fiber);
+    }
+    pthread_mutex_unlock(&table->lock);
+}
+
 uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber)
 {
     ASSERT_IN(NO_SAFEPOINT);

@@ -57,6 +57,9 @@ bool fiber_table_holds(fiber_table *table, uintptr_t address, bool if_running);
 uint32_t fiber_table_list(fiber_table *table, lull_fiber *fiber);
 uint32_t fiber_table_remove(fiber_table *table, lull_fiber *fiber);
 
+/* With the world's lock: makes pauses scan the settled fibers again. */
+void fiber_table_list_all(fiber_table *table);
+
 /* Parks the stack that the thread is on, as `left`, and puts it on `to`, or on its own stack if that is null. */
 void fiber_enter(mutator *thread, lull_fiber *to, stack_view left);
 /* For a thread that has left its fiber for good without saying so: it is ending, or a fork has left it behind. */

@@ -68,6 +68,8 @@ bool plain_mode_enter(collector *gc, const globals *found)
     if (wants_tracking(gc))
         track(gc);
     gate_open(&gc->gate);
+    if (!plain_mode_lets_fibers_settle(gc))
+        fiber_table_list_all(&gc->fibers);
     limits_renew(gc);
     log_line(LOG_GC_LULL, LOG_INFO, "Plain memory is in use. Written pages: %s",
              !gc->plan.marks_concurrently                              ? "not needed"

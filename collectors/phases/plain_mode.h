@@ -11,3 +11,9 @@ void plain_mode_reconsider(collector *gc);
 void plain_mode_after_cycle(collector *gc);
 /* In the child of a fork, with the gate closed. */
 void plain_mode_after_fork(collector *gc);
+
+/* Plain code writes into parked stacks without lull_fiber_store, unless the program promises otherwise. */
+static inline bool plain_mode_lets_fibers_settle(const collector *gc)
+{
+    return !heap_has_plain(&gc->heap) || gc->options.private_stacks;
+}

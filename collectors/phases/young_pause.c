@@ -81,7 +81,7 @@ static preparation prepare(collector *gc, pause_record *record)
         verify_private_stacks(&gc->parts, "before a young pause");
         record->verify_time += os_lap(&clock);
     }
-    return (preparation){fixed_time, settle_fibers(&gc->parts)};
+    return (preparation){fixed_time, plain_mode_lets_fibers_settle(gc) ? settle_fibers(&gc->parts) : 0};
 }
 
 static void explain_if_out_of_reach(collector *gc, const pause_record *record)

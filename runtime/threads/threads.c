@@ -164,7 +164,7 @@ static uint64_t parcel_leave(parcel *used)
     uint64_t serial = load_relaxed(used->serial);
     bool is_allocated = used->is_allocated;
     if (atomic_fetch_sub(&used->users, 1) == 1 && is_allocated)
-        free(used);
+        free(used); /* NOLINT(clang-analyzer-unix.Malloc): it does not follow `is_allocated` */
     return serial;
 }
 
@@ -245,7 +245,7 @@ static int create(pthread_t *thread, const pthread_attr_t *attributes, routine j
     os_creates_plain_thread = false;
     parcel_leave(copy);
     if (failure)
-        parcel_leave(copy);
+        parcel_leave(copy); /* NOLINT(clang-analyzer-unix.Malloc): it had two users */
     return failure;
 }
 

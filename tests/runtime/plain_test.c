@@ -123,6 +123,7 @@ static void realloc_wrongly(int which)
     start_heap(G1, "-Xmx16m");
     void *const pointers[] = {global, malloc(8), cell_new(1, NULL), (char *)lull_malloc(64) + 16};
     lull_realloc(pointers[which], 100);
+    free(pointers[1]);
 }
 
 TEST_EACH(realloc_of_another_pointer_aborts, 4)

@@ -165,6 +165,7 @@ TEST_UNDER(both_sides_of_a_fork_go_on_collecting, G1, CMS)
 
 static struct {
     ucontext_t context, scheduler;
+    char *volatile *held;
     size_t intact;
 } * task; /* in malloc's memory, so that the saved registers are no roots */
 
@@ -173,6 +174,7 @@ static void hold_while_parked(void)
     char *volatile held[COUNT];
     for (size_t i = 0; i < COUNT; i++)
         held[i] = member_new(i);
+    task->held = held;
     lull_fiber_swapcontext(NULL, &task->context, &task->scheduler);
     for (size_t i = 0; i < COUNT; i++)
         task->intact += is_intact(held[i], i);
@@ -190,7 +192,9 @@ TEST_UNDER_ALL(a_parked_fiber_keeps_plain_objects)
     task->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
     makecontext(&task->context, hold_while_parked, 0);
     lull_fiber_swapcontext(fiber, &task->scheduler, &task->context);
-    empty_eden(3); /* it settles */
+    empty_eden(3); /* it would settle, without plain memory */
+    for (size_t i = 0; i < COUNT; i += 2)
+        task->held[i] = member_new(i);
     churn();
     lull_fiber_swapcontext(fiber, &task->scheduler, &task->context);
     ck_assert_uint_eq(task->intact, COUNT);
