@@ -65,7 +65,7 @@ $(addprefix $(BUILD)/tests/runtime/fiber_reserve_test,-gcc -clang) $(BUILD)/test
     private LINK_FLAGS += -Wl,-z,lazy
 
 $(BUILD)/tests/stress/faults_test: private LINK_FLAGS += \
-    -Wl,--wrap=mmap,--wrap=munmap,--wrap=pthread_create,--wrap=arena_allocate,--wrap=arena_allocate_lines
+    -Wl,--wrap=mmap,--wrap=munmap,--wrap=arena_allocate,--wrap=arena_allocate_lines
 
 test:
 	@ci/install-packages build test deb

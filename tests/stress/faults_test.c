@@ -1,5 +1,6 @@
-/* Fails each mmap, each allocation outside the heap and each thread creation in turn. The linker's --wrap leads lull's
- * calls here. A refused step must say why, lose nothing, and succeed when it is tried again. */
+/* Fails each mmap, each allocation outside the heap and each thread creation in turn. The linker's --wrap and lull's
+ * table of libc lead its calls here. A refused step must say why, lose nothing, and succeed when it is tried again. */
+#include "runtime/libc/exports.h"
 #include "support/arena.h"
 #include "support/metadata.h"
 #include "tests/harness/product.h"
@@ -19,7 +20,7 @@ static struct {
     int collector;
     resource scarce;
     bool lasts; /* later calls fail too, until a step has been refused */
-} plan;
+} fault;
 
 static atomic_int calls_until_fault;
 static atomic_bool has_struck, is_failing;
@@ -27,16 +28,16 @@ static atomic_size_t mapped_bytes;
 
 static bool strikes(resource wanted)
 {
-    if (wanted != plan.scarce || (!is_failing && --calls_until_fault != 0))
+    if (wanted != fault.scarce || (!is_failing && --calls_until_fault != 0))
         return false;
-    is_failing = plan.lasts;
+    is_failing = fault.lasts;
     has_struck = true;
     return true;
 }
 
 __typeof__(mmap) __real_mmap, __wrap_mmap;
 __typeof__(munmap) __real_munmap, __wrap_munmap;
-__typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
+static __typeof__(pthread_create) *real_pthread_create;
 __typeof__(arena_allocate) __real_arena_allocate, __wrap_arena_allocate, __real_arena_allocate_lines,
     __wrap_arena_allocate_lines;
 
@@ -54,9 +55,9 @@ int __wrap_munmap(void *address, size_t bytes)
     return __real_munmap(address, bytes);
 }
 
-int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument)
+static int create_or_fail(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument)
 {
-    return strikes(THREAD) ? EAGAIN : __real_pthread_create(thread, attributes, start, argument);
+    return strikes(THREAD) ? EAGAIN : real_pthread_create(thread, attributes, start, argument);
 }
 
 void *__wrap_arena_allocate(size_t bytes)
@@ -76,7 +77,7 @@ static bool refused(bool succeeded)
     if (succeeded)
         return false;
     ck_assert_msg(has_struck && ++refusal_count == 1, "refused without a fault: %s", lull_last_error());
-    expect_text(lull_last_error(), refusals[plan.scarce]);
+    expect_text(lull_last_error(), refusals[fault.scarce]);
     is_failing = false;
     return true;
 }
@@ -87,7 +88,7 @@ static void start_lull(void)
                                              "-XX:+UseConcMarkSweepGC -XX:ParallelGCThreads=3",
                                              "-XX:+UseParallelGC -XX:ParallelGCThreads=3"};
     char options[200];
-    snprintf(options, sizeof options, "-Xmx8m -Xmn256k -Xlog:gc:file=/dev/null %s", collectors[plan.collector]);
+    snprintf(options, sizeof options, "-Xmx8m -Xmn256k -Xlog:gc:file=/dev/null %s", collectors[fault.collector]);
     size_t metadata_before = metadata_bytes(), mapped_before = mapped_bytes;
     while (refused(lull_init(options) == 0)) {
         ck_assert_uint_eq(metadata_bytes(), metadata_before);
@@ -114,7 +115,7 @@ static void use_threads(lull_handle *list)
     while (refused(lull_thread_create(&thread, NULL, extend_list, lull_handle_get(list)) == 0))
         continue;
     ck_assert(list_intact(join(thread), LIST_LENGTH + 1));
-    ck_assert_int_eq(__real_pthread_create(&thread, NULL, attach_by_allocating, list), 0);
+    ck_assert_int_eq(real_pthread_create(&thread, NULL, attach_by_allocating, list), 0);
     join(thread);
 }
 
@@ -148,9 +149,11 @@ static void live_with_fault(int call)
 
 TEST_EACH(every_call_fails_in_turn, 3 * RESOURCES * 2)
 {
-    plan.collector = _i % 3;
-    plan.scarce = (resource)(_i / 3 % RESOURCES);
-    plan.lasts = _i / 3 / RESOURCES;
+    real_pthread_create = LIBC(pthread_create);
+    libc_originals[LIBC_pthread_create] = (libc_call *)(lull_function_ *)create_or_fail;
+    fault.collector = _i % 3;
+    fault.scarce = (resource)(_i / 3 % RESOURCES);
+    fault.lasts = _i / 3 / RESOURCES;
     int call = 1, status;
     for (; (status = run_child(live_with_fault, call)) != W_EXITCODE(NOT_REACHED, 0); call++) {
         /* A thread that has ended has no caller to refuse. */
