@@ -297,7 +297,7 @@ static void find_running(void *context, size_t stripe)
     cds_list_for_each_entry (thread, &world->threads.awake.lists[stripe], stripe_link) {
         if (has_stopped(world, thread)) {
             thread->missed_stops = 0;
-        } else if (!load_relaxed(world->rendezvous) || thread != mutator_current()) {
+        } else if (thread != world->exempt) {
             arm_poll(thread);
             thread->next_awaited = exchange_relaxed(world->awaited, thread); /* read when all sharers have ended */
         }
