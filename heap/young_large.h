@@ -4,8 +4,8 @@
  * A pause moves such slots from the log to the entry, and makes the object old if there are too many. An entry's slots
  * are only ever compared with the object's address, so one whose holder has died or moved does no harm.
  *
- * Marking makes them all old when it starts, so the sweep never meets a dead one. Markers and the rebuild run through
- * young pauses, so while they do, an object in a region that they may read is kept. */
+ * Marking makes them all old when it starts, so the sweep never meets a dead one. Markers, weak clearers and the
+ * rebuild run through young pauses, so while they do, an object in a region that they may read is kept. */
 #pragma once
 
 #include "heap/heap.h"

@@ -41,17 +41,20 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
     const ergonomics *policy = &gc->ergonomics;
     const heap_sample *heap = &report->before;
     double young_bytes = (double)sample_young_bytes(heap);
-    scavenge_order order = {
-        .tenuring_threshold = policy->limits.tenuring_threshold,
-        .survivor_capacity = policy->limits.survivor_capacity,
-        .starts_marking = starts_marking,
-        .has_candidates = phase_has_candidates(heap->phase),
-        .large_freedom = heap->phase == PHASE_IDLE                                         ? FREE_ALL
-                         : heap->phase == PHASE_MARKING || heap->phase == PHASE_REBUILDING ? FREE_FRESH_BYTES
-                                                                                           : FREE_BYTES,
-        .large_are_due = young_large_are_due(&gc->heap, 0, policy->limits.large_budget / 2),
-        .most_large_pauses =
-            gc->options.max_tenuring_threshold_given ? (unsigned)gc->options.max_tenuring_threshold : UINT_MAX};
+    /* A clearer looks at the prefix of whatever a weak entry named a moment ago. */
+    bool has_readers =
+        heap->phase == PHASE_MARKING || heap->phase == PHASE_REBUILDING || weak_table_is_clearing(&gc->weak);
+    scavenge_order order = {.tenuring_threshold = policy->limits.tenuring_threshold,
+                            .survivor_capacity = policy->limits.survivor_capacity,
+                            .starts_marking = starts_marking,
+                            .has_candidates = phase_has_candidates(heap->phase),
+                            .large_freedom = heap->phase == PHASE_IDLE ? FREE_ALL
+                                             : has_readers             ? FREE_FRESH_BYTES
+                                                                       : FREE_BYTES,
+                            .large_are_due = young_large_are_due(&gc->heap, 0, policy->limits.large_budget / 2),
+                            .most_large_pauses = gc->options.max_tenuring_threshold_given
+                                                     ? (unsigned)gc->options.max_tenuring_threshold
+                                                     : UINT_MAX};
     report->predicted = planner_predict_young(&policy->planner, young_bytes, (double)heap->logged_slots);
     bool stays = load_relaxed(gc->typed_objects_stay);
     if (heap->phase == PHASE_MIXING && !stays)
