@@ -214,8 +214,11 @@ static void report_variable(escapes *self, uintptr_t address, const char *type)
         snprintf(place, sizeof place, symbol.bytes > WORD ? "%s, at offset %zu," : "%s", symbol.name, symbol.offset);
     else
         snprintf(place, sizeof place, "at %p", (void *)address);
-    self->reported[self->report_count++] =
+    address_range whole =
         *symbol.name ? (address_range){address - symbol.offset, address - symbol.offset + symbol.bytes} : self->range;
+    self->reported[self->report_count++] = whole;
+    if ((uintptr_t)self->parts - whole.start < whole.end - whole.start) /* the host's malloc has lull's tables there */
+        return;
     error_warn(
         "the %s %s points to an object of type %s that has moved or died: keep a handle there (lull_handle_new), "
         "or clear the pointer when its use ends",
