@@ -131,10 +131,11 @@ ALLOCATOR void *lull_allocate_slow_(uint64_t header, size_t bytes)
 {
     mutator *self = mutator_current();
     if (self && !mutator_is_safe(self) && bytes <= MAX_SMALL_BYTES && !(header & HEADER_ALIGNED)) {
-        no_safepoint_begin(self);
+        /* Not no_safepoint_begin, which may wait for a fork: a pause would take the thread for one that has finished
+         * its allocation. The child of a fork settles either cursor (INV-SPLIT-BUMP). */
+        lull_set_no_safepoint_(&self->fast, 1);
         /* With no TLAB, or one that a pause has taken meanwhile, the cursor means nothing. */
         self->fast.cursor = self->tlab.end ? self->fast.cursor - lull_words_for_(bytes) * WORD : 0;
-        no_safepoint_end_without_poll(self);
     }
     lull_set_no_safepoint_(lull_self_(), 0);
     return runtime_allocate(header, bytes, SPACE_YOUNG);
