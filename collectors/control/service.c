@@ -22,13 +22,6 @@ bool service_is_needed(const collector *gc)
     return watches_idleness(gc) || gc->options.periodic_interval_millis > 0 || gc->uncommitter.has_timer;
 }
 
-void service_wake(collector *gc)
-{
-    /* relaxed: the signal publishes it. */
-    if (load_relaxed(gc->uncommitter.wakes_above) && exchange_relaxed(gc->uncommitter.wakes_above, 0))
-        event_count_signal(&gc->service_thread.work, 1);
-}
-
 /* An idle program makes no young pauses, so the mixed ones are made for it. */
 static void finish_cycle(collector *gc)
 {

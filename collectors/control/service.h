@@ -6,7 +6,13 @@
 void *service_run(void *context);
 /* With the world's lock: whether the thread has work before anybody wakes it. */
 bool service_is_needed(const collector *gc);
-void service_wake(collector *gc);
+
+static inline void service_wake(collector *gc)
+{
+    /* relaxed: the signal publishes it. */
+    if (load_relaxed(gc->uncommitter.wakes_above) && exchange_relaxed(gc->uncommitter.wakes_above, 0))
+        event_count_signal(&gc->service_thread.work, 1);
+}
 
 /* For whoever allocates `bytes`, in any context: ends the thread's sleep once there is memory to look after. */
 static inline void service_note_allocation(collector *gc, size_t bytes)

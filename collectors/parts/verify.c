@@ -2,7 +2,6 @@
 
 #include "barriers/remembered_set.h"
 #include "barriers/store_shadow.h"
-#include "collectors/parts/verify_escapes.h"
 #include "heap/large.h"
 #include "heap/locate.h"
 
@@ -343,7 +342,5 @@ void verify_heap(const parts *parts, verify_order order)
     }
     for (size_t index = 1; index < load_relaxed(parts->weak->end); index++)
         check_weak_entry(&self, &parts->weak->entries[index]);
-    if (order.marks_complete && parts->escapes)
-        escapes_report_unmarked(parts->escapes);
     mapping_free(bits, 2 * bytes);
 }

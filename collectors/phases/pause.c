@@ -3,6 +3,7 @@
 #include "collectors/parts/roots.h"
 #include "collectors/parts/settling.h"
 #include "collectors/parts/verify.h"
+#include "collectors/parts/verify_escapes.h"
 #include "collectors/parts/verify_stacks.h"
 #include "collectors/parts/verify_update.h"
 #include "collectors/phases/embedding.h"
@@ -76,6 +77,8 @@ void pause_verify(collector *gc, pause_record *record, verify_moment moment)
                                            .sets_complete = collector_phase(gc) == PHASE_MIXING,
                                            .is_swept = !sweeping,
                                            .log_is_fresh = moment == AFTER_YOUNG_PAUSE || moment == AFTER_FULL_PAUSE});
+    if (moment == AT_MARK_END && gc->parts.escapes)
+        escapes_report_unmarked(gc->parts.escapes);
     if (moment == AT_MARK_START && !heap_has_plain(&gc->heap))
         verify_snapshot_take(&gc->verified, &gc->parts);
     if (moment == AT_MARK_END && heap_has_plain(&gc->heap))
