@@ -3,8 +3,9 @@ import argparse
 from dataclasses import dataclass, replace
 
 LEAST_HEAP_MIB = 16
-TREE_NODE_BYTES = 24
-DEEPEST_TREE_NODES = 1 << 19  # of the short-lived ones, whatever the size; each thread may hold one
+# The most that is alive whatever the size: a thread's deepest tree, its sessions, or its longest bodies.
+BYTES_PER_THREAD = {"trees": 12 << 20, "sessions": 5 << 20, "buffers": 18 << 20}
+TREE_NODE_BYTES = 24  # the size of those three counts nodes
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,12 @@ class Case:
     threads: int = 2
 
     def scaled(self, scale: float, length: float) -> "Case":
-        """The heap of `trees` is at least twice what can be alive."""
+        """The heap is at least twice what can be alive in the workloads whose threads hold a fixed amount."""
         size = max(round(self.size * scale), self.threads)
-        most_nodes = size + self.threads * DEEPEST_TREE_NODES if self.workload == "trees" else 0
+        held = BYTES_PER_THREAD.get(self.workload, 0)
+        most_bytes = size * TREE_NODE_BYTES + self.threads * held if held else 0
         return replace(self, size=size, requests=max(round(self.requests * scale * length), self.threads),
-                       heap_mib=max(round(self.heap_mib * scale), 2 * most_nodes * TREE_NODE_BYTES >> 20,
-                                    LEAST_HEAP_MIB))
+                       heap_mib=max(round(self.heap_mib * scale), 2 * most_bytes >> 20, LEAST_HEAP_MIB))
 
     def __str__(self) -> str:
         pace = f"at {self.rate:,} a second" if self.rate else "back to back"
@@ -35,10 +36,18 @@ CASES = {
     "cache": Case("cache", 1_000_000, 8_000_000, 0, 768),
     "queue": Case("queue", 200_000, 10_000_000, 0, 640),
     "cache-tight": Case("cache", 1_000_000, 4_000_000, 0, 400),
+    "cache-crowd": Case("cache", 1_000_000, 8_000_000, 0, 768, threads=64),
+    "lru": Case("lru", 1_000_000, 10_000_000, 0, 480),
+    "sessions": Case("sessions", 4 << 20, 20_000_000, 0, 320),
+    "buffers": Case("buffers", 4 << 20, 80_000, 0, 320),
     "cache-paced": Case("cache", 1_000_000, 4_000_000, 160_000, 640),
     "cache-paced-busy": Case("cache", 1_000_000, 8_000_000, 400_000, 768),
     "queue-paced": Case("queue", 200_000, 3_000_000, 200_000, 640),
     "cache-paced-10x": Case("cache", 10_000_000, 20_000_000, 160_000, 5120),
+    "cache-crowd-paced": Case("cache", 1_000_000, 600_000, 40_000, 640, threads=1000),
+    "lru-paced": Case("lru", 1_000_000, 5_000_000, 400_000, 480),
+    "sessions-paced": Case("sessions", 4 << 20, 5_000_000, 400_000, 320),
+    "buffers-paced": Case("buffers", 4 << 20, 40_000, 4_000, 320),
 }
 
 

@@ -9,6 +9,7 @@ import platform
 import re
 import statistics
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Optional
@@ -19,9 +20,11 @@ from programs import OUTPUT, Failure, Run, run_case
 from results import COLUMNS, NINES, Comparison, Results, Summary, read_results
 from runners import LULL, RUNNERS, Runner, prepare
 
-USUAL_CASES = ["trees", "cache", "queue", "cache-paced"]
+USUAL_CASES = ["trees", "cache", "queue", "lru", "sessions", "buffers", "cache-paced"]
 USUAL_RUNNERS = ["lull", "lull-plain", "malloc", "jemalloc", "bdw", "go", "g1", "zgc"]
-MOST_THREADS = 256  # as in driver.c
+MOST_THREADS = 2048  # as in driver.c
+# A hypervisor takes back the memory that a run has freed, and stalls the machine meanwhile.
+SETTLE_SECONDS = 12
 
 
 def summarise(case: Case, runs: list[Run]) -> Summary:
@@ -34,12 +37,13 @@ def summarise(case: Case, runs: list[Run]) -> Summary:
                    [statistics.median(run.latency(1 - 10 ** -nines) for run in runs) for nines in NINES])
 
 
-def compare(name: str, case: Case, runners: dict[str, Runner], turns: int) -> Comparison:
+def compare(name: str, case: Case, runners: dict[str, Runner], turns: int, settle_seconds: float) -> Comparison:
     """Runners take turns, so that noise falls on all. One that fails once has failed."""
     runs: dict[str, list[Run]] = {runner: [] for runner in runners}
     checksums = set()
     for _ in range(turns):
         for runner in list(runs):
+            time.sleep(settle_seconds if case.rate else 0)
             try:
                 runs[runner].append(run_case(*runners[runner].launch(case), case))
                 checksums.add((runner, runs[runner][-1].checksum))
@@ -88,10 +92,11 @@ def measure(options: argparse.Namespace) -> Results:
     runners = prepare_all(options.runners, options.lull_options)
     results = Results(machine(), {name: runner.version for name, runner in runners.items() if runner.version})
     print(results.heading(), flush=True)
+    settle_seconds = SETTLE_SECONDS * min(options.scale, 1)
     for name in dict.fromkeys(options.cases or USUAL_CASES):
-        for threads in options.threads:
+        for threads in options.threads or [CASES[name].threads]:
             case = replace(CASES[name], threads=threads).scaled(options.scale, options.length)
-            results.comparisons.append(compare(name, case, runners, options.runs))
+            results.comparisons.append(compare(name, case, runners, options.runs, settle_seconds))
             print(results.comparisons[-1].table(), flush=True)
             options.save.write_text(results.text(), encoding="utf-8")
     print(f"\nSaved the results in {options.save}")
@@ -138,8 +143,8 @@ def parse_arguments() -> argparse.Namespace:
                         help=f"{', '.join(CASES)}; default: {' '.join(USUAL_CASES)}")
     parser.add_argument("--runners", type=runner_names,
                         help=f"all, or some of {', '.join(RUNNERS)}; default: {','.join(USUAL_RUNNERS)}")
-    parser.add_argument("--threads", type=lambda text: [*map(count, listed(text))], default=[2], metavar="1,2,4",
-                        help="thread counts to sweep; the threads share a case's data and requests (default 2)")
+    parser.add_argument("--threads", type=lambda text: [*map(count, listed(text))], metavar="1,2,4",
+                        help="thread counts to sweep, in place of each case's own; they share its data and requests")
     parser.add_argument("--runs", type=count, default=3, help="of each runner (default 3)")
     add_size_arguments(parser)
     parser.add_argument("--save", type=file_path, default=OUTPUT / "results.json", metavar="FILE",

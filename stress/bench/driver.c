@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { MAX_THREADS = 256, SUB_BUCKETS = 32, BUCKETS = 60 * SUB_BUCKETS };
+enum { MAX_THREADS = 2048, SUB_BUCKETS = 32, BUCKETS = 60 * SUB_BUCKETS };
 
 typedef struct shard {
     pthread_t thread;

@@ -11,7 +11,8 @@ GREY = "#59636e"
 # A colour and dashes. lull is blue, and what has no collector is grey.
 STROKES = {
     "lull": ("#0550c8", "none"), "lull-cms": ("#0550c8", "8 4"), "lull-parallel": ("#3fa0e0", "none"),
-    "lull-serial": ("#3fa0e0", "8 4"), "jemalloc": ("#444444", "2 3"), "malloc": ("#999999", "2 3"),
+    "lull-serial": ("#3fa0e0", "8 4"), "lull-plain": ("#0550c8", "2 3"), "lull-run": ("#3fa0e0", "2 3"),
+    "jemalloc": ("#444444", "2 3"), "malloc": ("#999999", "2 3"),
     "bdw": ("#8c564b", "none"), "go": ("#009e73", "none"), "g1": ("#e69f00", "none"), "g1-1ms": ("#e69f00", "8 4"),
     "zgc": ("#d1242f", "none"), "shenandoah": ("#cc79a7", "none"), "parallel": ("#8250df", "none"),
     "cms": ("#8250df", "8 4"),

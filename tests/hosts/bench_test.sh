@@ -24,6 +24,13 @@ compares() {
         [[ $(elements "$BUILD/bench/results.svg" polyline) == 10 ]]
 }
 
+agrees_on_other_shapes() {
+    $compare lru sessions buffers cache-crowd --runners lull,lull-plain,lull-run,malloc "${tiny[@]}" \
+        --save "$scratch/shapes.json" >"$scratch/shapes" &&
+        [[ $(grep -cE '^\| [a-z-]+ +\| +[0-9]' "$scratch/shapes") == 16 ]] &&
+        grep ' 64 threads; checksum' "$scratch/shapes"
+}
+
 draws_saved_results() {
     $compare --load "$saved" --svg "$scratch/again.svg" | grep '^|' | diff - <(grep '^|' "$scratch/table") &&
         cmp "$scratch/again.svg" "$BUILD/bench/results.svg"
@@ -55,6 +62,7 @@ measures_goals() {
 }
 
 check "lull, typed and plain, malloc, jemalloc and BDW agree, on 1 and 3 threads" compares
+check "so do the other workloads, and a case keeps its own thread count" agrees_on_other_shapes
 check "saved results give the same tables and picture" draws_saved_results
 check "names stay text in the picture" keeps_names_as_text
 check "a failed run of lull fails the comparison" reports_a_failed_run

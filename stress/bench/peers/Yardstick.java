@@ -100,13 +100,115 @@ public final class Yardstick {
         }
     }
 
+    static final class Line {
+        Line chain, newer, older;
+        byte[] value;
+        long key;
+        void unlink() { newer.older = older; older.newer = newer; }
+    }
+
+    static final class Lru implements Workload {
+        static final int LINE_BYTES = 100;
+        final Line[] table;
+        final Line ends = new Line();
+        Lru(long lines) {
+            ends.newer = ends.older = ends;
+            table = new Line[(int) lines];
+            for (long key = 0; key < lines; key++) add(key, key);
+        }
+        void makeNewest(Line l) {
+            Line newest = ends.older;
+            l.newer = ends; l.older = newest; newest.newer = l; ends.older = l;
+        }
+        void add(long key, long fill) {
+            int bucket = (int) (key % table.length);
+            Line fresh = new Line();
+            fresh.key = key; fresh.value = filled(LINE_BYTES, fill); fresh.chain = table[bucket];
+            table[bucket] = fresh;
+            makeNewest(fresh);
+        }
+        void evict() {
+            Line oldest = ends.newer, before = null;
+            int bucket = (int) (oldest.key % table.length);
+            for (Line l = table[bucket]; l != oldest; l = l.chain) before = l;
+            if (before != null) before.chain = oldest.chain; else table[bucket] = oldest.chain;
+            oldest.unlink();
+            oldest.chain = oldest.newer = null;
+        }
+        public long serve(long index, long random) {
+            long keys = 3L * table.length, key = random % keys * ((random >>> 32) % keys) / keys;
+            Line found = table[(int) (key % table.length)];
+            while (found != null && found.key != key) found = found.chain;
+            if (found == null) {
+                evict();
+                add(key, index);
+                return 1;
+            }
+            found.unlink();
+            makeNewest(found);
+            return found.value[(int) (index % LINE_BYTES)] & 255;
+        }
+        public long audit() {
+            long sum = 0;
+            for (Line l = ends.older; l != ends; l = l.older) sum = 31 * sum + l.key + (l.value[0] & 255);
+            return sum;
+        }
+    }
+
+    static final class Sessions implements Workload {
+        static final int SESSIONS = 10000, EVENTS = 8;
+        final Trees lasting;
+        final Entry[] ring = new Entry[SESSIONS];
+        Sessions(long nodes) { lasting = new Trees(nodes); }
+        public long serve(long index, long random) {
+            int slot = (int) (random % SESSIONS);
+            long sum = Tree.grow(3).count();
+            ring[slot] = new Entry(index, 24 + (random >>> 40) % 64, random, ring[slot]);
+            if (index % EVENTS == 0) {
+                int oldest = (int) (index / EVENTS % SESSIONS);
+                sum += Entry.sum(ring[oldest]);
+                ring[oldest] = null;
+            }
+            return sum;
+        }
+        public long audit() {
+            long sum = lasting.audit();
+            for (Entry events : ring) sum += Entry.sum(events);
+            return sum;
+        }
+    }
+
+    static final class Buffers implements Workload {
+        static final int IN_FLIGHT = 8, SHORTEST_BODY = 8192;
+        final Trees lasting;
+        final byte[][] ring = new byte[IN_FLIGHT][];
+        Buffers(long nodes) {
+            lasting = new Trees(nodes);
+            for (int i = 0; i < IN_FLIGHT; i++) ring[i] = filled(SHORTEST_BODY, i);
+        }
+        public long serve(long index, long random) {
+            int slot = (int) (index % IN_FLIGHT);
+            long least = (long) SHORTEST_BODY << random % 8, sum = ring[slot][(int) (random % SHORTEST_BODY)] & 255;
+            ring[slot] = filled(least + (random >>> 20) % least, random >>> 8);
+            return sum;
+        }
+        public long audit() { return lasting.audit(); }
+    }
+
     static final int SUB_BUCKETS = 32, BUCKETS = 60 * SUB_BUCKETS;
     static String name;
     static long threads, size, requests, rate;
     static Phaser allThreads;
 
     static Workload setup(long size) {
-        return name.equals("trees") ? new Trees(size) : name.equals("cache") ? new Cache(size) : new Queue(size);
+        switch (name) {
+            case "trees": return new Trees(size);
+            case "cache": return new Cache(size);
+            case "lru": return new Lru(size);
+            case "sessions": return new Sessions(size);
+            case "buffers": return new Buffers(size);
+            default: return new Queue(size);
+        }
     }
 
     static final class Shard extends Thread {
@@ -137,7 +239,7 @@ public final class Yardstick {
         }
 
         public void run() {
-            serve(setup(1000), 300000); // untimed, for the compiler
+            serve(setup(1000), Math.min(300000, requests / threads / 3)); // untimed, for the compiler
             Workload state = setup(size / threads);
             allThreads.arriveAndAwaitAdvance();
             serve(state, requests / threads);

@@ -26,7 +26,9 @@ var pattern [256][1024]byte // Go has no memset; a copy is the nearest in speed
 
 func filled(length, fill uint64) []byte {
 	bytes := make([]byte, length)
-	copy(bytes, pattern[fill&255][:])
+	for done := copy(bytes, pattern[fill&255][:]); done < len(bytes); {
+		done += copy(bytes[done:], bytes[:min(done, 16384)])
+	}
 	return bytes
 }
 
@@ -132,6 +134,124 @@ func (ring queue) audit() (sum uint64) {
 	return
 }
 
+const lineBytes = 100
+
+type line struct {
+	chain, newer, older *line
+	value               []byte
+	key                 uint64
+}
+
+func (l *line) unlink() { l.newer.older, l.older.newer = l.older, l.newer }
+
+type lru struct {
+	table []*line
+	ends  *line
+}
+
+func newLru(lines uint64) lru {
+	c := lru{make([]*line, lines), &line{}}
+	c.ends.newer, c.ends.older = c.ends, c.ends
+	for key := range lines {
+		c.add(key, key)
+	}
+	return c
+}
+
+func (c lru) bucket(key uint64) **line { return &c.table[key%uint64(len(c.table))] }
+
+func (c lru) makeNewest(l *line) {
+	newest := c.ends.older
+	l.newer, l.older, newest.newer, c.ends.older = c.ends, newest, l, l
+}
+
+func (c lru) add(key, fill uint64) {
+	link := c.bucket(key)
+	*link = &line{chain: *link, value: filled(lineBytes, fill), key: key}
+	c.makeNewest(*link)
+}
+
+func (c lru) evict() {
+	oldest := c.ends.newer
+	link := c.bucket(oldest.key)
+	for *link != oldest {
+		link = &(*link).chain
+	}
+	*link = oldest.chain
+	oldest.unlink()
+	oldest.chain, oldest.newer = nil, nil
+}
+
+func (c lru) serve(index, random uint64) uint64 {
+	keys := 3 * uint64(len(c.table))
+	key := random % keys * ((random >> 32) % keys) / keys
+	found := *c.bucket(key)
+	for found != nil && found.key != key {
+		found = found.chain
+	}
+	if found == nil {
+		c.evict()
+		c.add(key, index)
+		return 1
+	}
+	found.unlink()
+	c.makeNewest(found)
+	return uint64(found.value[index%lineBytes])
+}
+
+func (c lru) audit() (sum uint64) {
+	for l := c.ends.older; l != c.ends; l = l.older {
+		sum = 31*sum + l.key + uint64(l.value[0])
+	}
+	return
+}
+
+func lastingTree(nodes uint64) *tree { return grow(63 - bits.LeadingZeros64(nodes/2|1)) }
+
+const sessionCount, eventCount = 10000, 8
+
+type sessions struct {
+	lasting *tree
+	ring    cache
+}
+
+func (s sessions) serve(index, random uint64) uint64 {
+	slot, sum := random%sessionCount, grow(3).audit()
+	s.ring[slot] = &entry{s.ring[slot], filled(24+(random>>40)%64, random), index}
+	if index%eventCount == 0 {
+		oldest := &s.ring[index/eventCount%sessionCount]
+		sum += (*oldest).sum()
+		*oldest = nil
+	}
+	return sum
+}
+
+func (s sessions) audit() uint64 { return s.lasting.audit() + s.ring.audit() }
+
+const inFlight, shortestBody = 8, 8192
+
+type buffers struct {
+	lasting *tree
+	ring    [inFlight][]byte
+}
+
+func newBuffers(nodes uint64) *buffers {
+	b := &buffers{lasting: lastingTree(nodes)}
+	for i := range b.ring {
+		b.ring[i] = filled(shortestBody, uint64(i))
+	}
+	return b
+}
+
+func (b *buffers) serve(index, random uint64) uint64 {
+	least := uint64(shortestBody) << (random % 8)
+	sum := uint64(b.ring[index%inFlight][random%shortestBody])
+	b.ring[index%inFlight] = filled(least+(random>>20)%least, random>>8)
+	return sum
+}
+
+func (b *buffers) audit() uint64 { return b.lasting.audit() }
+
 const subBuckets, buckets = 32, 60 * 32
 
 type shard struct {
@@ -146,9 +266,15 @@ func now() uint64 { return uint64(time.Since(epoch)) }
 func setup(size uint64) workload {
 	switch os.Args[1] {
 	case "trees":
-		return grow(63 - bits.LeadingZeros64(size/2|1))
+		return lastingTree(size)
 	case "cache":
 		return newCache(size)
+	case "lru":
+		return newLru(size)
+	case "sessions":
+		return sessions{lastingTree(size), make(cache, sessionCount)}
+	case "buffers":
+		return newBuffers(size)
 	}
 	return newQueue(size)
 }
