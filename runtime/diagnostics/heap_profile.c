@@ -193,7 +193,7 @@ static void write_function(void *context, const char *name, uintptr_t start, uin
 static void write_mapping(profile *self, const module *loaded, uint64_t id)
 {
     if (location_from(self, loaded->start) < location_from(self, loaded->end))
-        module_visit_functions(loaded, write_function, self);
+        module_visit_symbols(loaded, STT_FUNC, write_function, self);
     bool is_named = true; /* or pprof looks for the names in the module's file */
     FOR_EACH_LOCATION_IN (each, self, loaded->start, loaded->end) {
         each->mapping = id;
@@ -205,7 +205,7 @@ static void write_mapping(profile *self, const module *loaded, uint64_t id)
     put_number(&mapping, MAPPING_LIMIT, loaded->end);
     put_number(&mapping, MAPPING_OFFSET, loaded->file_offset);
     put_number(&mapping, MAPPING_FILE, write_text(self, loaded->path));
-    put_number(&mapping, MAPPING_BUILD, write_text(self, loaded->build_id));
+    put_number(&mapping, MAPPING_BUILD, write_text(self, loaded->build_id.hexadecimal));
     put_number(&mapping, MAPPING_IS_NAMED, is_named);
     write_bytes(self, MAPPING, mapping.bytes, mapping.length);
 }

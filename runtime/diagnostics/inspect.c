@@ -80,7 +80,7 @@ static void write_variable(FILE *to, const char *kind, const void *address)
     bool is_listed = modules_list(&modules);
     for (size_t i = 0; is_listed && !search.is_named && i < modules.count; i++)
         if (modules.items[i].bias == file->l_addr)
-            module_visit_variables(&modules.items[i], write_if_around, &search);
+            module_visit_symbols(&modules.items[i], STT_OBJECT, write_if_around, &search);
     modules_free(&modules);
     if (!search.is_named)
         fprintf(to, " (%s+%#tx)", basename(where.dli_fname), (const char *)address - (const char *)where.dli_fbase);

@@ -1,11 +1,9 @@
 /* The program and its libraries as they are loaded, and the names of their functions and variables. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "support/elf.h"
 
-enum { BUILD_ID_BYTES = 64 };
+#include <stdbool.h>
 
 /* One executable segment. */
 typedef struct module {
@@ -13,7 +11,7 @@ typedef struct module {
     uintptr_t bias; /* what the loader added to the file's addresses */
     char *path;
     bool is_program;
-    char build_id[2 * BUILD_ID_BYTES + 1]; /* in hexadecimal; empty if it has none */
+    elf_build_id build_id;
 } module;
 
 typedef struct module_list {
@@ -25,10 +23,5 @@ typedef struct module_list {
 bool modules_list(module_list *list);
 void modules_free(module_list *list);
 
-/* The symbol covers [start, end). Its name lasts until the visitor returns. */
-typedef void symbol_visitor(void *context, const char *name, uintptr_t start, uintptr_t end);
-
-/* Visits the functions in the symbol table of the module's file or, if that is stripped, the exported ones. Visits none
- * if the file is gone, or has been replaced by another build. */
-void module_visit_functions(const module *loaded, symbol_visitor *visit, void *context);
-void module_visit_variables(const module *loaded, symbol_visitor *visit, void *context);
+/* elf_visit_symbols for its file. Visits none if that is gone, or has been replaced by another build. */
+void module_visit_symbols(const module *loaded, unsigned type, symbol_visitor *visit, void *context);
