@@ -7,6 +7,7 @@
 #include <hwloc.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -105,13 +106,23 @@ static void honour_memory_policy(topology *machine)
     topology_ignore_nodes(machine);
 }
 
+/* Without /sys, hwloc's component for Linux would say so on the standard error before it gives way to the next. */
+static int pass_over_missing_sysfs(hwloc_topology_t hwloc)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology", MAX(sched_getcpu(), 0));
+    return access(path, F_OK) == 0
+               ? 0
+               : hwloc_topology_set_components(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "linux");
+}
+
 bool topology_load(topology *machine)
 {
     KEEP_ERRNO;
     *machine = (topology){.binds = true};
     if (hwloc_topology_init(&machine->hwloc) != 0 ||
         hwloc_topology_set_flags(machine->hwloc, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) != 0 ||
-        hwloc_topology_load(machine->hwloc) != 0)
+        pass_over_missing_sysfs(machine->hwloc) != 0 || hwloc_topology_load(machine->hwloc) != 0)
         return error_set("hwloc could not read the machine's topology (%m): check /sys and any HWLOC_ variables.");
     read_nodes(machine);
     machine->nodes_found = machine->nodes;

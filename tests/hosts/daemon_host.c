@@ -77,6 +77,14 @@ static void start_without_descriptors(void)
     make_and_check(NULL);
 }
 
+static void start_in_a_jail(void)
+{
+    if (geteuid() != 0 && unshare(CLONE_NEWUSER) != 0)
+        return;
+    REQUIRE(chroot(".") == 0 && lull_init(HEAP_OPTIONS) == 0);
+    make_and_check(NULL);
+}
+
 static void *use_scratch(void *unused)
 {
     scratch[0] = 1;
@@ -129,6 +137,8 @@ int main(int count, char **words)
         lose_the_folder();
     else if (!strcmp(words[1], "stack_limit"))
         raise_the_stack_limit();
+    else if (!strcmp(words[1], "jail"))
+        start_in_a_jail();
     else if (!strcmp(words[1], "no_proc"))
         start_without_descriptors();
     else if (!strcmp(words[1], "affinity"))

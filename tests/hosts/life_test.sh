@@ -44,6 +44,7 @@ check "and never by a number" prints "lull: warning: ${line}has closed the log$l
 check "rotation that fails warns once" prints "lull: warning: could not rotate$line" daemon rotation
 check "the stack grows to a raised limit" prints "" daemon stack_limit
 check "lull starts without /proc" prints "" daemon no_proc
+check "and without a word in a jail" prints "" daemon jail
 check "thread-local storage comes on top of -Xss" prints "" daemon large_tls
 check "valgrind is silent" memcheck ./valgrind
 check "and still finds the program's mistakes" fails_with "uninitialised" memcheck ./valgrind mistake
