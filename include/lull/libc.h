@@ -5,6 +5,7 @@
 #ifndef LULL_LIBC_H
 #define LULL_LIBC_H
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,9 +13,19 @@
 #pragma redefine_extname qsort_r lull_qsort_r_
 #pragma redefine_extname strtok lull_strtok_
 
+/* A sanitizer's pthread_create always comes first, and hides the routine and its argument. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#pragma redefine_extname pthread_create lull_pthread_create_
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#pragma redefine_extname pthread_create lull_pthread_create_
+#endif
+#endif
+
 /* g++ renames only what is declared after the pragma. */
 #if defined(__cplusplus) && !defined(__clang__)
 extern "C" {
+__typeof__(pthread_create) pthread_create;
 __typeof__(qsort) qsort;
 __typeof__(qsort_r) qsort_r;
 __typeof__(strtok) strtok;

@@ -11,6 +11,9 @@
 #include <semaphore.h>
 #include <threads.h>
 
+/* The first in the search order, which may be a sanitizer's, whatever include/lull/libc.h makes of the name. */
+__typeof__(pthread_create) first_pthread_create __asm__("pthread_create");
+
 /* A C11 thread's routine returns an int, in the same register. */
 typedef struct routine {
     void *(*start)(void *);
@@ -187,8 +190,8 @@ static void *create_and_await(void *context)
     NO_CANCELLATION;
     order->routine.blocked_in_name = signals_blocked_in_name;
     sem_init(&order->running, 0, 0);
-    os_creates_plain_thread = true; /* by its name, for a sanitizer to see */
-    order->failure = pthread_create(order->thread, order->attributes, run_attached, order);
+    os_creates_plain_thread = true;
+    order->failure = first_pthread_create(order->thread, order->attributes, run_attached, order);
     os_creates_plain_thread = false;
     while (!order->failure && sem_wait(&order->running) != 0)
         continue;
@@ -241,7 +244,7 @@ static int create(pthread_t *thread, const pthread_attr_t *attributes, routine j
     copy->routine = job;
     copy->routine.blocked_in_name = signals_blocked_in_name;
     os_creates_plain_thread = true;
-    int failure = pthread_create(thread, attributes, run_unattached, copy);
+    int failure = first_pthread_create(thread, attributes, run_unattached, copy);
     os_creates_plain_thread = false;
     parcel_leave(copy);
     if (failure)
@@ -253,9 +256,16 @@ EXPORTED(int, pthread_create, pthread_t *thread, const pthread_attr_t *attribute
          void *argument)
 {
     /* A sanitizer that has come first has put its own start routine here, and nothing may run before that. */
-    __typeof__(pthread_create) *volatile first = pthread_create;
+    __typeof__(pthread_create) *volatile first = first_pthread_create;
     if (os_creates_plain_thread || (__sanitizer_set_report_path && first != own_pthread_create))
         return LIBC(pthread_create)(thread, attributes, start, argument);
+    return create(thread, attributes, (routine){.start = start, .argument = argument});
+}
+
+LULL_API __typeof__(pthread_create) lull_pthread_create_;
+
+int lull_pthread_create_(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument)
+{
     return create(thread, attributes, (routine){.start = start, .argument = argument});
 }
 

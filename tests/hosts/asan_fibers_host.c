@@ -2,7 +2,8 @@
  * pointers are in locals whose address is taken, and each turn adds a frame.
  *   asan_fibers_host silent|around|within staying|detached|ended
  * says where the program tells the sanitizer of a switch, and what becomes of a thread that has run the fibers. */
-#include <lull.h>
+#include "workload.h"
+
 #include <sanitizer/asan_interface.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -30,14 +31,6 @@ static const char *annotation, *afterlife;
 static void *lent[TURNS]; /* each thread's fake stack */
 static atomic_int turns_taken, spinning, spins_over, intact;
 static atomic_bool finished;
-
-static void expect(bool holds, const char *what)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "expected %s\n", what);
-    abort();
-}
 
 static bool is(const char *choice, const char *name)
 {
@@ -184,15 +177,15 @@ static bool is_mapped(void *address)
 
 int main(int count, char **arguments)
 {
-    expect(count == 3, "two arguments");
+    REQUIRE(count == 3);
     annotation = arguments[1];
     afterlife = arguments[2];
-    expect(lull_init("-Xmx16m -XX:+StressGC") == 0, "lull to start");
+    REQUIRE(lull_init("-Xmx16m -XX:+StressGC") == 0);
     for (int i = 0; i < FIBERS; i++)
         start_task(i);
     pthread_t threads[TURNS];
     for (int turn = 0; turn < TURNS; turn++) {
-        expect(lull_thread_create(&threads[turn], NULL, run_turn, NULL) == 0, "a thread to start");
+        REQUIRE(lull_thread_create(&threads[turn], NULL, run_turn, NULL) == 0);
         await_turn(turn);
         if (is(afterlife, "ended"))
             lull_thread_join(threads[turn], NULL);
@@ -201,11 +194,11 @@ int main(int count, char **arguments)
     finished = true;
     for (int turn = 0; turn < TURNS && !is(afterlife, "ended"); turn++)
         lull_thread_join(threads[turn], NULL);
-    expect(intact == (FIBERS + 1) * TURNS * HELD, "every note to be whole");
+    REQUIRE(intact == (FIBERS + 1) * TURNS * HELD);
     for (int i = 0; i < FIBERS; i++) {
         lull_fiber_free(tasks[i].fiber);
         free((void *)tasks[i].bottom);
     }
-    expect(!lent[0] || !is(annotation, "silent") || !is_mapped(lent[0]), "a fake stack to go with its last fiber");
+    REQUIRE(!lent[0] || !is(annotation, "silent") || !is_mapped(lent[0]));
     return 0;
 }

@@ -1,6 +1,7 @@
 /* A program that is built with AddressSanitizer against the ordinary library. Its only pointers are in locals whose
  * address is taken, which the sanitizer may move off the stack, and it never calls lull_shutdown. */
-#include <lull.h>
+#include "workload.h"
+
 #include <stdatomic.h>
 #include <string.h>
 
@@ -15,14 +16,6 @@ LULL_TYPE(note, text);
 
 static atomic_int ready;
 static atomic_bool finished;
-
-static void expect(bool holds, const char *what)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "expected %s\n", what);
-    abort();
-}
 
 __attribute__((noinline)) static void fill(note **held, size_t depth)
 {
@@ -48,13 +41,26 @@ __attribute__((noinline)) static void hold(waiting way, size_t depth) /* NOLINT(
             lull_poll(NULL, 0, 1);
     }
     for (size_t i = 0; i < HELD; i++)
-        expect(held[i]->number == depth * HELD + i && strcmp(LULL_GET(held[i], text), "a note") == 0, "a whole note");
+        REQUIRE(held[i]->number == depth * HELD + i && strcmp(LULL_GET(held[i], text), "a note") == 0);
 }
 
 static void *run(void *way)
 {
     hold((waiting)(uintptr_t)way, 0);
     return NULL;
+}
+
+static void *exchange_necklace(void *given)
+{
+    while (!finished)
+        lull_poll(NULL, 0, 1);
+    REQUIRE(necklace_intact(given));
+    return necklace_new();
+}
+
+__attribute__((noinline)) static void create_with_a_necklace(pthread_t *thread)
+{
+    REQUIRE(pthread_create(thread, NULL, exchange_necklace, necklace_new()) == 0);
 }
 
 /* LeakSanitizer must find this memory through the heap, unless the argument says to lose it. */
@@ -79,11 +85,12 @@ __attribute__((noinline)) static void keep_native_memory(bool loses)
 int main(int count, char **arguments)
 {
     (void)arguments;
-    expect(lull_init("-Xmx16m -XX:+StressGC -Xlog:gc:file=/dev/null") == 0, "lull to start");
+    REQUIRE(lull_init("-Xmx16m -XX:+StressGC -Xlog:gc:file=/dev/null") == 0);
     keep_native_memory(count > 1);
-    pthread_t threads[WAYS];
+    pthread_t threads[WAYS], plain;
+    create_with_a_necklace(&plain);
     for (uintptr_t way = 0; way < WAYS; way++)
-        expect(lull_thread_create(&threads[way], NULL, run, (void *)way) == 0, "a thread to start");
+        REQUIRE(lull_thread_create(&threads[way], NULL, run, (void *)way) == 0);
     while (ready < WAYS)
         lull_poll(NULL, 0, 1);
     for (int round = 0; round < COLLECTIONS; round++) {
@@ -94,5 +101,8 @@ int main(int count, char **arguments)
     finished = true;
     for (size_t way = 0; way < WAYS; way++)
         lull_thread_join(threads[way], NULL);
+    void *result;
+    lull_collect();
+    REQUIRE(pthread_join(plain, &result) == 0 && necklace_intact(result));
     return 0;
 }
