@@ -2,8 +2,8 @@
 #include "runtime/libc/exports.h"
 #include "safepoint/raw_wait.h"
 #include "safepoint/signals.h"
+#include "support/system_call.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 UNSANITIZED __attribute__((noinline)) static word wait_in_system_call(long number, WORDS)
@@ -23,14 +23,31 @@ typedef struct raw_action {
 
 static int set_raw_action(int number, const raw_action *given, raw_action *found)
 {
+    /* The kernel tries each address for lull: SIGKILL's action can be read, and a new one is read and refused. */
+    if (given && SYSTEM_CALL(SYS_rt_sigaction, SIGKILL, given, NULL, sizeof given->mask) == -EFAULT)
+        return errno = EFAULT, -1;
     struct sigaction before, action = {.sa_sigaction = given ? given->handler : NULL};
     if (given) {
         action.sa_flags = (int)given->flags;
         *signals_bits_of(&action.sa_mask) = given->mask;
     }
     int outcome = signals_set_action(LIBC(sigaction), number, given ? &action : NULL, &before);
+    if (found && outcome == 0 && SYSTEM_CALL(SYS_rt_sigaction, SIGKILL, NULL, found, sizeof found->mask) == -EFAULT)
+        return errno = EFAULT, -1;
     if (found && outcome == 0)
         *found = (raw_action){before.sa_sigaction, (unsigned)before.sa_flags, NULL, *signals_bits_of(&before.sa_mask)};
+    return outcome;
+}
+
+static word change_raw_mask(int how, const uint64_t *given, uint64_t *before)
+{
+    /* The kernel reads the mask before it refuses an operation. */
+    if (given && SYSTEM_CALL(SYS_rt_sigprocmask, -1, given, NULL, sizeof *given) == -EFAULT)
+        return errno = EFAULT, (word)-1;
+    uint64_t asked = given ? *given : 0, allowed = how == SIG_UNBLOCK ? asked : asked & ~signals_reserved();
+    word outcome = LIBC_WORDS(syscall)(SYS_rt_sigprocmask, (long)how, given ? &allowed : NULL, before, sizeof asked);
+    if (outcome == 0)
+        signals_note_mask(how, given ? &asked : NULL, before);
     return outcome;
 }
 
@@ -39,16 +56,8 @@ EXPORTED(word, syscall, long number, WORDS)
     const mutator *self = mutator_current();
     if (number == SYS_rt_sigaction && signals_is_claimed((int)a) && d == sizeof(uint64_t))
         return (word)set_raw_action((int)a, (const raw_action *)b, (raw_action *)c);
-    /* With an invalid operation, the call is a common way to ask whether an address can be read. */
-    bool is_operation = (int)a == SIG_BLOCK || (int)a == SIG_UNBLOCK || (int)a == SIG_SETMASK;
-    if (number == SYS_rt_sigprocmask && d == sizeof(uint64_t) && (is_operation || !b)) {
-        uint64_t asked = b ? *(const uint64_t *)b : 0,
-                 allowed = (int)a == SIG_UNBLOCK ? asked : asked & ~signals_reserved();
-        word outcome = LIBC_WORDS(syscall)((word)number, a, b ? &allowed : NULL, c, d);
-        if (outcome == 0)
-            signals_note_mask((int)a, b ? &asked : NULL, (uint64_t *)c);
-        return outcome;
-    }
+    if (number == SYS_rt_sigprocmask && d == sizeof(uint64_t))
+        return change_raw_mask((int)a, (const uint64_t *)b, (uint64_t *)c);
     if (self && !mutator_is_safe(self) &&
         (raw_wait_is_known(number) || ((number == SYS_execve || number == SYS_execveat) && self->id == gettid())))
         return wait_in_system_call(number, a, b, c, d, e, f);

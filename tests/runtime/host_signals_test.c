@@ -1,8 +1,10 @@
 /* Whatever the program does with signals, a stop gets through and the program does not see it. */
 #include "tests/harness/product.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define STOP_SIGNAL (SIGRTMIN + 6)
@@ -94,6 +96,20 @@ REGISTERED_TEST(an_action_reads_back_as_it_was_set, 0, 1, true)
     sigaction(SIGUSR2, NULL, &found);
     ck_assert(found.sa_handler == count && sigismember(&found.sa_mask, STOP_SIGNAL));
     ck_assert_int_eq(found.sa_flags & (SA_NODEFER | SA_SIGINFO), SA_NODEFER);
+}
+
+TEST_UNDER(syscall_refuses_a_bad_address_as_the_kernel_does, G1, G1)
+{
+    start_heap(_i, SMALL_HEAP);
+    void *bad = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint64_t none = 0;
+    ck_assert(syscall(SYS_rt_sigprocmask, SIG_BLOCK, bad, NULL, sizeof none) == -1 && errno == EFAULT);
+    ck_assert(syscall(SYS_rt_sigprocmask, -1, &none, NULL, sizeof none) == -1 && errno == EINVAL);
+    ck_assert(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &none, bad, sizeof none) == -1 && errno == EFAULT);
+    errno = 0;
+    ck_assert(syscall(SYS_rt_sigaction, STOP_SIGNAL, bad, NULL, sizeof none) == -1 && errno == EFAULT);
+    errno = 0;
+    ck_assert(syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, bad, sizeof none) == -1 && errno == EFAULT);
 }
 
 static void *collect_for_ever(void *unused)
