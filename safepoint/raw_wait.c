@@ -8,11 +8,12 @@
 #include "safepoint/raw_wait.h"
 
 #include "safepoint/wait.h"
+#include "support/system_call.h"
 
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum { UNKNOWN = -1, LONGEST_LOOK_BACK = 7 };
 
@@ -73,19 +74,6 @@ static long number_of_ended_call(const ucontext_t *context, const unsigned char 
         return code[-6] | code[-5] << 8;
     return code[-4] == 0x31 && code[-3] == 0xC0 ? 0 : UNKNOWN; /* xor %eax, %eax */
 }
-
-static long make(const system_call *call)
-{
-    register long fourth __asm__("r10") = call->arguments[3], fifth __asm__("r8") = call->arguments[4],
-                         sixth __asm__("r9") = call->arguments[5];
-    long result = call->number;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(call->arguments[0]), "S"(call->arguments[1]), "d"(call->arguments[2]), "r"(fourth),
-                       "r"(fifth), "r"(sixth)
-                     : "rcx", "r11", "memory");
-    return result;
-}
 #else
 #define COUNTER(context) (context)->uc_mcontext.pc
 #define RESULT(context) (context)->uc_mcontext.regs[0]
@@ -105,19 +93,6 @@ static long number_of_ended_call(const ucontext_t *context, UNUSED const unsigne
     bool is_relative = call.number == SYS_clock_nanosleep && !(call.arguments[1] & TIMER_ABSTIME);
     return call.number == SYS_nanosleep || is_relative ? call.number : UNKNOWN;
 }
-
-static long make(const system_call *call)
-{
-    register long number __asm__("x8") = call->number, first __asm__("x0") = call->arguments[0],
-                         second __asm__("x1") = call->arguments[1], third __asm__("x2") = call->arguments[2],
-                         fourth __asm__("x3") = call->arguments[3], fifth __asm__("x4") = call->arguments[4],
-                         sixth __asm__("x5") = call->arguments[5];
-    __asm__ volatile("svc 0"
-                     : "+r"(first)
-                     : "r"(number), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)
-                     : "memory");
-    return first;
-}
 #endif
 
 static bool keeps_its_deadline(const system_call *call)
@@ -132,10 +107,10 @@ static bool keeps_its_deadline(const system_call *call)
            (call->number == SYS_futex && operation == FUTEX_WAIT && call->arguments[3]);
 }
 
-static bool moves_all_its_bytes(const system_call *call)
+static long make(const system_call *call)
 {
-    return call->number == SYS_write || call->number == SYS_sendto ||
-           (call->number == SYS_recvfrom && (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL);
+    const long *all = call->arguments;
+    return system_call_with(call->number, all[0], all[1], all[2], all[3], all[4], all[5]);
 }
 
 static bool is_stream(long descriptor)
@@ -165,6 +140,63 @@ __attribute__((noinline, no_sanitize("address"))) static bool make_as_wait(const
     return is_made;
 }
 
+/* For a call that waits until it has moved all its bytes: gives its buffers in `whole`, which may point to `only`. */
+static bool find_buffers(const system_call *call, struct msghdr *whole, struct iovec *only)
+{
+    const long *all = call->arguments;
+    long number = call->number, flags = all[number == SYS_recvmsg ? 2 : 3];
+    if ((number == SYS_recvfrom || number == SYS_recvmsg) && (flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL)
+        return false;
+    *only = (struct iovec){(void *)all[1], (size_t)all[2]};
+    if (number == SYS_write || number == SYS_sendto || number == SYS_recvfrom)
+        *whole = (struct msghdr){.msg_iov = only, .msg_iovlen = 1};
+    else if (number == SYS_writev || (number == SYS_pwritev2 && all[3] == -1))
+        *whole = (struct msghdr){.msg_iov = only->iov_base, .msg_iovlen = (unsigned)all[2]};
+    else if (number == SYS_sendmsg || number == SYS_recvmsg)
+        *whole = *(const struct msghdr *)all[1];
+    else
+        return false;
+    return number != SYS_recvmsg || !whole->msg_control; /* the kernel has overwritten how much room that has */
+}
+
+/* The same call for one buffer. A message's address and control data have gone with its first bytes. */
+static system_call call_for(const system_call *call, const struct iovec *buffer)
+{
+    system_call part = *call;
+    if (call->number == SYS_sendmsg || call->number == SYS_recvmsg)
+        part = (system_call){call->number == SYS_sendmsg ? SYS_sendto : SYS_recvfrom,
+                             {[0] = call->arguments[0], [3] = call->arguments[2]}};
+    bool is_vectored = call->number == SYS_writev || call->number == SYS_pwritev2;
+    part.arguments[1] = is_vectored ? (long)buffer : (long)buffer->iov_base;
+    part.arguments[2] = is_vectored ? 1 : (long)buffer->iov_len;
+    return part;
+}
+
+/* Goes on with a transfer that has moved so many bytes, and returns how many it has moved in the end. */
+static long move_the_rest(const system_call *call, const ucontext_t *context, long moved)
+{
+    struct msghdr whole;
+    struct iovec only;
+    if (!find_buffers(call, &whole, &only))
+        return moved;
+    size_t end = 0;
+    for (const struct iovec *each = whole.msg_iov; each < whole.msg_iov + whole.msg_iovlen; each++) {
+        end += each->iov_len;
+        if (end <= (size_t)moved)
+            continue;
+        size_t left = end - (size_t)moved;
+        struct iovec rest = {(char *)each->iov_base + each->iov_len - left, left};
+        system_call part = call_for(call, &rest);
+        long result;
+        if (!is_stream(call->arguments[0]) || !make_as_wait(&part, context, &result) || result <= 0)
+            break;
+        moved += result;
+        if ((size_t)result < left)
+            break;
+    }
+    return moved;
+}
+
 void raw_wait_finish(ucontext_t *context)
 {
     const unsigned char *code = (const unsigned char *)COUNTER(context);
@@ -187,10 +219,7 @@ void raw_wait_finish(ucontext_t *context)
             call.number = SYS_restart_syscall;
         if (make_as_wait(&call, context, &result))
             RESULT(context) = result;
-    } else if (moved > 0 && moves_all_its_bytes(&call) && moved < call.arguments[2] && is_stream(call.arguments[0])) {
-        call.arguments[1] += moved;
-        call.arguments[2] -= moved;
-        if (make_as_wait(&call, context, &result) && result > 0)
-            RESULT(context) = moved + result;
+    } else if (moved > 0) {
+        RESULT(context) = move_the_rest(&call, context, moved);
     }
 }

@@ -1,12 +1,12 @@
 #include "safepoint/thread_name.h"
 
 #include "support/os.h"
+#include "support/system_call.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool is_given(const mutator *thread, const char *name)
@@ -31,11 +31,11 @@ void thread_name_refresh(mutator *thread)
     KEEP_ERRNO;
     char path[48], text[sizeof thread->system_name];
     (void)snprintf(path, sizeof path, "/proc/self/task/%d/comm", (int)thread->id);
-    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long file = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return;
-    long length = syscall(SYS_read, file, text, sizeof text);
-    syscall(SYS_close, file);
+    long length = SYSTEM_CALL(SYS_read, file, text, sizeof text);
+    SYSTEM_CALL(SYS_close, file);
     if (length > 0) /* it ends in a newline */
         *(char *)mempcpy(thread->system_name, text, (size_t)length - 1) = '\0';
 }

@@ -1,6 +1,7 @@
 #include "safepoint/wait.h"
 
 #include "safepoint/stack.h"
+#include "support/reentry.h"
 
 #ifdef __x86_64__
 #define LOWEST_LIVE_ADDRESS(context) ((uintptr_t)(context)->uc_mcontext.gregs[REG_RSP] - 128) /* the red zone */
@@ -46,7 +47,7 @@ __attribute__((noinline, no_sanitize("address"))) void wait_begin(wait_record *r
         __atomic_load_n(&self->fast.no_safepoint, __ATOMIC_RELAXED)) /* relaxed: this thread's own */
         return;
     const uintptr_t *frame = __builtin_frame_address(0);
-    if (LIKELY(!interrupted && !self->fiber && !self->handler.context && !self->side.departed &&
+    if (LIKELY(!interrupted && !reentry_depth && !self->fiber && !self->handler.context && !self->side.departed &&
                mutator_runs_on(self, frame) && !fake_stacks_are_possible())) {
         record->has_begun = true;
         set_waiting(self, WAIT_BEGINNING);
@@ -58,6 +59,8 @@ __attribute__((noinline, no_sanitize("address"))) void wait_begin(wait_record *r
         return;
     /* A handler may have split an allocation or a store, as the stop signal does. */
     view.interrupted = interrupted || !self->handler.context ? interrupted : live_handler(self, &view);
+    if (reentry_depth && !view.interrupted) /* INV-OWN-WAITS */
+        return;
     view.fake_stack = stack_current_fake();
     record->has_begun = true;
     set_waiting(self, WAIT_BEGINNING);

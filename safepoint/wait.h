@@ -4,7 +4,12 @@
  * Only calls that run no callback become waits, and a signal handler is the one way into them. lull's trampoline
  * suspends the wait round the program's handler, so that may use objects, and may leave by longjmp. It can come at any
  * instruction: `waiting` tells it whether the thread's view is whole, and so whether a pause may be relying on it.
- * While a wait's end waits for a pause, and perhaps works for it, all signals are blocked. */
+ * While a wait's end waits for a pause, and perhaps works for it, all signals are blocked.
+ *
+ * INV-OWN-WAITS: lull's own code is safe only in a safe call, or where a signal has interrupted it.
+ * It may be in the middle of an inline path, which a pause repairs only for an interrupted thread. So its system calls
+ * go round the exports (support/system_call.h), and it takes its locks in a no-safepoint section or with reentry
+ * forbidden, where no wait begins. */
 #pragma once
 
 #include "safepoint/safe.h"

@@ -8,12 +8,12 @@
 
 #include "support/basics.h"
 #include "support/os.h"
+#include "support/system_call.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { HIGH_NUMBER = 768 }; /* higher ones would enlarge the table that each fork copies */
@@ -27,8 +27,7 @@ static int next_mark(void)
 
 static void close_number(int number)
 {
-    KEEP_ERRNO;
-    syscall(SYS_close, number);
+    SYSTEM_CALL(SYS_close, number);
 }
 
 static int duplicate_high(int number)

@@ -2,11 +2,11 @@
 
 #include "support/basics.h"
 #include "support/os.h"
+#include "support/system_call.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 size_t descriptors_limit(void)
@@ -20,9 +20,8 @@ size_t descriptors_limit(void)
 /* One descriptor stands for each part. The kernel gives out the lowest free number, so the top fills last. */
 unsigned descriptors_free_parts(size_t limit, unsigned enough)
 {
-    KEEP_ERRNO;
     unsigned free = 0;
     for (size_t part = DESCRIPTOR_PARTS; part-- && free < enough;)
-        free += syscall(SYS_fcntl, (2 * part + 1) * limit / 2 / DESCRIPTOR_PARTS, F_GETFD) < 0;
+        free += SYSTEM_CALL(SYS_fcntl, (2 * part + 1) * limit / 2 / DESCRIPTOR_PARTS, F_GETFD) < 0;
     return free;
 }

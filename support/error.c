@@ -1,12 +1,12 @@
 
 #include "support/os.h"
 #include "support/side_stack.h"
+#include "support/system_call.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { WARNING_BYTES = 2048 }; /* one lists a whole file of options */
@@ -59,7 +59,7 @@ __attribute__((noinline)) static void *print_line(void *context)
         if ((unsigned char)line[i] < ' ' || line[i] == 0x7F)
             line[i] = '?';
     line[length++] = '\n';
-    syscall(SYS_write, STDERR_FILENO, line, length); /* write() would be a cancellation point */
+    SYSTEM_CALL(SYS_write, STDERR_FILENO, line, length);
     return NULL;
 }
 

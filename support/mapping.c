@@ -2,12 +2,12 @@
 
 #include "support/basics.h"
 #include "support/error.h"
+#include "support/system_call.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef MADV_DONTNEED_LOCKED /* before glibc 2.36 */
@@ -31,7 +31,7 @@ static bool huge_pages_suit(void)
 static void *unlikely_address(void)
 {
     uint64_t random = os_now();
-    syscall(SYS_getrandom, &random, sizeof random, GRND_NONBLOCK);
+    SYSTEM_CALL(SYS_getrandom, &random, sizeof random, GRND_NONBLOCK);
     return (void *)(0x68C080000000U | (hash_mix(random) & 0x071F7FE00000U));
 }
 
@@ -124,11 +124,11 @@ void mapping_advise_huge_pages(void *start, size_t bytes, bool wanted)
 static bool system_allows_huge_pages(void)
 {
     char setting[64] = "";
-    long file = syscall(SYS_openat, AT_FDCWD, "/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY | O_CLOEXEC);
+    long file = SYSTEM_CALL(SYS_openat, AT_FDCWD, "/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
-    syscall(SYS_read, file, setting, sizeof setting - 1);
-    syscall(SYS_close, file);
+    SYSTEM_CALL(SYS_read, file, setting, sizeof setting - 1);
+    SYSTEM_CALL(SYS_close, file);
     return strstr(setting, "[always]") || strstr(setting, "[madvise]");
 }
 

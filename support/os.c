@@ -1,12 +1,11 @@
 #include "support/os.h"
 
 #include "support/reentry.h"
+#include "support/system_call.h"
 
 #include <linux/futex.h>
 #include <sched.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 static struct timespec timespec_of(uint64_t nanoseconds)
 {
@@ -32,16 +31,14 @@ uint64_t os_processor_time(pthread_t thread)
 
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
 {
-    KEEP_ERRNO;
     reentry_require_whole_state();
     struct timespec limit = timespec_of(timeout);
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout == OS_FOREVER ? NULL : &limit, NULL, 0);
+    SYSTEM_CALL(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout == OS_FOREVER ? NULL : &limit);
 }
 
 void os_wake(_Atomic uint32_t *word, int count)
 {
-    KEEP_ERRNO;
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+    SYSTEM_CALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, count);
 }
 
 void os_sleep(uint64_t nanoseconds)

@@ -1,4 +1,4 @@
-/* The kernel's services. None of these changes errno or is a cancellation point. */
+/* The kernel's services. None of these changes errno, is a cancellation point or makes the thread safe. */
 #pragma once
 
 #include <errno.h>

@@ -131,8 +131,7 @@ ALLOCATOR void *lull_allocate_slow_(uint64_t header, size_t bytes)
 {
     mutator *self = mutator_current();
     if (self && !mutator_is_safe(self) && bytes <= MAX_SMALL_BYTES && !(header & HEADER_ALIGNED)) {
-        /* Not no_safepoint_begin, which may wait for a fork: a pause would take the thread for one that has finished
-         * its allocation. The child of a fork settles either cursor (INV-SPLIT-BUMP). */
+        /* This need not wait for a fork, whose child settles either cursor (INV-SPLIT-BUMP). */
         lull_set_no_safepoint_(&self->fast, 1);
         /* With no TLAB, or one that a pause has taken meanwhile, the cursor means nothing. */
         self->fast.cursor = self->tlab.end ? self->fast.cursor - lull_words_for_(bytes) * WORD : 0;

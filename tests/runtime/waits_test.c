@@ -1,6 +1,9 @@
 /* Plain libc calls and system calls, which nobody has declared. */
+#include "heap/types.h"
+#include "safepoint/mutator.h"
 #include "tests/harness/product.h"
 
+#include <dlfcn.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <sys/socket.h>
@@ -22,6 +25,8 @@ static void start(int collector)
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
     setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 1000}, sizeof(struct timeval));
     sem_init(&posted, 0, 0);
+    for (size_t i = 0; i < BLOCK; i++)
+        block[i] = (char)(1 + i % 127);
 }
 
 static void about_to_wait(void)
@@ -92,7 +97,7 @@ static bool in_syscall(void)
 static bool in_fprintf(void)
 {
     FILE *stream = fdopen(pair[0], "w");
-    bool good = fprintf(stream, "%*d", BLOCK, 1) == BLOCK;
+    bool good = fprintf(stream, "%.*s", BLOCK, block) == BLOCK;
     return fclose(stream) == 0 && good;
 }
 
@@ -116,6 +121,32 @@ static bool in_libcs_own_write(void)
     return own_write(pair[0], block, BLOCK) == BLOCK;
 }
 
+static long libcs_own(const char *name, const void *buffers, long last)
+{
+    long (*call)(int, const void *, long) = dlsym(dlopen("libc.so.6", RTLD_LAZY), name);
+    return call(pair[0], buffers, last);
+}
+
+static struct iovec pieces[] = {{block, 3}, {block + 3, BLOCK / 2}, {block, 0}, {block + 3 + BLOCK / 2, BLOCK / 2 - 3}};
+
+static bool in_libcs_own_writev(void)
+{
+    return libcs_own("writev", pieces, LENGTH_OF(pieces)) == BLOCK;
+}
+
+static bool in_libcs_own_sendmsg(void)
+{
+    return libcs_own("sendmsg", &(struct msghdr){.msg_iov = pieces, .msg_iovlen = LENGTH_OF(pieces)}, 0) == BLOCK;
+}
+
+static bool in_libcs_own_recvmsg(void)
+{
+    struct iovec halves[] = {{block, 3}, {block + 3, 3}};
+    return write(pair[1], "0 ", 2) == 2 &&
+           libcs_own("recvmsg", &(struct msghdr){.msg_iov = halves, .msg_iovlen = 2}, MSG_WAITALL) == 6 &&
+           memcmp(block, "0 1 2\n", 6) == 0;
+}
+
 static bool in_fscanf(void)
 {
     FILE *stream = fdopen(pair[0], "r");
@@ -128,11 +159,25 @@ static const struct {
     bool (*wait)(void);
     bool writes;
 } waits[] = {
-    {in_poll, false},           {in_select, false},         {in_recv, false},   {in_fortified_read, false},
-    {in_write, true},           {in_fgets, false},          {in_mutex, false},  {in_condition, false},
-    {in_semaphore, false},      {in_syscall, false},        {in_fprintf, true}, {in_libcs_own_read, false},
+    {in_poll, false},
+    {in_select, false},
+    {in_recv, false},
+    {in_fortified_read, false},
+    {in_write, true},
+    {in_fgets, false},
+    {in_mutex, false},
+    {in_condition, false},
+    {in_semaphore, false},
+    {in_syscall, false},
+    {in_fprintf, true},
+    {in_libcs_own_read, false},
 #ifdef __x86_64__
-    {in_libcs_own_poll, false}, {in_libcs_own_write, true}, {in_fscanf, false},
+    {in_libcs_own_poll, false},
+    {in_libcs_own_write, true},
+    {in_fscanf, false},
+    {in_libcs_own_writev, true},
+    {in_libcs_own_sendmsg, true},
+    {in_libcs_own_recvmsg, false},
 #endif
 };
 
@@ -143,7 +188,7 @@ static void release(bool drains)
     static char sink[BLOCK];
     released = 1;
     if (drains)
-        ck_assert_int_eq(recv(pair[1], sink, BLOCK, MSG_WAITALL), BLOCK);
+        ck_assert(recv(pair[1], sink, BLOCK, MSG_WAITALL) == BLOCK && memcmp(sink, block, BLOCK) == 0);
     else
         ck_assert_int_eq(write(pair[1], "1 2\n", 4), 4);
     pthread_mutex_unlock(&lock);
@@ -179,6 +224,38 @@ REGISTERED_TEST(a_libc_wait_is_whole_and_takes_no_signal, 0, SEEN_WAITS, true)
 REGISTERED_TEST(a_raw_wait_is_whole_and_takes_one_signal, SEEN_WAITS, WAITS, true)
 {
     expect_signals(_i, 1);
+}
+
+static mutator *_Atomic inside_lull;
+static _Atomic uint32_t may_go_on;
+
+static void *wait_inside_lull(void *for_a_lock)
+{
+    static const lull_field_ no_fields[1];
+    static lull_type_ late = {.name = "late", .size = sizeof(long), .alignment = sizeof(long), .fields = no_fields};
+    cell *list = list_new(100);
+    inside_lull = mutator_current();
+    about_to_wait();
+    if (for_a_lock)
+        types_register(&late);
+    while (!may_go_on)
+        os_wait(&may_go_on, 0, OS_FOREVER);
+    return list_intact(list, 100) ? &waiter : NULL;
+}
+
+REGISTERED_TEST(lulls_own_waits_leave_the_thread_running, 0, 2, true) /* INV-OWN-WAITS */
+{
+    start(G1);
+    lull_keep_alive(list_new(1));
+    types_lock_for_fork();
+    pthread_t thread = spawn(wait_inside_lull, _i ? &waiter : NULL);
+    await_asleep(&waiter);
+    ck_assert(!mutator_is_safe(inside_lull));
+    types_unlock_after_fork();
+    empty_eden(PAUSES);
+    may_go_on = 1;
+    os_wake(&may_go_on, 1);
+    ck_assert_ptr_nonnull(join(thread));
 }
 
 static struct iovec *vector;
