@@ -50,6 +50,7 @@ typedef struct collector {
     _Atomic bool typed_objects_stay; /* because young pauses cannot scan all of plain memory */
     bool has_explained_reach, has_warned_of_tracking;
     _Atomic bool lacks_threads; /* since a fork */
+    _Atomic bool has_postponed_pause;
     _Atomic size_t permanent_bytes_promised;
     _Atomic uint64_t stress_allocations;
     uint64_t stress_pauses;

@@ -82,6 +82,8 @@ HOT bool try_to_leave(mutator *self)
     atomic_fetch_and(&self->state, ~(uint32_t)(MUTATOR_SAFE | MUTATOR_RESTING));
     if (UNLIKELY(load_relaxed(self->state) & MUTATOR_DORMANT)) /* only a safe thread is given the mark */
         dormancy_end(&self->world->threads, self);
+    if (UNLIKELY(!load_relaxed(self->world->has_stirred)))
+        store_relaxed(self->world->has_stirred, true);
     SCHEDULE_POINT(LEAVING_SAFE);
     uint32_t stop = atomic_load(&self->world->stops);
     if (LIKELY(!(stop & 1)))

@@ -36,6 +36,7 @@ typedef struct world {
     _Atomic uint32_t rendezvous;                 /* the value of `stops` during a rendezvous; else 0 */
     _Atomic bool all_stopped;                    /* these two are hints for those who wait */
     _Atomic int leaders_processor;
+    _Atomic bool has_stirred; /* a hint: a thread has left the safe state since this was cleared */
     _Alignas(CACHE_LINE) _Atomic uint32_t lock;
     _Atomic uint32_t sleepers, spinners, queued; /* the last are in world_lock */
     _Atomic uint32_t in_line, calls;             /* see wait_in_line */

@@ -1,5 +1,6 @@
 #include "collectors/control/allocation.h"
 
+#include "collectors/control/postponement.h"
 #include "collectors/control/service.h"
 #include "collectors/parts/embedder.h"
 #include "heap/large.h"
@@ -7,8 +8,6 @@
 #include "heap/types.h"
 
 #include <string.h>
-
-#define SMALLEST_TLAB (2 * KIB)
 
 static size_t eden_left(const collector *gc)
 {
@@ -38,7 +37,7 @@ static allocation_outcome allocate_young(collector *gc, allocation *wanted, size
         bool is_full = !last_resort && eden_left(gc) < padded;
         if (is_full && !load_relaxed(gc->limits.eden_budget))
             return NO_ROOM;
-        if (is_full && wanted->claim == CLAIM_NOTHING)
+        if (is_full && wanted->claim == CLAIM_NOTHING && !postponement_grant(gc, thread, padded))
             return EDEN_IS_FULL;
         mutator_retire_own_tlab(thread, &gc->heap);
         thread->fast.cursor = thread->counted = young_take_eden(&gc->young, topology_current_node(&gc->machine), padded,

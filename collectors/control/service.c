@@ -1,6 +1,7 @@
 #include "collectors/control/service.h"
 
 #include "collectors/control/concurrent.h"
+#include "collectors/control/postponement.h"
 #include "collectors/control/requests.h"
 #include "collectors/control/uncommit.h"
 #include "collectors/phases/embedding.h"
@@ -94,6 +95,7 @@ void *service_run(void *context)
         service_note_allocation(gc, 0);
     }
     for (uint32_t seen; thread_group_continues(&gc->service_thread, &seen);) {
+        postponement_serve(gc);
         world_lock(&gc->world);
         uint64_t now = os_now();
         if (self->has_timer && now >= self->shrink_at)

@@ -1,4 +1,5 @@
-/* The service thread: gives memory back, touches it ahead for AlwaysPreTouch, and collects in a quiet process. */
+/* The service thread: gives memory back, touches it ahead for AlwaysPreTouch, leads postponed pauses, and collects in a
+ * quiet process. */
 #pragma once
 
 #include "collectors/collector.h"
