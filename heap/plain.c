@@ -180,6 +180,23 @@ size_t plain_refill(heap *heap, plain_caches *caches, plain_kind kind, unsigned 
     return bytes;
 }
 
+void plain_add_large(heap *heap, uintptr_t object, bool is_scanned)
+{
+    ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
+    size_t bytes = large_run_bytes(prefix_of(object)->bytes);
+    size_t last = heap_index_of(heap, (uintptr_t)prefix_of(object) + bytes - 1);
+    for (size_t index = heap_index_of(heap, object); index <= last; index++) {
+        if (is_scanned)
+            region_set_add(heap->scanned, index);
+        if (heap->marking)
+            store_relaxed(heap->old_since[index], heap->mark_epoch - 1);
+    }
+    if (is_scanned)
+        add_relaxed(heap->plain.scanned_bytes, bytes);
+    if (heap->marking) /* relaxed: nothing names it yet */
+        store_relaxed(prefix_of(object)->marked, heap->mark_epoch - 1);
+}
+
 void plain_end_marking(heap *heap)
 {
     ASSERT_IN(WORLD_STOPPED);

@@ -33,7 +33,7 @@ HOT unsigned plain_class_for(size_t bytes)
     return plain_class_by_grains[(bytes + PLAIN_GRAIN - 1) / PLAIN_GRAIN];
 }
 
-/* These three are for a no-safepoint section, or a pause. */
+/* These four are for a no-safepoint section, or a pause. */
 
 /* The cache must have a free slot. */
 HOT uintptr_t plain_take(plain_cache *cache)
@@ -48,6 +48,8 @@ bool plain_refill_from_own(const heap *heap, plain_cache *cache, plain_kind kind
 /* Claims slots of another block. Returns the bytes that this adds to the totals, or 0 if there is no room. */
 size_t plain_refill(heap *heap, plain_caches *caches, plain_kind kind, unsigned size_class, unsigned node,
                     bool may_overflow);
+/* For a new large object. Like a small one it starts unmarked, so the marking under way frees it if it dies. */
+void plain_add_large(heap *heap, uintptr_t object, bool is_scanned);
 
 /* In the pause that ends marking: the marked objects become the allocated ones. */
 void plain_end_marking(heap *heap);

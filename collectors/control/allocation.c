@@ -120,14 +120,6 @@ static allocation_outcome allocate_plain(collector *gc, allocation *wanted, bool
     return ALLOCATED;
 }
 
-static void note_scanned(heap *heap, uintptr_t object, size_t bytes)
-{
-    add_relaxed(heap->plain.scanned_bytes, bytes);
-    for (size_t index = heap_index_of(heap, object);
-         index <= heap_index_of(heap, (uintptr_t)prefix_of(object) + bytes - 1); index++)
-        region_set_add(heap->scanned, index);
-}
-
 static bool is_born_young(const collector *gc, const allocation *wanted)
 {
     return wanted->space == SPACE_YOUNG && !load_relaxed(gc->typed_objects_stay);
@@ -148,8 +140,8 @@ static allocation_outcome allocate_large(collector *gc, allocation *wanted, larg
         return NO_ROOM;
     size_t bytes = wanted->taken_bytes = large_run_bytes(wanted->bytes);
     prefix_of(wanted->object)->fixed = wanted->space != SPACE_YOUNG && wanted->space != SPACE_OLD;
-    if (wanted->header == PLAIN_HEADER)
-        note_scanned(&gc->heap, wanted->object, bytes);
+    if (wanted->space == SPACE_PLAIN)
+        plain_add_large(&gc->heap, wanted->object, wanted->header == PLAIN_HEADER);
     if (wanted->space == SPACE_PERMANENT)
         add_relaxed(gc->heap.large_permanent_bytes, bytes);
     if (is_born_young(gc, wanted) && young_large_add(&gc->heap, wanted->object)) {

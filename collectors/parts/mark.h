@@ -16,7 +16,7 @@
  * - Marked plain objects and large globals are rescanned where they have been written (INV-WRITTEN-PAGES).
  * - A store into an old typed object, a handle or a weak entry greys the new value.
  * - A young pause greys what the promoted objects name, and what the stacks do, since it may have split a store.
- * Small plain objects are allocated unmarked, and are part of the snapshot whenever their region was taken. */
+ * Plain objects are allocated unmarked, and are part of the snapshot whenever their region was taken. */
 #pragma once
 
 #include "collectors/parts/ephemerons.h"
