@@ -208,6 +208,10 @@ size_t large_sweep_region(heap *heap, size_t index)
     size_t live = 0;
     pthread_mutex_lock(&heap->large_lock);
     FOR_EACH_LARGE_OBJECT (object, heap, heap_region_start(heap, index), heap_region_end(heap, index)) {
+        _Atomic uint64_t *marked = &prefix_of(object)->marked;
+        if (header_is_plain(header_of(object)) &&
+            (load_relaxed(*marked) == heap->live_epoch || load_relaxed(*marked) == STICKY_EPOCH))
+            store_relaxed(*marked, heap->plain.marks_stick ? STICKY_EPOCH : heap->live_epoch);
         if (!is_allocated(heap, object))
             free_object(heap, object);
         else if (!load_relaxed(prefix_of(object)->young))
@@ -215,6 +219,15 @@ size_t large_sweep_region(heap *heap, size_t index)
     }
     pthread_mutex_unlock(&heap->large_lock);
     return live;
+}
+
+void large_clear_sticky_marks(heap *heap, size_t index)
+{
+    pthread_mutex_lock(&heap->large_lock);
+    FOR_EACH_LARGE_OBJECT (object, heap, heap_region_start(heap, index), heap_region_end(heap, index))
+        if (load_relaxed(prefix_of(object)->marked) == STICKY_EPOCH)
+            store_relaxed(prefix_of(object)->marked, heap->live_epoch);
+    pthread_mutex_unlock(&heap->large_lock);
 }
 
 size_t large_release_unused(heap *heap, size_t index)

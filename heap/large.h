@@ -31,6 +31,7 @@ uintptr_t large_next_object(const heap *heap, uintptr_t from, uintptr_t to);
 void large_free(heap *heap, uintptr_t object);
 /* Frees the dead objects that start in the region. Returns the bytes of those that live. */
 size_t large_sweep_region(heap *heap, size_t index);
+void large_clear_sticky_marks(heap *heap, size_t index);
 
 /* Gives back the unused pages of a region, if it is large. Returns their bytes. */
 size_t large_release_unused(heap *heap, size_t index);

@@ -31,10 +31,10 @@ static uintptr_t start_of(const heap *heap, const plain_block *block)
     return heap->start + (size_t)(block - heap->plain.blocks) * PLAIN_BLOCK;
 }
 
+/* 0 while it is empty. Exact for the same reason as shape_slot_at. */
 static size_t slots_of(const plain_block *block)
 {
-    return shape_slot_at(load_relaxed(block->shape), PLAIN_BLOCK - 1) +
-           (PLAIN_BLOCK % plain_class_bytes[block->size_class] == 0);
+    return PLAIN_BLOCK * (load_relaxed(block->shape) >> 32) >> 32;
 }
 
 static uint64_t next_head(uint64_t head, uint32_t top)
@@ -221,20 +221,49 @@ void plain_drop_caches(plain_caches *caches)
 
 static size_t words_of(const plain_block *block)
 {
-    return load_relaxed(block->shape) ? (slots_of(block) + 63) / 64 : 0;
+    return (slots_of(block) + 63) / 64;
 }
 
-void plain_clear_marks(const heap *heap, size_t index)
+void plain_clear_marks(heap *heap, size_t index)
 {
+    region_kind kind = heap_kind(heap, index);
+    if (kind == REGION_LARGE)
+        large_clear_sticky_marks(heap, index);
+    if (!kind_has(kind, HAS_BLOCKS))
+        return;
     FOR_EACH_BLOCK(block, heap, index)
     for (size_t word = words_of(block); word--;)
         store_relaxed(block->bits[word][!heap->plain.live], 0);
 }
 
+static void add_bytes(void *sum, uintptr_t start, uintptr_t end)
+{
+    *(size_t *)sum += end - start;
+}
+
+size_t plain_pages_with_room(const heap *heap, size_t index)
+{
+    size_t pages = 0;
+    if (heap_kind(heap, index) != REGION_PLAIN) {
+        size_t used = 0;
+        plain_visit_scanned(heap, heap_region_start(heap, index), heap_region_end(heap, index), false, add_bytes,
+                            &used);
+        return (heap->region_bytes - used) / PAGE;
+    }
+    FOR_EACH_BLOCK(block, heap, index)
+    {
+        size_t slots = slots_of(block), free = slots;
+        for (size_t word = words_of(block); word--;)
+            free -= (size_t)__builtin_popcountll(load_relaxed(block->bits[word][heap->plain.live]));
+        pages += slots ? MIN(free, PLAIN_BLOCK / PAGE) : PLAIN_BLOCK / PAGE;
+    }
+    return pages;
+}
+
 static void poison_free_slots(heap *heap, plain_block *block)
 {
     size_t bytes = shape_bytes(load_relaxed(block->shape));
-    for (size_t slot = 0; bytes && slot < slots_of(block); slot++)
+    for (size_t slot = 0; slot < slots_of(block); slot++)
         if (!plain_object_containing(heap, start_of(heap, block) + slot * bytes))
             heap_poison(heap, start_of(heap, block) + slot * bytes, bytes);
 }
@@ -244,8 +273,10 @@ static void sweep_block(heap *heap, plain_block *block, size_t *live, size_t *de
 {
     size_t count = 0, bytes = shape_bytes(load_relaxed(block->shape));
     for (size_t word = words_of(block); word--;) {
-        count += (size_t)__builtin_popcountll(load_relaxed(block->bits[word][heap->plain.live]));
-        store_relaxed(block->bits[word][!heap->plain.live], 0);
+        uint64_t kept = load_relaxed(block->bits[word][heap->plain.live]);
+        _Atomic uint64_t *marks = &block->bits[word][!heap->plain.live]; /* what was allocated, less the revived */
+        count += (size_t)__builtin_popcountll(kept);
+        store_relaxed(*marks, heap->plain.marks_stick ? kept & load_relaxed(*marks) : 0);
     }
     if (heap->poisons)
         poison_free_slots(heap, block);

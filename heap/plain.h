@@ -54,7 +54,10 @@ void plain_add_large(heap *heap, uintptr_t object, bool is_scanned);
 /* In the pause that ends marking: the marked objects become the allocated ones. */
 void plain_end_marking(heap *heap);
 void plain_drop_caches(plain_caches *caches);
-void plain_clear_marks(const heap *heap, size_t index);
+/* For a region of any kind, while nobody marks or sweeps. */
+void plain_clear_marks(heap *heap, size_t index);
+/* Before the sweep: about how many of a region's pages new objects will be put on. */
+size_t plain_pages_with_room(const heap *heap, size_t index);
 /* Returns the bytes that live. */
 size_t plain_sweep_region(heap *heap, size_t index);
 /* In a slice: gives back the memory of some empty blocks. Returns how much. */

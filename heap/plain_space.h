@@ -14,6 +14,8 @@ enum { PLAIN_BLOCK = 32768, PLAIN_GRAIN = 16, PLAIN_LARGEST = PLAIN_BLOCK / 2, P
 /* Blocks of described objects (heap/described.h) lie in the regions of scanned ones. */
 typedef enum plain_kind { PLAIN_SCANNED, PLAIN_BYTES, PLAIN_DESCRIBED, PLAIN_KINDS } plain_kind;
 
+#define STICKY_EPOCH UINT64_MAX /* the mark of a large object that stays marked */
+
 typedef struct plain_block {
     _Alignas(CACHE_LINE) _Atomic uint64_t shape; /* 2^32 / slot bytes << 32 | flag | slot bytes; 0 while it is empty */
     _Atomic uint32_t next;                       /* on a block_stack */
@@ -31,6 +33,7 @@ typedef struct block_stack {
 typedef struct plain_space {
     _Atomic bool in_use; /* set once, with the phase gate closed, before there is any plain object */
     unsigned live;       /* which of a pair of `bits` says what is allocated; changes only in pauses */
+    bool marks_stick;    /* INV-STICKY; changes while nobody marks or sweeps */
     plain_block *blocks; /* one for each PLAIN_BLOCK of the reservation */
 
     _Alignas(CACHE_LINE) _Atomic size_t slot_bytes; /* allocated in blocks; a part of the old bytes */

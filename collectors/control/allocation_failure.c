@@ -152,6 +152,7 @@ static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
         if (started + (phase == PHASE_IDLE) <= waiting->last_cycle || phase_has_candidates(phase)) {
             if (!phase_has_candidates(phase) && started + (phase == PHASE_IDLE) == waiting->last_cycle) {
                 store_relaxed(gc->cycle.urgent, true);
+                gc->cycle.needs_major |= started < waiting->last_cycle;
                 store_relaxed(gc->cycle.large_bytes_wanted,
                               MAX(load_relaxed(gc->cycle.large_bytes_wanted), is_large ? waiting->bytes : 0));
             }

@@ -22,6 +22,7 @@ static void collect_concurrently(collector *gc, young_reason reason)
         if (load_relaxed(gc->counters.full_pauses) != full_pauses || started > wanted || embedding_forbids_pause(gc) ||
             (started == wanted && (phase == PHASE_IDLE || phase_has_candidates(phase))))
             break;
+        gc->cycle.needs_major |= started < wanted;
         pause_outcome outcome = phase_is_concurrent(collector_phase(gc)) ? PAUSE_DONE : pause_young(gc, reason, true);
         if (outcome == PAUSE_OUT_OF_ROOM && gc->plan.has_generations)
             outcome = pause_full(gc, (full_order){.cause = gc_log_cause(&gc->plan, reason)});

@@ -61,7 +61,7 @@ static void clear_marks_job(void *context, UNUSED unsigned worker_id)
     for (size_t index; (index = heap_walk_committed(heap, &all->next)) < load_relaxed(heap->region_end);)
         if (kind_has(heap_kind(heap, index), HAS_BITMAP))
             bitmap_clear(heap->marks, heap_region_start(heap, index), heap_region_end(heap, index));
-        else if (kind_has(heap_kind(heap, index), HAS_BLOCKS))
+        else if (heap_has_plain(heap))
             plain_clear_marks(heap, index);
 }
 
@@ -97,6 +97,7 @@ static void mark_everything(compaction *all, marker *marker, work_stack *pinned)
     remembered_take(&parts->barrier->log, &marker->grey);
     chunk_stack_clear(parts->pool, &marker->grey); /* with what an interrupted marking had queued */
 
+    heap->plain.marks_stick = false;
     mark_begin(marker);
     work_open(&grey, parts->pool, &marker->grey);
     for (uintptr_t object; (object = work_next(&roots));) {

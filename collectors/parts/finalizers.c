@@ -24,7 +24,7 @@ static bool revive(embedder *self, uintptr_t word)
     const heap *heap = self->parts->heap;
     if (heap_kind_of(heap, word) == REGION_LARGE) {
         large_prefix *prefix = prefix_of(heap_large_around(heap, word));
-        store_relaxed(prefix->marked, heap->live_epoch);
+        store_relaxed(prefix->marked, heap->epoch); /* as if it were new (INV-STICKY) */
         self->revived_bytes += prefix->bytes;
         return true;
     }
@@ -32,6 +32,7 @@ static bool revive(embedder *self, uintptr_t word)
     if (!(load_relaxed(slot.bits[!heap->plain.live]) & slot.bit))
         return false;
     store_relaxed(slot.bits[heap->plain.live], load_relaxed(slot.bits[heap->plain.live]) | slot.bit);
+    store_relaxed(slot.bits[!heap->plain.live], load_relaxed(slot.bits[!heap->plain.live]) & ~slot.bit); /* likewise */
     self->revived_bytes += slot.bytes;
     return true;
 }

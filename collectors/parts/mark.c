@@ -20,7 +20,7 @@ static bool find_work(marker *marker, tracer *self)
     return work_depth(&self->work) || preclean_some(&marker->precleaner, &self->work) ||
            work_take(&self->work, self->work.shared) || work_take(&self->work, &marker->grey) ||
            roots_do_task(&marker->handles, &(root_visitor){.scan.context = self, .visit_slot = tracer_grey_slot}) ||
-           ephemerons_grey_some(&marker->ephemerons, &self->work);
+           minor_walk_some(&marker->old_objects, &self->work) || ephemerons_grey_some(&marker->ephemerons, &self->work);
 }
 
 void mark_begin(marker *marker)
@@ -39,7 +39,8 @@ void mark_begin(marker *marker)
     marker->ephemerons.context = marker;
     preclean_drop_round(&marker->precleaner);
     embedder_begin_marking(marker->parts->embedder);
-    if (marker->misses)
+    minor_walk_begin(&marker->old_objects, marker->parts);
+    if (marker->misses && !heap->plain.marks_stick)
         mapping_discard((void *)marker->misses, mark_misses_bytes(heap));
     store_relaxed(marker->ephemerons.stage, EPHEMERONS_UNSEEN);
 }
@@ -79,7 +80,8 @@ void mark_grey_roots_and_young(marker *marker, bool is_first)
 bool mark_has_work(const marker *marker)
 {
     return !chunk_stack_is_empty(&marker->grey) || roots_have_tasks(&marker->handles) ||
-           ephemerons_have_work(&marker->ephemerons) || preclean_has_work(&marker->precleaner);
+           ephemerons_have_work(&marker->ephemerons) || preclean_has_work(&marker->precleaner) ||
+           !minor_walk_is_over(&marker->old_objects);
 }
 
 static bool watch_until(marker *marker, uint64_t deadline, const _Atomic uint32_t *interrupt)

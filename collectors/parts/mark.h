@@ -20,6 +20,7 @@
 #pragma once
 
 #include "collectors/parts/ephemerons.h"
+#include "collectors/parts/minor.h"
 #include "collectors/parts/preclean.h"
 #include "collectors/parts/roots.h"
 
@@ -30,12 +31,14 @@ typedef struct marker {
     _Atomic size_t work_done; /* objects marked and slots of large objects scanned, weighted */
     ephemerons ephemerons;
     precleaner precleaner;
+    minor_walk old_objects;
     /* Null, or for the verifier a bit for each word of the heap: an ambiguous word pointed there, at no plain object.
      */
     _Atomic uint64_t *misses;
 } marker;
 
-/* In a pause: starts a marking, with the handles as its first work. The caller greys the other roots. */
+/* In a pause: starts a marking, with the handles as its first work. The caller greys the other roots. It is minor if
+ * marks stick. */
 void mark_begin(marker *marker);
 /* In a pause: greys what the ambiguous roots and all young objects name. */
 void mark_grey_roots_and_young(marker *marker, bool is_first);

@@ -21,6 +21,7 @@ bool preclean_start_tracking(precleaner *self)
 {
     const heap *heap = self->parts->heap;
     written_pages_close(&self->pages);
+    self->has_protected = false;
     bool good = written_pages_open(&self->pages) &&
                 written_pages_watch(&self->pages, heap->start, heap->start + heap->reserved_bytes);
     for (size_t i = 0; good && i < globals_of(self)->large_count; i++)
@@ -34,7 +35,8 @@ static void begin_round(precleaner *self, int action, size_t window_bytes)
 {
     self->action = action;
     self->window_bytes = MAX(window_bytes, self->parts->heap->region_bytes);
-    self->has_protected = action == ROUND_PROTECTS || (self->has_protected && action == ROUND_LISTS);
+    self->has_protected = action == ROUND_PROTECTS ||
+                          (self->has_protected && (action == ROUND_LISTS || self->parts->heap->plain.marks_stick));
     store_relaxed(self->written, 0);
     store_relaxed(self->next[0], self->parts->heap->start);
     for (size_t i = 0; i < globals_of(self)->large_count; i++)
@@ -179,20 +181,33 @@ static void queue_pages(void *context, uintptr_t start, uintptr_t end)
     }
 }
 
+/* A page that stays protected and unwritten saves the next minor cycle a rescan. One that is written costs a fault. */
+static bool stays_protected(const heap *heap, address_range window)
+{
+    if (!heap->plain.marks_stick || !heap_contains(heap, window.start))
+        return heap->plain.marks_stick;
+    size_t pages = 0;
+    for (uintptr_t start = window.start; start < window.end; start += heap->region_bytes)
+        pages += plain_pages_with_room(heap, heap_index_of(heap, start));
+    return pages < (window.end - window.start) / PAGE / 2;
+}
+
 bool preclean_some(precleaner *self, work_stack *work)
 {
     address_range window;
     if (!claim_window(self, &window))
         return false;
     if (self->action == ROUND_UNPROTECTS) {
-        written_pages_unprotect(&self->pages, window.start, window.end);
+        if (!stays_protected(self->parts->heap, window))
+            written_pages_unprotect(&self->pages, window.start, window.end);
         return true;
     }
     listing found = {self->parts->heap, work, 0};
     bool protects = self->action == ROUND_PROTECTS;
     /* Nothing marks a global, so a marking's first round takes them all: an earlier one may have left them protected.
      */
-    bool takes_all = self->rounds == protects && !heap_contains(found.heap, window.start);
+    bool takes_all =
+        self->rounds == protects && !found.heap->plain.marks_stick && !heap_contains(found.heap, window.start);
     written_pages_list(&self->pages, window.start, window.end, protects, takes_all ? ignore_pages : queue_pages,
                        &found);
     if (takes_all)

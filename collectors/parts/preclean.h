@@ -16,7 +16,7 @@
 typedef struct precleaner {
     const parts *parts;
     written_pages pages;
-    bool has_protected; /* since the pages were last unprotected */
+    bool has_protected; /* since tracking started, and some pages may still be */
 
     /* The present round. All but the cursors and the count change only while nobody marks. */
     enum { ROUND_PROTECTS, ROUND_LISTS, ROUND_UNPROTECTS } action;
@@ -43,9 +43,16 @@ bool preclean_advance(precleaner *self, uint64_t budget);
 uint64_t preclean_begin_remark(precleaner *self, uint64_t budget);
 /* In a remark that gives up. */
 void preclean_resume(precleaner *self);
-/* In the pause that ends marking: starts the round that unprotects. */
+/* In the pause that ends marking: starts the round that unprotects. If marks stick, that spares the globals and the
+ * windows that are nearly full. */
 void preclean_end(precleaner *self);
 
 /* Does one window of the round. False if none is left. */
 bool preclean_some(precleaner *self, work_stack *work);
 bool preclean_has_work(const precleaner *self);
+
+/* Whether the kernel can say what has been written since marking last ended. */
+static inline bool preclean_has_tracked_since_marking(const precleaner *self)
+{
+    return self->has_protected && written_pages_are_tracked(&self->pages);
+}

@@ -13,6 +13,8 @@ typedef struct cycle {
     _Atomic uint64_t started; /* cycles so far */
     uint64_t id, began, phase_began, stalls_before, stall_time_before;
     size_t old_bytes_before;
+    bool is_minor;
+    bool needs_major;                                    /* whoever waits for a cycle sets this */
     struct rusage usage_before;                          /* the present phase, for the log */
     _Atomic size_t inflow_before, runway, expected_work; /* the pace of the present phase */
     _Atomic uint64_t mark_time;

@@ -28,6 +28,14 @@ void sweep_begin(sweeper *sweeper, heap *heap)
 {
     region_walk_begin(&sweeper->walk, heap);
     store_relaxed(sweeper->live_bytes, load_relaxed(heap->small_permanent_bytes));
+    sweeper->clears_marks = false;
+}
+
+void sweep_begin_clearing(sweeper *sweeper)
+{
+    sweeper->walk.heap->plain.marks_stick = false;
+    sweeper->clears_marks = true;
+    store_relaxed(sweeper->walk.next, 0);
 }
 
 static size_t sweep_small_region(heap *heap, size_t index)
@@ -51,14 +59,17 @@ static size_t sweep_small_region(heap *heap, size_t index)
 
 bool sweep_until(sweeper *sweeper, uint64_t deadline)
 {
-    ASSERT_IN(IN_SLICE | WORLD_STOPPED);
+    ASSERT_IN(IN_SLICE | WORLD_STOPPED | (sweeper->clears_marks ? WORLD_LOCKED : 0));
     heap *heap = sweeper->walk.heap;
     region_kind kind;
     size_t swept = 0, live = 0;
     for (size_t index; (index = region_walk_next(&sweeper->walk, &kind)) != NO_REGION;) {
-        live += kind == REGION_LARGE         ? large_sweep_region(heap, index)
-                : kind_has(kind, HAS_BLOCKS) ? plain_sweep_region(heap, index)
-                                             : sweep_small_region(heap, index);
+        if (sweeper->clears_marks)
+            plain_clear_marks(heap, index);
+        else
+            live += kind == REGION_LARGE         ? large_sweep_region(heap, index)
+                    : kind_has(kind, HAS_BLOCKS) ? plain_sweep_region(heap, index)
+                                                 : sweep_small_region(heap, index);
         if (++swept % 4 == 0 && os_now() >= deadline)
             break;
     }

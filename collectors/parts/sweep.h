@@ -32,9 +32,12 @@ static inline double region_walk_progress(const region_walk *walk)
 typedef struct sweeper {
     region_walk walk;
     _Atomic size_t live_bytes;
+    bool clears_marks; /* this is the second walk */
 } sweeper;
 
 /* In a pause, after mark_end. */
 void sweep_begin(sweeper *sweeper, heap *heap);
 /* Returns false if it found nothing to do. */
 bool sweep_until(sweeper *sweeper, uint64_t deadline);
+/* After a sweep, while no slice is in it: starts a second walk, which clears the sticky marks. */
+void sweep_begin_clearing(sweeper *sweeper);

@@ -8,7 +8,7 @@
 
 /* Items wait in a ring while their memory is fetched. */
 enum { RING = 16 };
-enum { WORK_PER_ROUND = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16, PAGE_WORK = 64 };
+enum { WORK_PER_ROUND = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16, PAGE_WORK = 128 };
 
 #define SEGMENT_BYTES (64 * KIB) /* of a large object, which several threads can then scan */
 

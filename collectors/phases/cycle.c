@@ -65,6 +65,17 @@ static uint64_t remark_budget(const collector *gc)
     return heap_has_plain(&gc->heap) ? (target ? target : SECOND) / 5 * 2 : target / 2;
 }
 
+void cycle_prepare(collector *gc, young_reason reason)
+{
+    ASSERT_IN(WORLD_LOCKED);
+    bool is_routine = reason == YOUNG_EDEN_FULL || reason == YOUNG_OLD_GROWING || reason == YOUNG_PLAIN_GROWING;
+    if (collector_phase(gc) != PHASE_IDLE || !gc->heap.plain.marks_stick ||
+        (is_routine && !gc->cycle.needs_major && preclean_has_tracked_since_marking(&gc->marker.precleaner)))
+        return;
+    sweep_begin_clearing(&gc->sweeper);
+    sweep_until(&gc->sweeper, OS_FOREVER);
+}
+
 void cycle_begin(collector *gc)
 {
     ASSERT_IN(WORLD_STOPPED);
@@ -77,12 +88,16 @@ void cycle_begin(collector *gc)
     cycle->stall_time_before = stall_time_for_cycles(gc);
     store_relaxed(cycle->mark_time, 0);
     store_relaxed(cycle->backlog, 0);
-    store_relaxed(cycle->expected_work, (size_t)pacer_expected_work(&gc->ergonomics.pacer, (double)now.tenured_bytes));
+    cycle->is_minor = gc->heap.plain.marks_stick;
+    cycle->needs_major = false;
+    store_relaxed(cycle->expected_work,
+                  (size_t)pacer_expected_work(&gc->ergonomics.pacer, (double)now.tenured_bytes, cycle->is_minor));
     preclean_begin(&gc->marker.precleaner, remark_budget(gc));
     /* A heap that can grow need not hurry. The last pause before the end promotes all at once, so it is left out. */
     size_t capacity = gc->ergonomics.limits.capacity, room = ergonomics_old_room(&gc->ergonomics, &now);
     size_t growth = less_or_zero(ergonomics_soft_limit(&gc->ergonomics), capacity);
-    enter_phase(gc, PHASE_MARKING, (room + MIN(growth, capacity / 4)) / 10 * 8);
+    /* A minor cycle may free nothing, so it leaves room for a major one. */
+    enter_phase(gc, PHASE_MARKING, (room + MIN(growth, capacity / 4)) / 10 * (cycle->is_minor ? 5 : 8));
     limits_renew(gc);
 }
 
@@ -160,6 +175,8 @@ static void pause_remark(collector *gc)
         pause_verify(gc, &record, AT_MARK_END);
         mark_end(&gc->marker);
         embedder_end_marking(gc->parts.embedder);
+        gc->heap.plain.marks_stick =
+            preclean_has_tracked_since_marking(&gc->marker.precleaner) && ergonomics_may_try_minor(&gc->ergonomics);
         preclean_end(&gc->marker.precleaner);
         sweep_begin(&gc->sweeper, &gc->heap);
         gc->cycle.old_bytes_before = heap_tenured_bytes(&gc->heap);
@@ -184,22 +201,40 @@ static bool concurrent_clear_and_sweep(collector *gc, uint64_t deadline)
     return preclean_some(&gc->marker.precleaner, NULL) || sweep_until(&gc->sweeper, deadline);
 }
 
+/* False if the sweeper must first clear the marks, because the next cycle is a major one. */
+static bool learn_from_sweep(collector *gc)
+{
+    if (gc->sweeper.clears_marks)
+        return true;
+    heap_sample swept = limits_sample(gc);
+    swept.phase = PHASE_IDLE;
+    sweep_outcome outcome = {gc->cycle.is_minor, gc->heap.plain.marks_stick && !gc->cycle.needs_major,
+                             load_relaxed(gc->sweeper.live_bytes), (double)load_relaxed(gc->cycle.mark_time),
+                             (double)load_relaxed(gc->marker.work_done)};
+    ergonomics_after_sweep(&gc->ergonomics, &swept, &outcome);
+    if (gc->ergonomics.next_is_minor == gc->heap.plain.marks_stick)
+        return true;
+    sweep_begin_clearing(&gc->sweeper);
+    event_count_signal(&gc->concurrent_threads.work, INT_MAX);
+    return false;
+}
+
 /* Stops the world only if there are candidates: every thread's barrier must know them before their remembered sets are
  * built. */
 static void pause_cleanup(collector *gc)
 {
+    if (!learn_from_sweep(gc))
+        return;
     close_title(gc, gc->plan.sweeping);
     open_title(gc, gc->plan.resetting);
     gc->sweeps_since_compaction = 0;
     enter_phase(gc, PHASE_IDLE, 0);
     heap_sample swept = limits_sample(gc);
-    ergonomics_after_sweep(&gc->ergonomics, &swept, load_relaxed(gc->sweeper.live_bytes),
-                           (double)load_relaxed(gc->cycle.mark_time), (double)load_relaxed(gc->marker.work_done));
     limits_publish(gc);
     close_title(gc, gc->plan.resetting);
     plain_mode_after_cycle(gc);
     /* With nothing that can move, there is nothing to clean up. */
-    bool mixes = gc->plan.mixes && !load_relaxed(gc->typed_objects_stay) &&
+    bool mixes = gc->plan.mixes && !gc->cycle.is_minor && !load_relaxed(gc->typed_objects_stay) &&
                  !(heap_has_plain(&gc->heap) && !heap_typed_old_bytes(&gc->heap));
     if (mixes)
         collection_set_choose_candidates(gc);

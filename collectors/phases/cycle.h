@@ -8,7 +8,7 @@
  * queue empty. */
 #pragma once
 
-#include "collectors/collector.h"
+#include "collectors/phases/pause.h"
 
 /* Inside the gate: works on the phase until the deadline. Returns false if it found nothing to do. */
 bool cycle_work_until(collector *gc, cycle_phase phase, uint64_t deadline);
@@ -23,6 +23,8 @@ bool cycle_is_behind(const collector *gc);
 bool cycle_prepare_remark(collector *gc);
 /* Ends the phase. It is idle, or has no work left and the gate is closed. */
 void cycle_advance(collector *gc);
+/* Before a young pause that would start a cycle: makes that a major one, unless allocation alone asks for it. */
+void cycle_prepare(collector *gc, young_reason reason);
 /* For a young pause that has started marking: one before the world resumes, and one after. */
 void cycle_begin(collector *gc);
 void cycle_announce(collector *gc);

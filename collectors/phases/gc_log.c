@@ -378,10 +378,11 @@ void gc_log_cycle_end(const collector *gc)
         GC_LINE(LOG_GC_HEAP, LOG_INFO, cycle->id, "Old: %zuK->%zuK(%zuK)", cycle->old_bytes_before / KIB,
                 heap_tenured_bytes(&gc->heap) / KIB, ergonomics_old_capacity(&gc->ergonomics) / KIB);
     GC_LINE(LOG_GC_LULL, LOG_INFO, cycle->id,
-            "Live %" PRIu64
+            "%s %zu"
             "K, marking %.3fms, candidates %zu, free regions %zu, holes %zuK, assists and stalls %" PRIu64 " in %.3fms",
-            gc->ergonomics.live_bytes / KIB, milliseconds(load_relaxed(cycle->mark_time)), gc->candidates.count,
-            load_relaxed(gc->heap.free_regions), load_relaxed(gc->heap.usable_hole_bytes) / KIB,
-            stall_count_for_cycles(gc) - cycle->stalls_before,
+            cycle->is_minor ? "Minor cycle kept" : "Live",
+            (cycle->is_minor ? load_relaxed(gc->sweeper.live_bytes) : gc->ergonomics.live_bytes) / KIB,
+            milliseconds(load_relaxed(cycle->mark_time)), gc->candidates.count, load_relaxed(gc->heap.free_regions),
+            load_relaxed(gc->heap.usable_hole_bytes) / KIB, stall_count_for_cycles(gc) - cycle->stalls_before,
             milliseconds(stall_time_for_cycles(gc) - cycle->stall_time_before));
 }

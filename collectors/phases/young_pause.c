@@ -166,6 +166,8 @@ pause_outcome pause_young(collector *gc, young_reason reason, bool starts_cycle)
     size_t expected = (size_t)(gc->ergonomics.planner.survival.value * (double)young_used_bytes(&gc->young));
     heap_touch_ahead(&gc->heap, expected + gc->heap.region_bytes);
     plain_mode_reconsider(gc);
+    if (starts_cycle)
+        cycle_prepare(gc, reason);
     pause_record record;
     if (!pause_begin(gc, &record, "CollectYoung"))
         return PAUSE_REFUSED;

@@ -12,6 +12,7 @@
 #define LARGEST_YOUNG_SHARE 0.6
 #define SAFE_SHARE_OF_ROOM 0.4 /* the survivors need room too */
 
+enum { MOST_MINOR = 16, MOST_MINOR_UNDER_STRESS = 2 }; /* cycles in a row */
 enum { SHORTEST_LOG = 2040, SLOT_BYTES = sizeof(void *) };
 
 static void grow(ergonomics *self, size_t capacity)
@@ -156,6 +157,7 @@ static size_t cycle_start(const ergonomics *self, const heap_sample *heap, size_
         start = (size_t)(plan->initiating_share *
                          (double)(plan->has_generations ? ergonomics_old_capacity(self) : self->limits.capacity));
     double reserve = pacer_reserve(&self->pacer, (double)room, self->promotion_share * (double)wanted_eden);
+    reserve *= self->next_is_minor ? 1.5 : 1; /* a major cycle may have to follow at once */
     return plan->paces ? MIN(start, heap->tenured_bytes + less_or_zero(room, (size_t)reserve)) : start;
 }
 
@@ -279,6 +281,7 @@ bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size
 {
     overhead_observe(&self->overhead, duration, true, time_since_last);
     self->stress_bytes = 0;
+    self->next_is_minor = false;
     observe_allocation(self, was_needed ? self->limits.eden_budget : 0, time_since_last);
     fit_live(self, less_or_zero(live_bytes, heap->revived_bytes));
     renew(self, heap, true);
@@ -288,11 +291,20 @@ bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size
            !sizing_overhead_exceeded(&self->pauses_over_limit, duration / (duration + time_since_last), free_share);
 }
 
-void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, size_t live_bytes, double mark_time,
-                            double mark_work)
+void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, const sweep_outcome *outcome)
 {
-    fit_live(self, less_or_zero(live_bytes, heap->revived_bytes));
-    pacer_observe_cycle(&self->pacer, mark_time, mark_work, (double)ergonomics_old_room(self, heap));
+    size_t kept = less_or_zero(outcome->kept_bytes, heap->revived_bytes);
+    if (outcome->was_minor) {
+        pacer_observe_minor_cycle(&self->pacer, outcome->mark_work, (double)ergonomics_old_room(self, heap));
+    } else {
+        fit_live(self, kept);
+        pacer_observe_cycle(&self->pacer, outcome->mark_time, outcome->mark_work,
+                            (double)ergonomics_old_room(self, heap));
+    }
+    cycle_outcome last = {outcome->was_minor, (double)kept, outcome->mark_work, (double)ergonomics_old_capacity(self)};
+    self->next_is_minor =
+        minor_cycles_observe(&self->minor_cycles, last, self->options->stress ? MOST_MINOR_UNDER_STRESS : MOST_MINOR) &&
+        outcome->allows_minor;
 }
 
 void ergonomics_after_mixing(ergonomics *self, const heap_sample *heap)

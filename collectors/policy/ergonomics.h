@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/plans/plan.h"
+#include "collectors/policy/minor_cycles.h"
 #include "collectors/policy/pacer.h"
 #include "collectors/policy/phase.h"
 #include "collectors/policy/planner.h"
@@ -49,6 +50,8 @@ typedef struct ergonomics {
     double promotion_share; /* of young bytes */
     planner planner;
     pacer pacer;
+    minor_cycles minor_cycles;
+    bool next_is_minor;
     overhead overhead;
     tenuring_mode tenuring;
     heap_sample paced; /* when the pacer last looked */
@@ -62,6 +65,12 @@ typedef struct young_outcome {
     tenuring_sample survival;
     const size_t *bytes_by_age;
 } young_outcome;
+
+typedef struct sweep_outcome {
+    bool was_minor, allows_minor; /* the cycle that has swept, and the next */
+    size_t kept_bytes;
+    double mark_time, mark_work;
+} sweep_outcome;
 
 typedef enum shrink_occasion {
     SHRINK_LATER,         /* than the last marking */
@@ -85,8 +94,7 @@ sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample
 /* False if the GC overhead limit is exceeded. Only pauses that an allocation needed count toward that. */
 bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size_t live_bytes, double duration,
                                  double time_since_last, bool was_needed);
-void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, size_t live_bytes, double mark_time,
-                            double mark_work);
+void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, const sweep_outcome *outcome);
 void ergonomics_after_mixing(ergonomics *self, const heap_sample *heap);
 /* While some thread will not stop, the others go on for as long as memory lasts. */
 void ergonomics_after_refused_stop(ergonomics *self, const heap_sample *heap);
@@ -106,6 +114,12 @@ bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap);
 static inline pause_goal ergonomics_goal(const ergonomics *self)
 {
     return (pause_goal){self->options->max_pause_millis * 1e6, self->options->pause_interval_millis * 1e6};
+}
+
+/* When marking ends: whether the next cycle could turn out to be minor. */
+static inline bool ergonomics_may_try_minor(const ergonomics *self)
+{
+    return self->plan->takes_shortcuts && !self->minor_cycles.skips;
 }
 
 static inline size_t ergonomics_old_capacity(const ergonomics *self)

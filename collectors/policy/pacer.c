@@ -21,6 +21,12 @@ void pacer_observe_cycle(pacer *pace, double mark_time, double mark_work, double
     pace->room_after_cycle = room;
 }
 
+void pacer_observe_minor_cycle(pacer *pace, double mark_work, double room)
+{
+    pace->minor_work = mark_work;
+    pace->room_after_cycle = room;
+}
+
 double pacer_reserve(const pacer *pace, double room, double step)
 {
     double whole = MAX(pace->room_after_cycle, room);
@@ -28,9 +34,10 @@ double pacer_reserve(const pacer *pace, double room, double step)
     return clamp(needed, whole * SMALLEST_SHARE, whole * LARGEST_SHARE) + MIN(2 * step, whole * LARGEST_SHARE);
 }
 
-double pacer_expected_work(const pacer *pace, double old_bytes)
+double pacer_expected_work(const pacer *pace, double old_bytes, bool is_minor)
 {
-    return pace->mark_work > 0 ? pace->mark_work * 1.1 : old_bytes / 64 + 1;
+    double last = is_minor && pace->minor_work > 0 ? pace->minor_work : pace->mark_work;
+    return last > 0 ? last * 1.1 : old_bytes / 64 + 1;
 }
 
 bool pacer_is_behind(double progress, double consumed, double runway)
