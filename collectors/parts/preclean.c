@@ -9,8 +9,9 @@
 #define LONG_WINDOW (16 * MIB)
 #define LONGEST_GAP (2 * MIB) /* that is cheaper to list than to make another call for */
 
-/* A setback is a round that did not shrink, or a remark that gave up. */
-enum { SETBACKS_PER_DOUBLING = 8, MOST_PRESSURE = 16 };
+/* A setback is a round that did not halve, or a remark that gave up. The first ones raise the pressure, steeply,
+ * because the program takes faults for as long as the rounds last. Each of the others doubles the remark's time. */
+enum { FIRST_PRESSURE = 32, PRESSURE_STEP = 16, PRESSING_SETBACKS = 3 };
 
 static const globals *globals_of(const precleaner *self)
 {
@@ -56,7 +57,7 @@ static size_t all_pages(const precleaner *self)
 
 static uint64_t with_patience(const precleaner *self, uint64_t budget)
 {
-    return budget << MIN(self->setbacks / SETBACKS_PER_DOUBLING, 20);
+    return budget << MIN(less_or_zero(self->setbacks, PRESSING_SETBACKS), 20);
 }
 
 static void begin_protecting(precleaner *self, size_t expected_pages)
@@ -77,8 +78,8 @@ void preclean_begin(precleaner *self, uint64_t budget)
 
 static void suffer_setback(precleaner *self)
 {
-    self->setbacks++;
-    store_relaxed(self->pressure, MIN(MAX(2 * load_relaxed(self->pressure), 1), MOST_PRESSURE));
+    if (self->setbacks++ < PRESSING_SETBACKS)
+        store_relaxed(self->pressure, MAX(PRESSURE_STEP * load_relaxed(self->pressure), FIRST_PRESSURE));
 }
 
 bool preclean_advance(precleaner *self, uint64_t budget)
@@ -88,7 +89,7 @@ bool preclean_advance(precleaner *self, uint64_t budget)
     size_t written = self->rounds > 1 ? load_relaxed(self->written) : all_pages(self);
     if (!written_pages_are_tracked(&self->pages) || written <= with_patience(self, budget) / TIME_PER_PAGE)
         return false;
-    if (self->rounds > 2 && written > self->written_before / 4 * 3)
+    if (self->rounds > 2 && written > self->written_before / 2)
         suffer_setback(self);
     begin_protecting(self, written);
     return true;

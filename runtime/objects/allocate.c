@@ -111,7 +111,7 @@ ALLOCATOR void *runtime_allocate(uint64_t header, size_t bytes, space space)
         return shortage_fail(LULL_SHORTAGE_HEAP, bytes, "GC overhead limit exceeded, so keep less alive or raise -Xmx");
     if (allocation_is_large(&wanted))
         finish_large(&wanted);
-    if (wanted.taken_bytes)
+    if (wanted.taken_bytes || space == SPACE_PLAIN)
         assist_for(&wanted);
     bool is_in_a_block = space == SPACE_PLAIN && !allocation_is_large(&wanted);
     size_t object_bytes = is_in_a_block ? plain_class_bytes[plain_class_for(bytes)] : lull_words_for_(bytes) * WORD;

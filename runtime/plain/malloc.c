@@ -68,7 +68,8 @@ ALLOCATOR __attribute__((noinline)) static void *allocate_slowly(size_t bytes, p
         errno = ENOMEM;
         return NULL;
     }
-    void *object = bytes <= PLAIN_LARGEST ? take_from_own_block(self, bytes, kind) : NULL;
+    bool must_assist = load_relaxed(runtime_collector()->marker.precleaner.pressure);
+    void *object = bytes <= PLAIN_LARGEST && !must_assist ? take_from_own_block(self, bytes, kind) : NULL;
     /* A small object has no header, so there it only tells the kinds apart. */
     uint64_t header = kind == PLAIN_BYTES                              ? PLAIN_BYTES_HEADER
                       : kind == PLAIN_SCANNED || bytes > PLAIN_LARGEST ? PLAIN_HEADER
