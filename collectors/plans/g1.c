@@ -9,6 +9,7 @@ plan plan_g1(const options *chosen)
                   .plans_pauses = true,
                   .marks_concurrently = true,
                   .mixes = true,
+                  .has_minor_cycles = true,
                   .takes_shortcuts = !chosen->max_tenuring_threshold_given && !chosen->stress,
                   .initiating_share = (double)chosen->initiating_heap_percent / 100,
                   .always_initiates = chosen->initiating_heap_percent_given,

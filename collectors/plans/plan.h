@@ -20,7 +20,8 @@ typedef struct plan {
     bool mixes;            /* evacuates old regions in young pauses, and waits for a cycle before it gives up */
     bool has_generations;  /* of set sizes, with the promotion guarantee */
     bool adapts_sizes, limits_overhead;
-    bool takes_shortcuts; /* promotes early when survivors do not die */
+    bool takes_shortcuts;  /* promotes early when survivors do not die */
+    bool has_minor_cycles; /* with plain memory */
 
     /* A cycle starts at this occupancy, of the old generation if there is one and of the heap otherwise. */
     double initiating_share;

@@ -119,7 +119,7 @@ static inline pause_goal ergonomics_goal(const ergonomics *self)
 /* When marking ends: whether the next cycle could turn out to be minor. */
 static inline bool ergonomics_may_try_minor(const ergonomics *self)
 {
-    return self->plan->takes_shortcuts && !self->minor_cycles.skips;
+    return self->plan->has_minor_cycles && !self->minor_cycles.skips;
 }
 
 static inline size_t ergonomics_old_capacity(const ergonomics *self)

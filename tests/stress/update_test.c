@@ -198,6 +198,69 @@ TEST_EACH(a_pointer_may_go_where_marking_has_been, 16)
     expect_warnings(!(_i & 4) && !is_tracking());
 }
 
+static void run_cycle(void)
+{
+    begin_cycle();
+    finish_cycle();
+}
+
+/* The holders stay marked from the first cycle, and so does a typed object that only a clean page names. */
+TEST_EACH(a_minor_cycle_finds_what_was_stored_since_the_last_one, 2)
+{
+    start(G1, true, "");
+    void *volatile locals[BATCHES] = {0};
+    on_stack = locals;
+    for (int moment = 0; moment < MOMENTS; moment++) {
+        if (moment == AFTER_EVENT && _i)
+            closefrom(100);
+        hide_new(moment, TYPED_TARGET);
+        store_at(moment);
+        run_cycle();
+        if (moment == BEFORE_ROUNDS)
+            ck_assert(runtime_collector()->cycle.is_minor == is_tracking());
+    }
+    expect_all_alive();
+    on_stack = NULL;
+}
+
+static __attribute__((noinline)) uintptr_t hide_in_global(size_t bytes)
+{
+    return ~(uintptr_t)(in_globals[0][APART] = lull_malloc(bytes));
+}
+
+static __attribute__((noinline)) bool is_allocated(uintptr_t hidden_object)
+{
+    return lull_base_of((void *)~hidden_object) != NULL;
+}
+
+TEST_EACH(a_minor_cycle_frees_new_objects_and_a_requested_or_full_one_all, 4)
+{
+    start(G1, true, _i & 1 ? "-XX:+ExplicitGCInvokesConcurrent" : "");
+    size_t bytes = _i & 2 ? 40 * KIB : 600;
+    uintptr_t old = hide_in_global(bytes);
+    run_cycle();
+    uintptr_t fresh = hide_in_global(bytes);
+    in_globals[0][APART] = NULL;
+    scrub_stack();
+    run_cycle();
+    ck_assert(!is_allocated(fresh));
+    ck_assert(is_allocated(old) == is_tracking());
+    scrub_stack();
+    lull_collect();
+    ck_assert(!is_allocated(old));
+}
+
+TEST_EACH(an_object_that_is_born_and_dies_while_marking_runs_is_freed_by_it, 2)
+{
+    start(G1, true, "");
+    size_t bytes = _i ? 2 * MIB : 600;
+    begin_cycle();
+    uintptr_t dead = hide_in_global(bytes), alive = hide_in_global(bytes);
+    scrub_stack();
+    finish_cycle();
+    ck_assert(!is_allocated(dead) && is_allocated(alive));
+}
+
 /* Only this process and its children are affected. */
 static void deny_userfaultfd(void)
 {

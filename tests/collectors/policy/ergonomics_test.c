@@ -52,7 +52,7 @@ static void collect_old(simulation *run)
         ergonomics_after_full_pause(&run->rules, &run->heap, run->heap.tenured_bytes, 1e6, 1e9, true);
         return;
     }
-    ergonomics_after_sweep(&run->rules, &run->heap, run->heap.tenured_bytes, 1e7, 1e5);
+    ergonomics_after_sweep(&run->rules, &run->heap, &(sweep_outcome){false, false, run->heap.tenured_bytes, 1e7, 1e5});
     ergonomics_renew(&run->rules, &run->heap);
 }
 

@@ -41,7 +41,7 @@ static void run_cycle(world *simulated, outcome *seen)
     double room = ROOM, done = 0, work = simulated->work * wobble(simulated);
     while (room > pacer_reserve(&simulated->pace, room, STEP))
         promote(simulated, &room);
-    double at_start = room, expected = pacer_expected_work(&simulated->pace, ROOM);
+    double at_start = room, expected = pacer_expected_work(&simulated->pace, ROOM, false);
     seen->earliest_start = MAX(seen->earliest_start, at_start);
     while (done < work) {
         done += promote(simulated, &room) * simulated->idle_share / NANOS_PER_WORK;
