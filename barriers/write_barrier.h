@@ -29,6 +29,15 @@ HOT void barrier_shade(barrier *barrier, mutator *self, uintptr_t after)
         self->has_filled_buffer = true;
 }
 
+HOT void barrier_remember(barrier *barrier, mutator *self, const uintptr_t *slot, uintptr_t before, uintptr_t after)
+{
+    const heap *heap = barrier->heap;
+    /* A slot that pointed to a young object is in the log already. */
+    if ((heap_has(heap, after, IS_REMEMBERED) || young_large_entry_of(heap, after)) &&
+        !heap_has(heap, before, IS_YOUNG) && remembered_add(&barrier->log, &self->remembered, slot))
+        self->has_filled_buffer = true;
+}
+
 HOT void barrier_record(barrier *barrier, mutator *self, const uintptr_t *slot, uintptr_t before, uintptr_t after)
 {
     ASSERT_IN(NO_SAFEPOINT);
@@ -36,8 +45,5 @@ HOT void barrier_record(barrier *barrier, mutator *self, const uintptr_t *slot, 
     if (satb_log(&barrier->satb, &self->satb_buffer, heap, before))
         self->has_filled_buffer = true;
     barrier_shade(barrier, self, after);
-    /* A slot that pointed to a young object is in the log already. */
-    if ((heap_has(heap, after, IS_REMEMBERED) || young_large_entry_of(heap, after)) &&
-        !heap_has(heap, before, IS_YOUNG) && remembered_add(&barrier->log, &self->remembered, slot))
-        self->has_filled_buffer = true;
+    barrier_remember(barrier, self, slot, before, after);
 }

@@ -170,7 +170,7 @@ void sites_add_object(collector *gc, mutator *self, const call_stack *stack, sam
         if (heap_has(&gc->heap, (uintptr_t)object, IS_YOUNG) || young_large_entry_of(&gc->heap, (uintptr_t)object))
             add_relaxed(gc->barrier.log.slots, weak_table_list_young(&gc->weak, entry));
         else
-            barrier_record(&gc->barrier, self, &entry->subject, 0, (uintptr_t)object);
+            barrier_remember(&gc->barrier, self, &entry->subject, 0, (uintptr_t)object);
     } else if (index) {
         release(index);
         table->sites.unfollowed++;
