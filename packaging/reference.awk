@@ -1,7 +1,8 @@
 # awk -v folder=DIR -v version=V -f reference.awk HEADER...: writes the reference, as man pages of section 3.
 #
 # A comment that stands alone opens a topic, whose page is named after its first call. Any other comment describes the
-# declarations below it. Every further name gets a page that leads to its topic, and lull.3 lists the topics.
+# declarations below it. Every further name, also of a type or a constant, gets a page that leads to its topic, and
+# lull.3 lists the topics.
 
 function escaped(text) {
     gsub(/\\/, "\\e", text)
@@ -28,7 +29,7 @@ function end_entry() {
     code = ""
 }
 
-function end_topic(    count, each, i, file, list) {
+function end_topic(    count, each, others, i, file, list) {
     end_entry()
     count = split(names, each, " ")
     for (i = 1; i <= count; i++) {
@@ -39,6 +40,11 @@ function end_topic(    count, each, i, file, list) {
             close(file)
         }
     }
+    for (i = split(other_names, others, " "); count && i > 0; i--) {
+        file = folder "/" others[i] ".3"
+        print ".so man3/" each[1] ".3" >file
+        close(file)
+    }
     if (count) {
         file = folder "/" each[1] ".3"
         printf "%s%s \\- %s\n.SH SYNOPSIS\n.B #include <lull.h>\n.SH DESCRIPTION\n%s.SH SEE ALSO\n.BR lull (3)\n",
@@ -46,7 +52,7 @@ function end_topic(    count, each, i, file, list) {
         close(file)
         topics = topics ".TP\n.B " escaped(title) "\n" list "\n"
     }
-    names = body = ""
+    names = other_names = body = ""
 }
 
 function begin_topic(text) {
@@ -106,6 +112,8 @@ function read_until(last, text, joint,    line) {
     sub(/;?$/, ";", text)
     match(text, /[a-z0-9_]+\(/)
     name = substr(text, RSTART, RLENGTH - 1)
+    if (name == "lull_array_new") # whose type is declared with the inline paths
+        other_names = other_names " lull_array"
     if (length(text) > 72)
         gsub(/, /, ",\n        ", text)
     declare(name, text)
@@ -125,7 +133,27 @@ function read_until(last, text, joint,    line) {
 }
 
 /^typedef / {
-    declare("", $0 ~ /\{$/ ? read_until("^}", $0, "\n") : $0)
+    text = $0 ~ /\{$/ ? read_until("^}", $0, "\n") : $0
+    declare("", text)
+    match(text, /lull_[a-z_]+/)
+    other_names = other_names " " substr(text, RSTART, RLENGTH)
+    gsub(/\/\*[^*]*\*\//, "", text)
+    for (is_enum = text ~ /^typedef enum/; is_enum && match(text, /LULL_[A-Z_]+/); text = substr(text, RSTART + RLENGTH))
+        other_names = other_names " " substr(text, RSTART, RLENGTH)
+}
+
+# A C++ class, with the heads of its public members.
+/^template .* class / {
+    name = "lull::" $NF
+    text = $0 "\n{\n  public:"
+    members = split(read_until("private:", $0, "\n"), lines, "\n")
+    for (member = 1; member <= members; member++) {
+        if (lines[member] ~ /^    [a-zA-Z~]/) {
+            sub(/( : .*| = default;)?$/, ";", lines[member])
+            text = text "\n" lines[member]
+        }
+    }
+    declare(name, text "\n};")
 }
 
 END {

@@ -112,6 +112,10 @@ libraries=$scratch/system/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)
 check "nothing in them sets a run path" test -z "$(readelf -d system/usr/bin/* | grep PATH)$(grep rpath "$libraries"/*/*.pc)"
 check "the packaged lull-run selects its libgc.so.1" \
     grep -F "$libraries/lull/libgc.so.1" <(system/usr/bin/lull-run cat /proc/self/maps)
+for file in bin/lull-{cmd,kv,report,run,stress} share/lull/{lull-gdb.py,seccomp.jq} share/man/man1/lull-run.1.gz \
+    share/man/man3/lull{,::handle}.3.gz share/doc/liblull-dev/{guide.md,examples/json/typed.c}; do
+    check "they have $file" test -s "system/usr/$file"
+done
 check "the library's package depends on what it links" grep -E 'libhwloc.*liburcu' \
     <(dpkg-deb --field "lull-$version"/build/deb/liblull1_*.deb Depends)
 sed -i "s|^prefix=/usr$|prefix=$scratch/system/usr|" "$libraries/pkgconfig/lull.pc"
