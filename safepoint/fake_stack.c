@@ -1,5 +1,7 @@
 #include "safepoint/fake_stack.h"
 
+#include "heap/heap.h"
+#include "support/foreign_memory.h"
 #include "support/metadata.h"
 #include "support/os.h"
 
@@ -170,8 +172,10 @@ void fake_stack_offer(void)
 UNINSTRUMENTED static bool has_frames(const lender *from, const uintptr_t *pointer, uintptr_t high)
 {
     for (; (uintptr_t)pointer < high; pointer++)
-        if (__asan_addr_is_in_fake_stack(from->fake_stack, (void *)*pointer, NULL, NULL) ||
-            __asan_addr_is_in_fake_stack(from->fake_stack, (void *)(*pointer - 1), NULL, NULL))
+        if ((uintptr_t)pointer % PAGE == 0 && !foreign_is_readable((uintptr_t)pointer))
+            pointer += PAGE / sizeof *pointer - 1;
+        else if (__asan_addr_is_in_fake_stack(from->fake_stack, (void *)*pointer, NULL, NULL) ||
+                 __asan_addr_is_in_fake_stack(from->fake_stack, (void *)(*pointer - 1), NULL, NULL))
             return true;
     return false;
 }

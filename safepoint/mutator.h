@@ -10,6 +10,7 @@
 #include "support/side_stack.h"
 #include "support/stripes.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <urcu/list.h>
 
@@ -33,6 +34,7 @@ typedef struct stack_view {
     const uintptr_t *detour;
     uintptr_t detour_high;
     struct _pthread_cleanup_buffer *guard; /* of a safe call on a fiber */
+    bool is_blocking_call;                 /* the program's code goes on running */
 } stack_view;
 
 typedef enum wait_phase { NOT_WAITING, WAIT_BEGINNING, WAIT_BEGUN } wait_phase;
@@ -88,12 +90,17 @@ typedef struct mutator {
 
     pid_t id;
     void *thread_pointer;
+    bool is_own;                /* one of lull's threads */
+    pthread_t adopted;          /* 0 unless it was adopted. Its record is then a mapping by itself */
     char name[64];              /* see safepoint/thread_name.h */
     char first_system_name[16]; /* `name` equals it unless one was given */
     char system_name[16];       /* under the world's lock */
     struct cds_list_head link;
     struct mutator *next_retired, *next_roused;
 } mutator;
+
+/* The second also stands for any other reason to look again. */
+typedef enum adoption { ADOPTED_NONE, ADOPTED_SOME, ADOPTION_FAILED } adoption;
 
 typedef struct registry {
     struct cds_list_head mutators;
@@ -102,6 +109,11 @@ typedef struct registry {
     mutator *retired;
     size_t retired_count;
     size_t static_tls_bytes; /* 0 if it is not known */
+    size_t own_count, adopted_count;
+    /* Null unless every thread has to be known. Runs when those that are known have stopped, and adds others. On
+     * failure it sets the last error. */
+    adoption (*adopt)(struct world *world);
+    unsigned failed_adoptions; /* in a row */
 
     stripes awake, dormant;
     size_t dealt;

@@ -201,7 +201,8 @@ stack_view safe_view_from(mutator *self, const uintptr_t *frame)
 }
 
 /* Not inlined, so that its frame lies below the registers that its caller has saved. */
-__attribute__((noinline)) static void enter_from_here(mutator *self, const ucontext_t *interrupted)
+__attribute__((noinline)) static void enter_from_here(mutator *self, const ucontext_t *interrupted,
+                                                      bool is_blocking_call)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
     if (!interrupted)
@@ -210,6 +211,7 @@ __attribute__((noinline)) static void enter_from_here(mutator *self, const ucont
     if (UNLIKELY(!stack.pointer))
         safe_fail_on_unknown_stack(self);
     stack.interrupted = interrupted;
+    stack.is_blocking_call = is_blocking_call;
     stack.fake_stack = stack_current_fake();
     safe_enter(self, &stack);
 }
@@ -223,11 +225,12 @@ static void leave_on_return(UNUSED mutator *const *unused)
 }
 
 __attribute__((noinline, no_sanitize("address"))) static void *
-call_with_registers_saved(mutator *self, void *(*call)(void *), void *argument, const ucontext_t *interrupted)
+call_with_registers_saved(mutator *self, void *(*call)(void *), void *argument, const ucontext_t *interrupted,
+                          bool is_blocking_call)
 {
     __builtin_unwind_init();
     void *volatile kept = argument; /* pins what it points into */
-    enter_from_here(self, interrupted);
+    enter_from_here(self, interrupted, is_blocking_call);
     __attribute__((cleanup(leave_on_return), unused)) mutator *leaving = self;
     void *result = call(argument);
     (void)kept;
@@ -266,19 +269,19 @@ __attribute__((no_sanitize("address"))) static void *call_guarded(void *context)
 
 __attribute__((noinline, no_sanitize("address"))) static void *call_on_fiber(mutator *self, guarded_call job)
 {
-    return call_with_registers_saved(self, call_guarded, &job, NULL);
+    return call_with_registers_saved(self, call_guarded, &job, NULL, job.in_place);
 }
 
 void *safe_call(mutator *self, void *(*call)(void *), void *argument)
 {
     return self->fiber ? call_on_fiber(self, (guarded_call){call, argument, .in_place = false})
-                       : call_with_registers_saved(self, call, argument, NULL);
+                       : call_with_registers_saved(self, call, argument, NULL, false);
 }
 
 void *safe_call_in_place(mutator *self, void *(*call)(void *), void *argument)
 {
     return self->fiber ? call_on_fiber(self, (guarded_call){call, argument, .in_place = true})
-                       : call_with_registers_saved(self, call, argument, NULL);
+                       : call_with_registers_saved(self, call, argument, NULL, true);
 }
 
 static void enter_on_return(stack_view *stack)
@@ -309,7 +312,7 @@ static void *do_nothing(void *argument)
 void safe_poll(mutator *self)
 {
     if (!mutator_is_safe(self))
-        call_with_registers_saved(self, do_nothing, NULL, NULL);
+        call_with_registers_saved(self, do_nothing, NULL, NULL, false);
 }
 
 /* The alternate stack may be a local or thread-local array, and so lie within the thread's own. */
@@ -335,6 +338,6 @@ void safe_on_signal(int signal, siginfo_t *information, void *context)
         !safe_is_on_unknown_alternate_stack(self, context) && !self->waiting) {
         if (!load_relaxed(self->world->rendezvous))
             add_relaxed(self->world->signalled_stops, 1);
-        call_with_registers_saved(self, do_nothing, NULL, context);
+        call_with_registers_saved(self, do_nothing, NULL, context, false);
     }
 }

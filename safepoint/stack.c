@@ -4,6 +4,7 @@
 #include "heap/plain.h"
 #include "safepoint/own_stack.h"
 #include "safepoint/word_filter.h"
+#include "support/foreign_memory.h"
 #include "support/memcheck.h"
 
 /* Present if the program is built with AddressSanitizer, which can move locals to a fake stack. */
@@ -14,6 +15,10 @@ __attribute__((weak, visibility("default"))) void *__asan_addr_is_in_fake_stack(
 
 /* Stacks have red zones, and a blocked thread's may be written while it is read. */
 #define READS_ANY_MEMORY __attribute__((no_sanitize("address", "thread"), noinline))
+
+typedef struct window {
+    uintptr_t low, high; /* the second is excluded */
+} window;
 
 void *stack_current_fake(void)
 {
@@ -107,6 +112,16 @@ READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t
     }
 }
 
+void scan_between(void *scan, uintptr_t start, uintptr_t end)
+{
+    scan_range(scan, (const void *)start, end - start);
+}
+
+void scan_guarded(void *scan, uintptr_t start, uintptr_t end)
+{
+    foreign_visit(start, end, scan_between, scan);
+}
+
 void scan_prefetch(const stack_view *stack)
 {
     for (size_t offset = 0; offset < FETCH_FIRST_BYTES; offset += CACHE_LINE)
@@ -124,20 +139,21 @@ READS_ANY_MEMORY bool scan_descriptor_may_name_object(const ambiguous_scan *scan
     return found;
 }
 
-READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
+READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high,
+                                              window part)
 {
     fake_frame frame = {0};
-    for (const uintptr_t *word = stack->pointer; (uintptr_t)word < high; word++) {
+    for (const uintptr_t *word = (const uintptr_t *)part.low; (uintptr_t)word < part.high; word++) {
         /* gcc may keep only the address just past a frame. */
         for (uintptr_t address = *word, tries = 2; tries; tries--, address--) {
             /* The sanitizer knows the running stack's frames even while their shadow is being written. */
             void *start, *end;
             if (stack->fake_stack && __asan_addr_is_in_fake_stack(stack->fake_stack, (void *)address, &start, &end)) {
                 if ((uintptr_t)start != frame.start)
-                    scan_range(scan, start, (size_t)((char *)end - (char *)start));
+                    scan_guarded(scan, (uintptr_t)start, (uintptr_t)end);
                 frame = (fake_frame){(uintptr_t)start, (uintptr_t)end};
             } else if (fake_frame_find(address, (uintptr_t)stack->pointer, high, &frame)) {
-                scan_range(scan, (const void *)frame.start, frame.end - frame.start);
+                scan_guarded(scan, frame.start, frame.end);
             }
         }
     }
@@ -148,10 +164,6 @@ READS_ANY_MEMORY static void scan_fake_frames(ambiguous_scan *scan, const stack_
  * holds a second pointer only as its distance from the first. So whatever lies within REACH of a general register, or
  * of the sum or difference of two, counts as pointed to. */
 enum { REACH = 256, RECENT_WINDOWS = 8 };
-
-typedef struct window {
-    uintptr_t low, high; /* the second is excluded */
-} window;
 
 typedef struct register_scan {
     ambiguous_scan *scan;
@@ -285,27 +297,44 @@ READS_ANY_MEMORY static void scan_registers(ambiguous_scan *scan, const ucontext
 #endif
 
 /* The stop signal may have come in a host's handler, and that one in memcpy. A false find only pins something. */
-READS_ANY_MEMORY static void scan_signal_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
+READS_ANY_MEMORY static void scan_signal_frames(ambiguous_scan *scan, const stack_view *stack, uintptr_t high,
+                                                window part)
 {
-    const ucontext_t *innermost = stack->interrupted;
-    scan_registers(scan, innermost);
-    if ((uintptr_t)innermost < (uintptr_t)stack->pointer || (uintptr_t)innermost >= high) /* a sanitizer's copy */
+    uintptr_t innermost = (uintptr_t)stack->interrupted;
+    if (innermost < (uintptr_t)stack->pointer || innermost >= high) /* a sanitizer's copy */
         return;
-    uintptr_t mark = *(const uintptr_t *)((uintptr_t)innermost + FRAME_MARK_OFFSET);
-    for (uintptr_t context = (uintptr_t)innermost + WORD;
-         context + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) <= high; context += WORD)
+    uintptr_t mark = *(const uintptr_t *)(innermost + FRAME_MARK_OFFSET);
+    for (uintptr_t context = MAX(innermost, part.low) + WORD;
+         context + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) <= part.high; context += WORD)
         if (*(const volatile uintptr_t *)(context + FRAME_MARK_OFFSET) == mark)
             scan_registers(scan, (const ucontext_t *)context);
 }
 
+/* A local array may have a guard page. Only whole pages are asked about, so a shallow stack costs no system call. */
+static uintptr_t readable_end(uintptr_t low, uintptr_t high)
+{
+    uintptr_t last = high & -PAGE, gap = foreign_readable_end(round_up(low, PAGE), last);
+    return gap < last ? gap : high;
+}
+
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
-    scan_range(scan, stack->pointer, high - (uintptr_t)stack->pointer);
-    if (fake_stacks_are_possible())
-        scan_fake_frames(scan, stack, high);
+    for (window part = {.low = (uintptr_t)stack->pointer}; part.low < high; part.low = part.high + PAGE) {
+        part.high = readable_end(part.low, high);
+        scan_between(scan, part.low, part.high);
+        if (fake_stacks_are_possible())
+            scan_fake_frames(scan, stack, high, part);
+        if (stack->interrupted) {
+            VALGRIND_DISABLE_ERROR_REPORTING;
+            scan_signal_frames(scan, stack, high, part);
+            VALGRIND_ENABLE_ERROR_REPORTING;
+        }
+        if (part.high < high)
+            foreign_visit_copies(part.high, part.high + PAGE, scan_between, scan);
+    }
     if (stack->interrupted) {
         VALGRIND_DISABLE_ERROR_REPORTING;
-        scan_signal_frames(scan, stack, high);
+        scan_registers(scan, stack->interrupted);
         VALGRIND_ENABLE_ERROR_REPORTING;
     }
 }

@@ -18,6 +18,9 @@ typedef struct ambiguous_scan {
 } ambiguous_scan;
 
 void scan_range(ambiguous_scan *scan, const void *start, size_t bytes);
+/* The same as range_visitors. The second is for the program's own memory, which may have guard pages. */
+void scan_between(void *scan, uintptr_t start, uintptr_t end);
+void scan_guarded(void *scan, uintptr_t start, uintptr_t end);
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high);
 /* Of the stack that a stopped thread is on; 0 if that is unknown. */
 uintptr_t stack_cold_end(const mutator *thread);

@@ -2,6 +2,7 @@
 
 #include "heap/large.h"
 #include "safepoint/stack.h"
+#include "support/foreign_memory.h"
 
 enum { PREFETCH_DISTANCE = 8 };
 
@@ -58,12 +59,17 @@ static void empty_pins(const graph *live, uint32_t first)
 }
 
 /* Word by word, so that each root has its variable's address. */
-static void gather_variables(void *context, uintptr_t start, uintptr_t end)
+static void gather_words(void *context, uintptr_t start, uintptr_t end)
 {
     ambiguous_scan *scan = context;
     root_search *search = scan->context;
     for (search->source = round_up(start, WORD); search->source + WORD <= end; search->source += WORD)
         scan_range(scan, (const void *)search->source, WORD);
+}
+
+static void gather_variables(void *scan, uintptr_t start, uintptr_t end)
+{
+    foreign_visit_readable(start, end, gather_words, scan);
 }
 
 static void gather_globals(graph *live, ambiguous_scan *scan)
@@ -101,7 +107,7 @@ static void gather_roots(graph *live)
     cds_list_for_each_entry (range, &live->gc->roots.ranges, link) {
         open_group(live, ROOT_RANGE, NULL);
         search.source = (uintptr_t)range->start;
-        scan_range(&scan, range->start, range->bytes);
+        scan_guarded(&scan, (uintptr_t)range->start, (uintptr_t)range->start + range->bytes);
     }
     search.source = 0;
     FOR_EACH_MUTATOR (thread, &live->gc->world.threads) {

@@ -71,12 +71,12 @@ static void visit_list(const word_list *list, range_visitor *visit, void *contex
     visit(context, (uintptr_t)list->words, (uintptr_t)list->words + list->count * WORD);
 }
 
-void embedder_visit_roots(const embedder *self, range_visitor *visit, void *context)
+void embedder_visit_roots(const embedder *self, bool are_changing, range_visitor *visit, void *context)
 {
     ASSERT_IN(WORLD_STOPPED);
     filter included = {&self->exclusions, visit, context};
     if (self->calls.wants_globals())
-        globals_visit(self->parts->globals, self->parts->threads, visit_unless_excluded, &included);
+        globals_visit(self->parts->globals, self->parts->threads, are_changing, visit_unless_excluded, &included);
     for (size_t i = 0; i < self->ranges.count; i += 2)
         visit_unless_excluded(&included, self->ranges.words[i], self->ranges.words[i + 1]);
     visit_list(&self->pushed, visit, context);

@@ -12,7 +12,7 @@
 void embedder_begin_pushes(embedder *self, bool skips_marked);
 void embedder_push(embedder *self, uintptr_t start, uintptr_t end);
 /* In a pause: visits the globals, the ranges, the pushed words and the queue of finalizers. */
-void embedder_visit_roots(const embedder *self, range_visitor *visit, void *context);
+void embedder_visit_roots(const embedder *self, bool are_changing, range_visitor *visit, void *context);
 bool embedder_ranges_hold(const embedder *self, uintptr_t address);
 
 /* When a marking starts, or starts again. `self` may be null. */

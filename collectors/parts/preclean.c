@@ -8,6 +8,7 @@
 #define SHORT_WINDOW (2 * MIB)
 #define LONG_WINDOW (16 * MIB)
 #define LONGEST_GAP (2 * MIB) /* that is cheaper to list than to make another call for */
+#define GLOBALS_PER_ITEM (4 * PAGE)
 
 /* A setback is a round that did not halve, or a remark that gave up. The first ones raise the pressure, steeply,
  * because the program takes faults for as long as the rounds last. Each of the others doubles the remark's time. */
@@ -171,12 +172,17 @@ static void queue_pages(void *context, uintptr_t start, uintptr_t end)
 {
     listing *self = context;
     SCHEDULE_POINT(PAGES_PROTECTED);
+    if (!heap_contains(self->heap, start)) {
+        for (uintptr_t from = start; from < end; from += GLOBALS_PER_ITEM)
+            work_push(self->work, item_for_globals(from, MIN(end - from, GLOBALS_PER_ITEM)));
+        self->pages += (end - start) / PAGE;
+        return;
+    }
     for (uintptr_t page = start; page < end; page += PAGE) {
-        bool is_global = !heap_contains(self->heap, page), has_marks = false;
-        if (!is_global)
-            plain_visit_scanned(self->heap, page, page + PAGE, true, note_marked, &has_marks);
-        if (is_global || has_marks) {
-            work_push(self->work, is_global ? item_for_words(page, PAGE) : page | ITEM_PAGE);
+        bool has_marks = false;
+        plain_visit_scanned(self->heap, page, page + PAGE, true, note_marked, &has_marks);
+        if (has_marks) {
+            work_push(self->work, page | ITEM_PAGE);
             self->pages++;
         }
     }

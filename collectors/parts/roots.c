@@ -3,6 +3,7 @@
 #include "collectors/parts/embedder_roots.h"
 #include "heap/commit.h"
 #include "heap/plain.h"
+#include "support/foreign_memory.h"
 
 /* A thread's next TLABs are about this share of what it allocated between the last two pauses. */
 enum { TLABS_PER_PAUSE = 16 };
@@ -61,9 +62,21 @@ void roots_list(root_tasks *tasks, const parts *parts, unsigned sources)
     }
 }
 
-static void scan_between(void *scan, uintptr_t start, uintptr_t end)
+static void scan_changing_globals(void *scan, uintptr_t start, uintptr_t end)
 {
-    scan_range(scan, (const void *)start, end - start);
+    foreign_visit_copies(start, end, scan_between, scan);
+}
+
+static void visit_globals(const parts *parts, root_source source, size_t item, ambiguous_scan *scan)
+{
+    bool are_changing = globals_are_changing(parts->threads);
+    range_visitor *visit = are_changing ? scan_changing_globals : scan_guarded;
+    if (source == ROOTS_LARGE_GLOBALS)
+        visit(scan, parts->globals->large[item].start, parts->globals->large[item].end);
+    else if (parts->embedder)
+        embedder_visit_roots(parts->embedder, are_changing, visit, scan);
+    else
+        globals_visit(parts->globals, parts->threads, are_changing, visit, scan);
 }
 
 static void scan_threads(ambiguous_scan *scan, const struct cds_list_head *list)
@@ -108,19 +121,15 @@ static void visit_root(const parts *parts, root_source source, uintptr_t item, r
         scan_threads(&visitor->scan, &parts->threads->dormant.lists[item]);
     } else if (source == ROOTS_FIBERS) {
         scan_fibers(&visitor->scan, &parts->fibers->listed.lists[item]);
-    } else if (source == ROOTS_GLOBALS && parts->embedder) {
-        embedder_visit_roots(parts->embedder, scan_between, &visitor->scan);
-    } else if (source == ROOTS_GLOBALS) {
-        globals_visit(parts->globals, parts->threads, scan_between, &visitor->scan);
-    } else if (source == ROOTS_LARGE_GLOBALS) {
-        scan_between(&visitor->scan, parts->globals->large[item].start, parts->globals->large[item].end);
+    } else if (source & (ROOTS_GLOBALS | ROOTS_LARGE_GLOBALS)) {
+        visit_globals(parts, source, item, &visitor->scan);
     } else if (source == ROOTS_PLAIN) {
         if (region_set_has(parts->heap->scanned, item))
             plain_visit_scanned(parts->heap, heap_region_start(parts->heap, item), heap_region_end(parts->heap, item),
                                 false, scan_between, &visitor->scan);
     } else {
         const root_range *range = cds_list_entry((struct cds_list_head *)item, root_range, link);
-        scan_range(&visitor->scan, range->start, range->bytes);
+        scan_guarded(&visitor->scan, (uintptr_t)range->start, (uintptr_t)range->start + range->bytes);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "collectors/parts/mark_item.h"
 #include "heap/large.h"
 #include "heap/plain.h"
+#include "support/foreign_memory.h"
 #include "support/memcheck.h"
 
 /* Items wait in a ring while their memory is fetched. */
@@ -220,6 +221,10 @@ __attribute__((noinline)) static size_t mark_other_item(tracer *self, uintptr_t 
     if (item & ITEM_CONTINUATION) {
         scan_large_slice(self, large_object_of(heap, address), address);
         return SLICE_WORK;
+    }
+    if (item & ITEM_PAGE && item_words(item)) {
+        foreign_visit_copies(address, address + item_words(item) * WORD, scan_words, self);
+        return item_words(item) * WORD / PAGE * PAGE_WORK;
     }
     if (item & ITEM_PAGE) {
         plain_visit_scanned(heap, address, address + PAGE, true, scan_words, self);

@@ -4,6 +4,7 @@
 #include "heap/locate.h"
 #include "heap/types.h"
 #include "support/data_symbols.h"
+#include "support/foreign_memory.h"
 #include "support/memcheck.h"
 
 #include <dlfcn.h>
@@ -68,11 +69,16 @@ static void visit_words(escapes *self, uintptr_t start, uintptr_t end, uintptr_t
             self->visit(self, word, holder);
 }
 
+static void visit_readable(void *self, uintptr_t start, uintptr_t end)
+{
+    visit_words(self, start, end, 0, NULL);
+}
+
 static void visit_globals(void *context, uintptr_t start, uintptr_t end)
 {
     escapes *self = context;
     self->range = (address_range){start, end};
-    visit_words(self, start, end, 0, NULL);
+    foreign_visit_readable(start, end, visit_readable, self);
 }
 
 /* lull_malloc_bytes does not clear its memory, so only poison tells the program's words from an earlier object's. */
@@ -103,7 +109,7 @@ static void visit_untraced(escapes *self, pointer_visitor *visit)
     self->visit = visit;
     VALGRIND_DISABLE_ERROR_REPORTING; /* padding is read with the rest */
     if (!heap_has_plain(heap))
-        globals_visit(&self->globals, self->parts->threads, visit_globals, self);
+        globals_visit(&self->globals, self->parts->threads, true, visit_globals, self);
     verify_visit_objects(self->parts, visit_object, self);
     for (size_t index = 0; heap->poisons && index < load_relaxed(heap->region_end); index++)
         if (heap_kind(heap, index) == REGION_PLAIN_BYTES)

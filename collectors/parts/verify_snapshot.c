@@ -40,7 +40,7 @@ static void visit_ambiguous_roots(const parts *parts, pin_visitor *visit, trace 
             scan_stack(&scan, &fiber->stack, fiber->high);
     const root_range *range;
     cds_list_for_each_entry (range, &parts->roots->ranges, link)
-        scan_range(&scan, range->start, range->bytes);
+        scan_guarded(&scan, (uintptr_t)range->start, (uintptr_t)range->start + range->bytes);
 }
 
 static void drain(trace *self)

@@ -1,6 +1,7 @@
 #include "collectors/parts/verify_stacks.h"
 
 #include "heap/locate.h"
+#include "support/foreign_memory.h"
 #include "support/memcheck.h"
 
 #include <string.h>
@@ -21,6 +22,10 @@ __attribute__((no_sanitize("address", "thread"))) static void check_stack(const 
     if (!thread->has_known_strays)
         memset(thread->strays, 0, sizeof thread->strays);
     for (const volatile uintptr_t *slot = thread->stack.pointer; (uintptr_t)slot < thread->stack_high; slot++) {
+        if ((uintptr_t)slot % PAGE == 0 && !foreign_is_readable((uintptr_t)slot)) {
+            slot += PAGE / WORD - 1;
+            continue;
+        }
         uintptr_t word = memcheck_defined(*slot);
         if (!heap_contains(heap, word))
             continue;

@@ -3,6 +3,7 @@
 #include "collectors/parts/roots.h"
 #include "heap/described.h"
 #include "heap/large.h"
+#include "support/foreign_memory.h"
 
 typedef struct checker {
     const heap *heap;
@@ -62,7 +63,7 @@ void verify_update(const parts *parts, const _Atomic uint64_t *misses)
     roots_visit(parts, ROOTS_AMBIGUOUS, (root_visitor){.scan = roots_scan(parts, IS_TENURED, check_root, &self)});
     for (const address_range *large = parts->globals->large;
          large < parts->globals->large + parts->globals->large_count; large++)
-        check_words(&self, large->start, large->end - large->start);
+        foreign_visit_readable(large->start, large->end, check_between, &self);
     for (size_t index = 0; index < load_relaxed(heap->region_end); index++) {
         uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index);
         for (uintptr_t block = start; heap_kind(heap, index) == REGION_PLAIN && block < end; block += PLAIN_BLOCK)

@@ -31,7 +31,7 @@ caught_by_test tests/runtime/fiber_reserve_test-gcc waiting_for_a_pause_needs_no
 mutant helper-runs-on-the-fiber safepoint/world.c 'side_stack_call(help_or_sleep, ' 'help_or_sleep('
 
 caught_by_test tests/hosts/asan_fibers_test.sh
-mutant other-fake-stacks-not-scanned safepoint/stack.c 'scan_range(scan, (const void *)frame.start, frame.end - frame.start);' ''
+mutant other-fake-stacks-not-scanned safepoint/stack.c 'scan_guarded(scan, frame.start, frame.end);' ''
 mutant fake-stack-ends-with-its-thread safepoint/fake_stack.c 'load_relaxed(own->holders) > 1' false
 mutant fake-stack-never-destroyed runtime/threads/fibers.c 'fake_loans_end(&fiber->loans);' ''
 mutant fake-frame-is-no-root runtime/checked/roots.c 'is_in_own_fake_frame(self, address) ||' ''
