@@ -30,6 +30,7 @@
 #include "support/arena.h"
 #include "support/log/log.h"
 #include "support/metadata.h"
+#include "support/os_thread.h"
 #include "support/reentry.h"
 
 #include <string.h>
@@ -186,6 +187,8 @@ static void after_fork_in_child(void)
     }
     arena_at_fork(AFTER_FORK_IN_CHILD);
     registry_after_fork();
+    attach_after_fork();
+    os_thread_after_fork();
     has_first_thread = forking_thread == first_thread;
     head_count_forget(&visitors);
     head_count_forget(&guests);

@@ -84,9 +84,9 @@ int lull_init(const char *options)
     if (!runtime_call_unstoppable(initialise, (void *)options))
         return -1;
     mutator *self = mutator_current();
-    if (!was_attached)
+    if (!was_attached && mutator_is_safe(self)) /* it is running if it was adopted meanwhile */
         safe_leave(self);
-    else if (!mutator_is_safe(self))
+    else if (was_attached && !mutator_is_safe(self))
         nesting_open(self, NULL, true);
     return 0;
 }

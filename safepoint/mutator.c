@@ -4,9 +4,11 @@
 #include "safepoint/own_stack.h"
 #include "support/metadata.h"
 #include "support/sanitizer.h"
+#include "support/signal_mask.h"
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <urcu/rculist.h>
 #include <urcu/urcu-bp.h>
@@ -39,6 +41,7 @@ mutator *mutator_new(struct world *world, const char *name)
     thread->world = world;
     thread->id = gettid();
     thread->thread_pointer = __builtin_thread_pointer();
+    thread->is_own = os_is_own_thread;
     thread->stack_high = thread->running_high = high;
     thread->stack_low = thread->running_low = low;
     thread->stack.pointer = (const uintptr_t *)thread->stack_high;
@@ -127,6 +130,8 @@ void registry_add(registry *threads, mutator *thread)
     sanitizer_release(thread);
     cds_list_add_rcu(&thread->link, &threads->mutators);
     add_relaxed(threads->count, 1);
+    threads->own_count += thread->is_own;
+    threads->adopted_count += thread->adopted != 0;
 }
 
 mutator *registry_remove(registry *threads, mutator *thread)
@@ -135,6 +140,8 @@ mutator *registry_remove(registry *threads, mutator *thread)
     dormancy_forget(threads, thread);
     cds_list_del_rcu(&thread->link);
     sub_relaxed(threads->count, 1);
+    threads->own_count -= thread->is_own;
+    threads->adopted_count -= thread->adopted != 0;
     add_relaxed(threads->departed_bytes, load_relaxed(thread->allocated_bytes));
     thread->next_retired = threads->retired;
     threads->retired = thread;
@@ -169,7 +176,7 @@ void registry_reclaim(mutator *retired)
         sanitizer_acquire(retired);
         side_stack_unmap(&retired->side);
         metadata_free(retired->plain);
-        metadata_free(retired);
+        retired->adopted ? (void)munmap(retired, sizeof *retired) : metadata_free(retired);
         retired = next;
     }
 }

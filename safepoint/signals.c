@@ -3,9 +3,13 @@
 #include "safepoint/raw_wait.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define BIT(number) ((uint64_t)1 << ((number)-1))
+
+/* With this one, setuid and its family reach every thread. So no call of glibc's blocks it or waits for it. */
+enum { LIBCS_SIGNAL = 33 };
 
 /* What the program has asked for. relaxed: the system call that installs the trampoline orders these. */
 static struct program_action {
@@ -18,7 +22,7 @@ static _Atomic uint64_t claimed;
 static _Atomic pid_t owner;                /* a child of vfork shares this memory, but not the handlers */
 static __thread volatile bool is_claiming; /* libc declares that sigaction cannot call back into this file */
 __thread uint64_t signals_blocked_in_name;
-void (*_Atomic signals_on_unattached)(void);
+void (*_Atomic signals_on_unattached)(ucontext_t *context);
 
 static void own_the_actions(void)
 {
@@ -75,6 +79,12 @@ static void pass_on(int number, siginfo_t *information, ucontext_t *context)
     }
 }
 
+static void finish_call(ucontext_t *context)
+{
+    if (mutator_current() && !safe_is_on_unknown_alternate_stack(mutator_current(), context))
+        raw_wait_finish(context);
+}
+
 static void on_signal(int number, siginfo_t *information, void *context)
 {
     KEEP_ERRNO;
@@ -83,10 +93,9 @@ static void on_signal(int number, siginfo_t *information, void *context)
     bool is_from_within = information->si_code == SI_TKILL
                               ? information->si_pid == getpid()
                               : information->si_code == SI_USER && !information->si_pid && number == SPARE_SIGNAL;
-    void (*adopt)(void) = atomic_load(&signals_on_unattached); /* seq_cst: acquires what it needs */
+    void (*adopt)(ucontext_t *) = atomic_load(&signals_on_unattached); /* seq_cst: acquires what it needs */
     if (is_from_within && !self && adopt && number == SPARE_SIGNAL) {
-        adopt();
-        signals_settle_mask_in(context);
+        adopt(context);
     } else if (is_from_within && ((self && load_relaxed(self->state) & MUTATOR_PENDING) || number == SPARE_SIGNAL ||
                                   !is_function(load_relaxed(actions[number].handler)))) {
         /* Real-time signals queue, so if this one was the program's, lull's own is passed on in its place. */
@@ -95,8 +104,56 @@ static void on_signal(int number, siginfo_t *information, void *context)
         pass_on(number, information, context);
         return;
     }
-    if (mutator_current() && !safe_is_on_unknown_alternate_stack(mutator_current(), context))
-        raw_wait_finish(context);
+    finish_call(context);
+}
+
+/* The kernel's sigaction: glibc's refuses its own signals. */
+typedef struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+} kernel_action;
+
+static kernel_action libcs_action; /* the system call that installs on_libcs_signal orders this */
+
+static void on_libcs_signal(int number, siginfo_t *information, void *context)
+{
+    if (information->si_code != SI_QUEUE) {
+        libcs_action.handler(number, information, context);
+    } else if (!mutator_current()) {
+        KEEP_ERRNO;
+        atomic_load (&signals_on_unattached)(context);
+        finish_call(context);
+    }
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak, visibility("default"))) void __tsan_init(void);
+
+int signals_begin_summons(void)
+{
+    /* ThreadSanitizer must see every handler begin. */
+    if (__tsan_init || syscall(SYS_rt_sigaction, LIBCS_SIGNAL, NULL, &libcs_action, sizeof(uint64_t)) != 0 ||
+        !is_function(libcs_action.handler))
+        return SPARE_SIGNAL;
+    kernel_action own = {on_libcs_signal, libcs_action.flags & ~(unsigned long)SA_ONSTACK, libcs_action.restorer,
+                         ~(uint64_t)0};
+    return syscall(SYS_rt_sigaction, LIBCS_SIGNAL, &own, NULL, sizeof(uint64_t)) == 0 ? LIBCS_SIGNAL : SPARE_SIGNAL;
+}
+
+bool signals_summon(int number, pid_t thread)
+{
+    /* glibc's handler ignores one that is queued, so this may come late. */
+    siginfo_t queued = {.si_signo = number, .si_code = SI_QUEUE};
+    return (number == LIBCS_SIGNAL && syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, number, &queued) == 0) ||
+           tgkill(getpid(), thread, SPARE_SIGNAL) == 0;
+}
+
+void signals_end_summons(int number)
+{
+    if (number == LIBCS_SIGNAL)
+        syscall(SYS_rt_sigaction, LIBCS_SIGNAL, &libcs_action, NULL, sizeof(uint64_t));
 }
 
 static bool claim(int number)

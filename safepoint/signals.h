@@ -17,8 +17,14 @@ typedef int action_setter(int number, const struct sigaction *action, struct sig
 bool signals_claim(int stop);
 void signals_release(void);
 bool signals_is_claimed(int number);
-/* If set, runs in a thread that is not attached when the spare signal reaches it. */
-extern void (*_Atomic signals_on_unattached)(void);
+
+/* Runs in a thread that is not attached when a summons reaches it. */
+extern void (*_Atomic signals_on_unattached)(ucontext_t *context);
+/* Returns the signal for summonses. If it can, it borrows one of glibc's, which also reaches threads that block "every"
+ * signal, as libc's helpers and timer callbacks do. One caller at a time. */
+int signals_begin_summons(void);
+bool signals_summon(int number, pid_t thread);
+void signals_end_summons(int number);
 
 /* sigaction as the program sees it. `set` is libc's. */
 int signals_set_action(action_setter *set, int number, const struct sigaction *action, struct sigaction *before);

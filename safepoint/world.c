@@ -4,6 +4,7 @@
 #include "safepoint/dormancy.h"
 #include "safepoint/thread_name.h"
 #include "support/reentry.h"
+#include "support/signal_mask.h"
 
 #include <limits.h>
 #include <sched.h>
@@ -20,7 +21,7 @@
 #define WORK_PER_THREAD 50
 
 enum { UNLOCKED, LOCKED, UNLOCKING };
-enum { MISSES_BEFORE_WARNING = 3, WOKEN_BY_EACH = 2 };
+enum { MISSES_BEFORE_WARNING = 3, WOKEN_BY_EACH = 2, ADOPTIONS_PER_STOP = 3 };
 
 static __thread long sleeps_known; /* see is_busy */
 
@@ -155,7 +156,9 @@ static void *help_or_sleep(void *context)
 {
     world *world = ((const awaited_stop *)context)->world;
     uint32_t stop = ((const awaited_stop *)context)->number;
-    if (add_relaxed(world->spinners, 1) < world->max_spinners) {
+    /* One that may be adopted, and then stopped, must not be at work. */
+    bool may_help = mutator_current() ? mutator_is_safe(mutator_current()) : os_is_own_thread;
+    if (add_relaxed(world->spinners, 1) < world->max_spinners && may_help) {
         uint64_t began = os_now();
         for (unsigned turns = 0; load_relaxed(world->stops) == stop; turns++) {
             if (world->help(world->help_context))
@@ -389,12 +392,31 @@ static bool await_threads(world *world)
     return true;
 }
 
+/* A thread that is not known yet may start others until it has stopped too. */
+static bool await_all_threads(world *world)
+{
+    registry *threads = &world->threads;
+    while (await_threads(world)) {
+        adoption outcome = threads->adopt ? threads->adopt(world) : ADOPTED_NONE;
+        threads->failed_adoptions = outcome == ADOPTION_FAILED ? threads->failed_adoptions + 1 : 0;
+        if (outcome != ADOPTED_SOME)
+            return outcome == ADOPTED_NONE;
+        world->share(world->help_context, stripes_in_use(threads->dealt), 0, find_running, world);
+    }
+    threads->failed_adoptions = 0;
+    return false;
+}
+
 bool world_stop(world *world)
 {
-    raise_stop(world, NULL);
-    if (!await_threads(world)) {
+    for (raise_stop(world, NULL); !await_all_threads(world); raise_stop(world, NULL)) {
         abandon_stop(world);
-        return false;
+        unsigned failures = world->threads.failed_adoptions;
+        if (failures == ADOPTIONS_PER_STOP * MISSES_BEFORE_WARNING)
+            error_warn("nothing can be collected while a thread is unknown. %s", error_last());
+        if (failures % ADOPTIONS_PER_STOP == 0)
+            return false;
+        os_sleep(MILLISECOND); /* a new thread may have been waiting for its stopped creator */
     }
     store_relaxed(world->all_stopped, true);
     CONTEXT_ENTER(WORLD_STOPPED);

@@ -26,10 +26,14 @@ enum { PROCESSOR_SETS = 8192 / CPU_SETSIZE }; /* the most that Linux can be buil
 /* Hidden, so that only `cc -static` binds it and nothing is tied to one build of glibc. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 extern _Atomic unsigned __nptl_nthreads __attribute__((weak, visibility("hidden")));
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern const uint32_t _thread_db_pthread_cancelhandling[3] __attribute__((weak, visibility("hidden")));
 
 /* relaxed, throughout: it publishes nothing, and INV-ONE-EXIT rests on the order of changes to this one word. */
 static _Atomic unsigned *thread_count;
 static _Atomic bool has_reached_zero;
+static _Atomic unsigned starting;   /* seq_cst */
+static const uint32_t *flags_field; /* of a thread's descriptor, as its width, its count and its offset */
 static size_t local_bytes;
 __thread bool os_is_own_thread;
 
@@ -56,6 +60,7 @@ __attribute__((constructor(101))) static void ask_the_loader(void)
     KEEP_ERRNO;
     thread_count = &__nptl_nthreads ? &__nptl_nthreads : dlsym(RTLD_DEFAULT, "__nptl_nthreads");
     thread_count = thread_count ? thread_count : &stand_in;
+    flags_field = _thread_db_pthread_cancelhandling ?: dlsym(RTLD_DEFAULT, "_thread_db_pthread_cancelhandling");
     dl_iterate_phdr(add_local_bytes, NULL);
 }
 
@@ -76,6 +81,27 @@ static void count_in(UNUSED void *unused)
 bool os_last_thread_has_ended(void)
 {
     return !load_relaxed(*thread_count) || load_relaxed(has_reached_zero);
+}
+
+size_t os_host_threads(void)
+{
+    return atomic_load(thread_count);
+}
+
+__attribute__((no_sanitize("address", "thread"))) bool os_thread_may_be_uncounted(pthread_t thread)
+{
+    enum { EXITING = 0x10 };
+    return flags_field && *(const volatile int *)(thread + flags_field[2]) & EXITING;
+}
+
+bool os_own_thread_is_starting(void)
+{
+    return atomic_load(&starting);
+}
+
+void os_thread_after_fork(void)
+{
+    store_relaxed(starting, 0);
 }
 
 static void *end_at_once(void *unused)
@@ -166,6 +192,7 @@ static int create(pthread_t *thread, launch *order)
     pthread_attr_init(&attributes);
     pthread_attr_getstacksize(&attributes, &stack_bytes);
     pthread_attr_setstacksize(&attributes, MAX(stack_bytes, LEAST_STACK_BYTES + os_thread_local_bytes()));
+    atomic_fetch_add(&starting, 1);
     count_in(NULL);
     int failure = pthread_create(thread, &attributes, run, order);
     count_out(failure ? 1 : 2);
@@ -173,6 +200,7 @@ static int create(pthread_t *thread, launch *order)
     /* The new thread may need this one's processor to get away from it. acquire: pairs with run. */
     while (!failure && !atomic_load_explicit(&order->taken, memory_order_acquire))
         os_wait(&order->taken, 0, OS_FOREVER);
+    atomic_fetch_sub(&starting, 1);
     return failure;
 }
 

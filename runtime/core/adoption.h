@@ -3,9 +3,7 @@
 
 #include "runtime/core/instance.h"
 
-/* Attaches every thread of the process but lull's own, for the rest of its life, and from then on each new one before
- * its start routine. The caller is attached and running. Cheap once it has succeeded. On failure sets the last error.
- */
+/* Attaches every thread of the process but lull's own, for the rest of its life. From then on each new one is attached
+ * before its start routine or, if lull does not see it start, by the next stop. The caller is attached and running.
+ * Cheap once it has succeeded. On failure sets the last error. */
 bool runtime_adopt_all_threads(void);
-/* Afterwards: looks again, for threads that were not created through lull's pthread_create. Reads /proc. */
-bool runtime_adopt_new_threads(void);

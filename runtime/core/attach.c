@@ -4,6 +4,7 @@
 #include "safepoint/signals.h"
 #include "safepoint/thread_name.h"
 #include "support/metadata.h"
+#include "support/os_thread.h"
 
 #include <limits.h>
 #include <unwind.h>
@@ -11,6 +12,44 @@
 __thread void (*attach_exit_callback)(void *unused);
 _Atomic bool attach_is_for_life;
 static pthread_key_t detach_key;
+__thread volatile bool attach_is_in_transit, attach_has_departed;
+static _Atomic uint64_t transits_begun, transits_ended; /* seq_cst: see attach_count_unknown */
+
+bool attach_begin_transit(void)
+{
+    attach_is_in_transit = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (mutator_current())
+        attach_is_in_transit = false;
+    else
+        atomic_fetch_add(&transits_begun, 1);
+    return attach_is_in_transit;
+}
+
+static void end_transit(void)
+{
+    if (attach_is_in_transit)
+        atomic_fetch_add(&transits_ended, 1);
+    attach_is_in_transit = false;
+}
+
+void attach_after_fork(void)
+{
+    store_relaxed(transits_ended, load_relaxed(transits_begun));
+}
+
+/* No thread is taken off that glibc's count lacks, for it would hide an unknown one. */
+ptrdiff_t attach_count_unknown(const world *world)
+{
+    const registry *threads = &world->threads;
+    size_t known = load_relaxed(threads->count) - threads->own_count;
+    if (threads->adopted_count || world->has_ended_threads)
+        FOR_EACH_MUTATOR (thread, threads) /* one that was adopted late may end without detaching */
+            known -= thread->has_ended || (thread->adopted && os_thread_may_be_uncounted(thread->adopted));
+    uint64_t begun = atomic_load(&transits_begun);
+    size_t all = os_host_threads(); /* seq_cst: only the transits that last over this load count */
+    return (ptrdiff_t)(all - known - (begun - atomic_load(&transits_ended)));
+}
 
 /* An exit from a fiber skips the cleanups of the frames that it jumps over. */
 static void end_on_fiber(void)
@@ -60,6 +99,7 @@ static void detach_at_exit(void *self)
         pthread_setspecific(detach_key, self); /* it stays for the other destructors */
         return;
     }
+    attach_has_departed = !os_is_own_thread;
     runtime_detach();
 }
 
@@ -114,11 +154,17 @@ bool runtime_attach(collector *gc, const char *name)
         metadata_free(self);
         return error_set("Could not attach this thread: the process is out of memory.");
     }
-    lull_thread_v1_ = &self->fast;
-    signals_settle_mask();
     world_lock(&gc->world);
-    registry_add(&gc->world.threads, self);
+    bool was_adopted = mutator_current() != NULL; /* by a stop, which has this lock */
+    if (!was_adopted) {
+        lull_thread_v1_ = &self->fast;
+        signals_settle_mask();
+        registry_add(&gc->world.threads, self);
+    }
+    end_transit();
     world_unlock(&gc->world);
+    if (was_adopted)
+        metadata_free(self);
     return true;
 }
 
@@ -137,6 +183,7 @@ static bool try_to_attach(const char *name)
     KEEP_ERRNO;
     collector *gc = instance_lock();
     bool good = runtime_attach(gc, name);
+    end_transit();
     instance_unlock();
     if (good && mutator_is_safe(mutator_current())) /* it is running if it was adopted meanwhile */
         safe_leave(mutator_current());
@@ -183,13 +230,19 @@ static void detach(bool may_stay)
         lull_thread_v1_ = &unattached_thread;
         retired = runtime_unregister(gc, self);
     }
+    if (attach_has_departed)
+        attach_begin_transit();
+    bool has_ended_threads = !stays && gc->world.has_ended_threads;
     world_unlock(&gc->world);
+    if (has_ended_threads) /* where threads are only adopted, nobody attaches */
+        runtime_forget_ended_threads(gc);
     head_count_leave(&visitors);
     if (stays)
         safe_leave(self);
     else if (signals_blocked_in_name)
         signals_settle_mask();
     registry_reclaim(retired);
+    end_transit();
 }
 
 void runtime_detach(void)

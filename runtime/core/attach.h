@@ -9,11 +9,21 @@ extern __thread void (*attach_exit_callback)(void *unused);
 /* Whether threads attach as they start, and stay attached until they end: see runtime/core/adoption.h. */
 extern _Atomic bool attach_is_for_life;
 
+/* A thread is in transit while it holds no object and runs only lull's code: on its way from its start to being
+ * attached, or from its last destructor to its end. No stop needs to adopt it, or one that has departed that way. */
+extern __thread volatile bool attach_is_in_transit, attach_has_departed;
+/* For a new thread that attaches next. False if it has been adopted already. */
+bool attach_begin_transit(void);
+/* In a stop: at least the number of the host's threads that are neither attached nor in transit. */
+ptrdiff_t attach_count_unknown(const world *world);
+void attach_after_fork(void);
+
 /* Prepares for threads to be attached, and undoes that. */
 bool attach_start(void);
 void attach_stop(void);
 
-/* Leaves a new thread safe. On failure sets the last error. Needs the instance's lock; `gc` may be null. */
+/* Leaves a new thread safe, unless it is adopted meanwhile. On failure sets the last error. Needs the instance's lock;
+ * `gc` may be null. */
 bool runtime_attach(collector *gc, const char *name);
 /* Makes the record the calling thread's. Somebody else registers it. */
 void attach_take(mutator *self);

@@ -128,6 +128,7 @@ static void inherit_mask(const routine *job)
 static void *run_attached(void *context)
 {
     launch *order = context;
+    attach_begin_transit();
     inherit_mask(&order->routine);
     bool attached = order->attached = lull_thread_attach(NULL) == 0;
     routine job = order->routine;
@@ -177,7 +178,7 @@ static void *run_unattached(void *context)
     launch_serial = parcel_leave(context);
     inherit_mask(&job);
     /* seq_cst: INV-ADOPTED */
-    if (atomic_load(&attach_is_for_life) && !mutator_current())
+    if (atomic_load(&attach_is_for_life) && attach_begin_transit())
         runtime_enter_if_running("attach a new thread");
     take_over_identifier();
     return run_routine(job);

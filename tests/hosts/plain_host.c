@@ -2,9 +2,13 @@
  *   plain_host own                 its own globals, thread-locals and keys, also after a second start
  *   plain_host threads             threads that began before lull and never call it, and threads that start and end
  *   plain_host load LIBRARY...     those of libraries that it loads later
- *   plain_host unload LIBRARY      loading and unloading while pauses run */
+ *   plain_host unseen              threads that libc's own pthread_create starts, and that block every signal
+ *   plain_host unload LIBRARY      loading and unloading while pauses run
+ *   plain_host race LIBRARY BROKEN the same in a blocking call, where a second library fails to load */
 #include <dlfcn.h>
+#include <iconv.h>
 #include <lull.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +17,7 @@
 
 #define NOINLINE __attribute__((noinline))
 
-enum { KEYS = 40, ROUNDS = 6, UNLOADS = 300, MOST_PLACES = 16 };
+enum { KEYS = 40, ROUNDS = 6, UNLOADS = 300, RACES = 500, MOST_PLACES = 16 };
 
 typedef void **place_finder(int is_thread_local);
 
@@ -205,6 +209,75 @@ static void unload_under_pauses(const char *path)
     is_over = true;
     pthread_join(collector, NULL);
 }
+
+typedef struct race {
+    const char *whole, *broken;
+} race;
+
+static void *churn_libraries(void *context)
+{
+    const race *paths = context;
+    while (!is_over) {
+        require(!dlopen(paths->broken, RTLD_NOW), "a broken library has loaded");
+        void *other = dlmopen(LM_ID_NEWLM, paths->whole, RTLD_NOW);
+        require(other && dlclose(other) == 0, "dlmopen or dlclose failed");
+        iconv_close(iconv_open("UTF-8", started++ % 2 ? "KOI8-R" : "ISO-8859-2")); /* libc loads and unloads these */
+    }
+    return NULL;
+}
+
+static void *churn_while_blocking(void *paths)
+{
+    return LULL_BLOCKING(churn_libraries, paths);
+}
+
+static void race_with_the_linker(race paths)
+{
+    pthread_t churner;
+    require(pthread_create(&churner, NULL, churn_while_blocking, &paths) == 0, "no thread");
+    while (started < 2)
+        usleep(100);
+    void **place = ((place_finder *)dlsym(load(paths.whole), "library_place"))(false); /* after some that will go */
+    *place = object_for(place);
+    scrub_stack();
+    for (int i = 0; i < RACES || started < RACES; i++)
+        lull_collect();
+    check(*place, place);
+    is_over = true;
+    pthread_join(churner, NULL);
+}
+
+static __typeof__(pthread_sigmask) *libc_sigmask;
+
+static void *hold_behind_mask(void *spins)
+{
+    sigset_t all;
+    sigfillset(&all);
+    libc_sigmask(SIG_SETMASK, &all, NULL);
+    check(hold_unawares(spins), NULL);
+    return NULL;
+}
+
+/* As in a host that has loaded lull by dlopen. A sanitizer's pthread_create is unseen anyway, and may not be passed. */
+static void hold_on_unseen_threads(void)
+{
+    void *libc = load("libc.so.6");
+#ifdef __SANITIZE_ADDRESS__
+    __typeof__(pthread_create) *libc_create = dlsym(RTLD_DEFAULT, "pthread_create");
+#else
+    __typeof__(pthread_create) *libc_create = dlsym(libc, "pthread_create");
+#endif
+    libc_sigmask = dlsym(libc, "pthread_sigmask");
+    pthread_t threads[2];
+    for (uintptr_t spins = 0; spins < 2; spins++)
+        require(libc_create(&threads[spins], NULL, hold_behind_mask, (void *)spins) == 0, "no thread");
+    send_mail();
+    send_mail();
+    collect_often();
+    is_over = true;
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+}
 #endif
 
 int main(int count, char **arguments)
@@ -222,6 +295,10 @@ int main(int count, char **arguments)
         finders[finder_count++] = (place_finder *)dlsym(load(arguments[i]), "library_place");
     if (strcmp(arguments[1], "unload") == 0)
         unload_under_pauses(arguments[2]);
+    if (strcmp(arguments[1], "race") == 0)
+        race_with_the_linker((race){arguments[2], arguments[3]});
+    if (strcmp(arguments[1], "unseen") == 0)
+        hold_on_unseen_threads();
 #endif
     hold_on_two_threads();
     if (strcmp(arguments[1], "own") == 0) {

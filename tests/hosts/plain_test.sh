@@ -21,7 +21,8 @@ build_libraries() {
     for model in global-dynamic local-dynamic initial-exec; do
         "${build[@]}" -ftls-model=$model -o "tls-$model.so" || return
     done
-    "${build[@]}" "$descriptors" -o tls-descriptors.so
+    "${build[@]}" "$descriptors" -o tls-descriptors.so || return
+    echo 'extern int missing; int *broken = &missing;' | gcc -shared -fPIC -x c - -o broken.so
 }
 
 # A machine that does not track written pages gets a warning.
@@ -38,10 +39,14 @@ for options in '' '-XX:+ExplicitGCInvokesConcurrent -XX:+VerifyDuringGC'; do
     LULL_OPTIONS="-Xmx32m $options"
     check "its own roots ${options:+in cycles}" is_silent ./host own
     check "threads that know nothing of lull ${options:+in cycles}" is_silent ./host threads
+    check "threads that lull does not see start ${options:+in cycles}" is_silent ./host unseen
     check "libraries that are loaded later ${options:+in cycles}" is_silent ./host load ./tls-*.so
 done
 LULL_OPTIONS=-Xmx32m
 check "dlclose under pauses" is_silent ./host unload ./tls-global-dynamic.so
+# Freed memory is overwritten, so that following a stale link shows.
+check "failing dlopen in a blocking call" is_silent env MALLOC_PERTURB_=165 ./host race ./tls-global-dynamic.so ./broken.so
 check "valgrind finds nothing" is_silent valgrind -q --fair-sched=yes --error-exitcode=9 ./host load ./tls-*.so
 check "the host builds with AddressSanitizer" build_host sanitized -fsanitize=address
 check "which finds nothing" is_silent ./sanitized load ./tls-*.so
+check "and whose threads are adopted" is_silent ./sanitized unseen

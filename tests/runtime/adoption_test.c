@@ -2,6 +2,9 @@
 #include "runtime/core/adoption.h"
 #include "tests/harness/product.h"
 
+#include <aio.h>
+#include <netdb.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -162,6 +165,142 @@ TEST_UNDER(threads_after_fork, G1, G1)
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
     ck_assert_int_eq(status, 0);
+}
+
+/* libc starts these threads by itself. A timer's blocks every signal, and so do the helpers that start them. */
+static void on_notice(union sigval value)
+{
+    hold(value.sival_ptr);
+    ((holder *)value.sival_ptr)->id = 0;
+}
+
+static struct sigevent notice_for(int number)
+{
+    return (struct sigevent){
+        .sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_notice, .sigev_value.sival_ptr = &holders[number]};
+}
+
+static timer_t start_timer(struct sigevent notice, long first, long interval)
+{
+    timer_t timer;
+    ck_assert_int_eq(timer_create(CLOCK_MONOTONIC, &notice, &timer), 0);
+    ck_assert_int_eq(timer_settime(timer, 0, &(struct itimerspec){{0, interval}, {0, first}}, NULL), 0);
+    return timer;
+}
+
+static void release_notified(int count)
+{
+    released = 1;
+    for (int i = 0; i < count; i++) {
+        while (holders[i].id)
+            usleep(100);
+        ck_assert_msg(holders[i].is_intact, "holder %d has lost its list", i);
+    }
+}
+
+TEST_UNDER(threads_that_libc_starts_are_adopted, G1, CMS)
+{
+    static char byte;
+    static struct aiocb request;
+    static struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_family = AF_INET};
+    static struct gaicb question = {.ar_name = "127.0.0.1", .ar_request = &hints};
+    start_heap(_i, SMALL_HEAP);
+    ck_assert(runtime_adopt_all_threads());
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+    request = (struct aiocb){.aio_fildes = pair[0], .aio_buf = &byte, .aio_nbytes = 1, .aio_sigevent = notice_for(0)};
+    ck_assert_int_eq(aio_read(&request), 0);
+    shake_heap(); /* with libc's helper in its read, which must go on */
+    ck_assert_int_eq(write(pair[1], "x", 1), 1);
+    start_timer(notice_for(1), 1, 0);
+    struct sigevent notice = notice_for(2);
+    ck_assert_int_eq(getaddrinfo_a(GAI_NOWAIT, (struct gaicb *[]){&question}, 1, &notice), 0);
+    for (int i = 0; i < 3; i++)
+        hand_over(&holders[i]);
+    scrub_stack();
+    shake_heap();
+    release_notified(3);
+    ck_assert_int_eq(aio_return(&request), 1);
+    ck_assert_int_eq(gai_error(&question), 0);
+    ck_assert_int_eq(setgid(getgid()), 0); /* glibc has its signal back */
+}
+
+/* Each tick takes the only pointer for a while, on a thread of its own. */
+static cell *_Atomic baton;
+static atomic_int ticks, broken;
+
+static void on_tick(UNUSED union sigval unused)
+{
+    cell *list = atomic_exchange(&baton, NULL);
+    if (!list)
+        return;
+    usleep(300);
+    broken += !list_intact(list, LENGTH);
+    baton = list;
+    ticks++;
+}
+
+__attribute__((noinline)) static void make_baton(void)
+{
+    ck_assert_ptr_nonnull(lull_malloc(1));
+    baton = list_new(LENGTH);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+/* That forgets those which have ended. */
+static void attach_another_thread(void)
+{
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, do_nothing, NULL), 0);
+    pthread_join(thread, NULL);
+}
+
+TEST_UNDER(threads_that_come_and_go_unseen, G1, G1)
+{
+    start_heap(_i, SMALL_HEAP);
+    make_baton();
+    scrub_stack();
+    timer_t timer = start_timer((struct sigevent){.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_tick}, 1,
+                                500 * MICROSECOND);
+    for (int pauses = 0; pauses < 200 || ticks < 200; pauses++)
+        empty_eden(1);
+    timer_delete(timer);
+    ck_assert_int_eq(broken, 0);
+    while (lull_stats_get().threads > 2) /* this one and libc's helper, and any that have ended unseen */
+        empty_eden(1), attach_another_thread();
+}
+
+static void *restore_limit(void *limit)
+{
+    uint64_t pauses = lull_stats_get().pauses;
+    ticks++;
+    while (!lull_stats_get().stalls)
+        usleep(1000);
+    ck_assert_uint_eq(lull_stats_get().pauses, pauses);
+    setrlimit(RLIMIT_NOFILE, limit);
+    return NULL;
+}
+
+TEST_UNDER(no_pause_goes_ahead_without_a_thread, G1, G1)
+{
+    pthread_t thread;
+    struct rlimit limit;
+    start_heap(_i, SMALL_HEAP);
+    ck_assert(runtime_adopt_all_threads());
+    start_timer(notice_for(0), 1, 0);
+    hand_over(holders);
+    scrub_stack();
+    getrlimit(RLIMIT_NOFILE, &limit);
+    ck_assert_int_eq(pthread_create(&thread, NULL, restore_limit, &limit), 0);
+    await_count(&ticks, 1);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+    lull_collect();
+    pthread_join(thread, NULL);
+    shake_heap();
+    release_notified(1);
 }
 
 Suite *test_suite(void)

@@ -24,3 +24,9 @@ mutant caches-outlive-marking collectors/parts/mark.c 'plain_drop_caches(thread-
 
 caught_by plain ordinary -XX:+UseParallelGC
 mutant compaction-skips-plain-memory collectors/parts/compact.c 'all->parts, ROOTS_PLAIN' 'all->parts, 0'
+
+caught_by_test tests/runtime/adoption_test
+mutant stop-adopts-nobody runtime/core/adoption.c 'gc->world.threads.adopt = adopt_in_stop;' '(void)adopt_in_stop;'
+
+caught_by_test tests/runtime/guard_pages_test
+mutant protected-page-is-skipped support/foreign_memory.c 'return *memory >= 0 &&' 'return false &&'
