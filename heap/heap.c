@@ -119,18 +119,36 @@ static void commit_node(heap *heap, const heap_node *node, size_t count)
     heap_commit(heap, node->first, end);
 }
 
+static void touch_region(heap *heap, size_t index, bool is_for_plain)
+{
+    if (region_set_has(heap->touched, index) || !heap_is_committed(heap, index))
+        return;
+    uintptr_t start = heap_region_start(heap, index);
+    mapping_touch((void *)start, heap->region_bytes);
+    if (is_for_plain) {
+        mapping_touch(heap_plain_block(heap, start), heap->region_bytes / PLAIN_BLOCK * sizeof(plain_block));
+    } else {
+        mapping_touch((void *)bitmap_word(heap->bitmaps[0], start), heap->region_bytes / BITMAP_SPAN * WORD);
+        mapping_touch((void *)bitmap_word(heap->bitmaps[1], start), heap->region_bytes / BITMAP_SPAN * WORD);
+    }
+    region_set_add(heap->touched, index);
+    heap_set_backed(heap, index, true);
+}
+
 static void touch_node(heap *heap, const heap_node *node, size_t count)
 {
     for (size_t index = node->first; count-- && (index = region_set_find(heap->free, index, node->end)) != NO_REGION;
-         index++) {
-        if (region_set_has(heap->touched, index) || !heap_is_committed(heap, index))
-            continue;
-        uintptr_t start = heap_region_start(heap, index);
-        mapping_touch((void *)start, heap->region_bytes);
-        mapping_touch((void *)bitmap_word(heap->bitmaps[0], start), heap->region_bytes / BITMAP_SPAN * WORD);
-        mapping_touch((void *)bitmap_word(heap->bitmaps[1], start), heap->region_bytes / BITMAP_SPAN * WORD);
-        region_set_add(heap->touched, index);
-        heap_set_backed(heap, index, true);
+         index++)
+        touch_region(heap, index, false);
+}
+
+void heap_touch_neighbours(heap *heap, size_t index, bool downward)
+{
+    for (size_t bytes = 0; bytes <= HUGE_PAGE; bytes += heap->region_bytes) {
+        index += downward ? SIZE_MAX : 1;
+        if (index >= heap->region_count || !region_set_has(heap->free, index))
+            return;
+        touch_region(heap, index, true);
     }
 }
 
@@ -281,18 +299,27 @@ size_t heap_take_region(heap *heap, unsigned node, region_kind kind)
     return NO_REGION;
 }
 
-size_t heap_take_highest_region(heap *heap, unsigned node, region_kind kind)
+static size_t take_highest_of(heap *heap, unsigned node, region_kind kind, region_set among)
 {
     for (unsigned rank = 0; rank < heap->machine->nodes; rank++) {
         const heap_node *source = &heap->nodes[heap->machine->nearest[node][rank]];
         for (size_t end = source->end; end > source->first; end = (end - 1) & ~(size_t)63) {
-            uint64_t free = load_relaxed(heap->free.words[(end - 1) / 64]) << (63 - (end - 1) % 64);
+            size_t word = (end - 1) / 64;
+            uint64_t free = (load_relaxed(heap->free.words[word]) & load_relaxed(among.words[word]))
+                            << (63 - (end - 1) % 64);
             size_t index = end - 1 - (size_t)__builtin_clzll(free | 1);
             if (free && index >= source->first && heap_claim_region(heap, index, kind))
                 return index;
         }
     }
-    return heap_take_region(heap, node, kind); /* after a lost race */
+    return NO_REGION;
+}
+
+size_t heap_take_highest_region(heap *heap, unsigned node, region_kind kind, bool prefers_touched)
+{
+    size_t index = prefers_touched ? take_highest_of(heap, node, kind, heap->touched) : NO_REGION;
+    index = index != NO_REGION ? index : take_highest_of(heap, node, kind, heap->free);
+    return index != NO_REGION ? index : heap_take_region(heap, node, kind); /* after a lost race */
 }
 
 size_t heap_take_overflow_region(heap *heap, region_kind kind)

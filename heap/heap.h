@@ -111,10 +111,12 @@ void heap_touch(heap *heap, size_t bytes);
 /* With the world's lock: commits and backs the next `bytes` that each node in use will give out, so that a pause makes
  * no system call and takes no page fault there. */
 void heap_touch_ahead(heap *heap, size_t bytes);
+/* For plain memory: backs the free regions that follow one, for more than a huge page. */
+void heap_touch_neighbours(heap *heap, size_t index, bool downward);
 
 /* The lowest free region of the node, or of the nearest node that has one; NO_REGION if there is none. */
 size_t heap_take_region(heap *heap, unsigned node, region_kind kind);
-size_t heap_take_highest_region(heap *heap, unsigned node, region_kind kind);
+size_t heap_take_highest_region(heap *heap, unsigned node, region_kind kind, bool prefers_touched);
 /* Takes this very region if it is free and can be committed. */
 bool heap_claim_region(heap *heap, size_t index, region_kind kind);
 /* The lowest free region of the second half, or NO_REGION. */

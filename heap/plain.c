@@ -15,8 +15,9 @@ const uint16_t plain_class_bytes[PLAIN_CLASSES] = {16,   32,   48,   64,   80,  
                                                    3264, 3632, 4096, 4672, 5456, 6544, 8192, 10912, 16384};
 uint8_t plain_class_by_grains[PLAIN_LARGEST / PLAIN_GRAIN + 1];
 
-void plain_begin(heap *heap, bool huge_pages)
+void plain_begin(heap *heap, bool huge_pages, bool is_pretouched)
 {
+    heap->plain.is_pretouched = is_pretouched;
     for (size_t grains = 0, size_class = 0; grains < sizeof plain_class_by_grains; grains++) {
         size_class += grains * PLAIN_GRAIN > plain_class_bytes[size_class];
         plain_class_by_grains[grains] = (uint8_t)size_class;
@@ -68,8 +69,8 @@ static plain_block *pop(const heap *heap, block_stack *stack)
 static plain_block *take_region(heap *heap, plain_kind kind, unsigned node, bool may_overflow)
 {
     region_kind wanted = kind == PLAIN_SCANNED ? REGION_PLAIN : REGION_PLAIN_BYTES;
-    size_t index =
-        kind == PLAIN_SCANNED ? heap_take_highest_region(heap, node, wanted) : heap_take_region(heap, node, wanted);
+    size_t index = kind == PLAIN_SCANNED ? heap_take_highest_region(heap, node, wanted, heap->plain.is_pretouched)
+                                         : heap_take_region(heap, node, wanted);
     if (index == NO_REGION && may_overflow)
         index = heap_take_overflow_region(heap, wanted);
     if (index == NO_REGION)

@@ -26,7 +26,7 @@ extern const uint16_t plain_class_bytes[PLAIN_CLASSES];
 extern uint8_t plain_class_by_grains[PLAIN_LARGEST / PLAIN_GRAIN + 1];
 
 /* Before the first plain object. */
-void plain_begin(heap *heap, bool huge_pages);
+void plain_begin(heap *heap, bool huge_pages, bool is_pretouched);
 
 HOT unsigned plain_class_for(size_t bytes)
 {

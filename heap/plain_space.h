@@ -34,6 +34,7 @@ typedef struct plain_space {
     _Atomic bool in_use; /* set once, with the phase gate closed, before there is any plain object */
     unsigned live;       /* which of a pair of `bits` says what is allocated; changes only in pauses */
     bool marks_stick;    /* INV-STICKY; changes while nobody marks or sweeps */
+    bool is_pretouched;  /* from the bottom, so the top of the heap is where that ends */
     plain_block *blocks; /* one for each PLAIN_BLOCK of the reservation */
 
     _Alignas(CACHE_LINE) _Atomic size_t slot_bytes; /* allocated in blocks; a part of the old bytes */

@@ -64,7 +64,7 @@ bool plain_mode_enter(collector *gc, const globals *found)
     }
     gate_close(&gc->gate);
     gc->globals = *found;
-    plain_begin(&gc->heap, gc->options.transparent_huge_pages);
+    plain_begin(&gc->heap, gc->options.transparent_huge_pages, gc->options.always_pretouch);
     if (wants_tracking(gc))
         track(gc);
     gate_open(&gc->gate);

@@ -59,6 +59,26 @@ static void *take_from_own_block(mutator *self, size_t bytes, plain_kind kind)
     return object;
 }
 
+static void *touch_neighbours(void *object)
+{
+    heap *heap = &runtime_collector()->heap;
+    heap_touch_neighbours(heap, heap_index_of(heap, (uintptr_t)object),
+                          heap_kind_of(heap, (uintptr_t)object) == REGION_PLAIN);
+    return object;
+}
+
+/* A first touch can take milliseconds, and a stop would wait for it. So the thread that starts a region, while it is
+ * safe, touches those that come next. A small program keeps its few pages. */
+static void *touch_ahead(mutator *self, void *object)
+{
+    const heap *heap = &runtime_collector()->heap;
+    uintptr_t address = (uintptr_t)object;
+    bool starts_region = (address & (heap->region_bytes - 1)) == 0 && heap_has(heap, address, HAS_BLOCKS);
+    return starts_region && load_relaxed(heap->plain.region_bytes) > 4 * HUGE_PAGE
+               ? safe_call(self, touch_neighbours, object)
+               : object;
+}
+
 ALLOCATOR __attribute__((noinline)) static void *allocate_slowly(size_t bytes, plain_kind kind)
 {
     lull_set_no_safepoint_(lull_self_(), 0);
@@ -74,7 +94,7 @@ ALLOCATOR __attribute__((noinline)) static void *allocate_slowly(size_t bytes, p
     uint64_t header = kind == PLAIN_BYTES                              ? PLAIN_BYTES_HEADER
                       : kind == PLAIN_SCANNED || bytes > PLAIN_LARGEST ? PLAIN_HEADER
                                                                        : 0;
-    return object ? object : runtime_allocate(header, bytes, SPACE_PLAIN);
+    return object ? object : touch_ahead(self, runtime_allocate(header, bytes, SPACE_PLAIN));
 }
 
 /* A no-safepoint section like that of lull_allocate_aligned_: a request to stop sends it to the slow path. */
