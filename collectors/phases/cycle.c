@@ -97,7 +97,8 @@ void cycle_begin(collector *gc)
     size_t capacity = gc->ergonomics.limits.capacity, room = ergonomics_old_room(&gc->ergonomics, &now);
     size_t growth = less_or_zero(ergonomics_soft_limit(&gc->ergonomics), capacity);
     /* A minor cycle may free nothing, so it leaves room for a major one. */
-    enter_phase(gc, PHASE_MARKING, (room + MIN(growth, capacity / 4)) / 10 * (cycle->is_minor ? 5 : 8));
+    enter_phase(gc, PHASE_MARKING,
+                cycle->is_minor ? (room + MIN(growth, capacity / 8)) / 2 : (room + MIN(growth, capacity / 4)) / 10 * 8);
     limits_renew(gc);
 }
 
