@@ -91,13 +91,31 @@ bool embedder_ranges_hold(const embedder *self, uintptr_t address)
     return false;
 }
 
-void embedder_begin_marking(embedder *self)
+/* Queues the words that point into plain memory; the marker looks them up. False if there are others. */
+static bool grey_pushed(embedder *self, size_t first_word, chunk_stack *grey)
+{
+    bool are_all_plain = true;
+    work_stack work;
+    work_open(&work, self->parts->pool, grey);
+    for (const uintptr_t *word = self->pushed.words + first_word; word < self->pushed.words + self->pushed.count;
+         word++)
+        if (heap_is_plain(self->parts->heap, *word))
+            work_push(&work, *word);
+        else
+            are_all_plain &= heap_kind_of(self->parts->heap, *word) == REGION_FREE;
+    work_close(&work);
+    return are_all_plain;
+}
+
+void embedder_begin_marking(embedder *self, chunk_stack *grey)
 {
     if (!self)
         return;
     store_relaxed(self->traced_count, 0);
     self->tracing_time = 0;
     links_forget_sifting(self);
+    if (grey_pushed(self, 0, grey)) /* they pin nothing, so the pause need not look them up */
+        self->pushed.count = 0;
 }
 
 void embedder_note_marked(embedder *self, uintptr_t object, size_t bytes)
@@ -131,11 +149,6 @@ bool embedder_trace_listed(embedder *self, size_t *done, chunk_stack *grey)
         bool is_large = heap_kind_of(heap, object) == REGION_LARGE;
         embedder_trace(object, is_large ? prefix_of(object)->bytes : heap_plain_slot(heap, object).bytes);
     }
-    work_stack work;
-    work_open(&work, self->parts->pool, grey);
-    for (size_t i = first_word; i < self->pushed.count; i++)
-        if (heap_is_plain(heap, self->pushed.words[i]))
-            work_push(&work, self->pushed.words[i]);
-    work_close(&work);
+    grey_pushed(self, first_word, grey);
     return true;
 }

@@ -16,7 +16,7 @@ void embedder_visit_roots(const embedder *self, bool are_changing, range_visitor
 bool embedder_ranges_hold(const embedder *self, uintptr_t address);
 
 /* When a marking starts, or starts again. `self` may be null. */
-void embedder_begin_marking(embedder *self);
+void embedder_begin_marking(embedder *self, chunk_stack *grey);
 /* For a marked object that is described. Lock-free. */
 void embedder_note_marked(embedder *self, uintptr_t object, size_t bytes);
 /* Calls the procedure of a described object, if it has one. */

@@ -38,7 +38,7 @@ void mark_begin(marker *marker)
     marker->ephemerons.mark_one = mark_one;
     marker->ephemerons.context = marker;
     preclean_drop_round(&marker->precleaner);
-    embedder_begin_marking(marker->parts->embedder);
+    embedder_begin_marking(marker->parts->embedder, &marker->grey);
     minor_walk_begin(&marker->old_objects, marker->parts);
     if (marker->misses && !heap->plain.marks_stick)
         mapping_discard((void *)marker->misses, mark_misses_bytes(heap));

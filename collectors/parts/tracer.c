@@ -9,7 +9,7 @@
 
 /* Items wait in a ring while their memory is fetched. */
 enum { RING = 16 };
-enum { WORK_PER_ROUND = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16, PAGE_WORK = 128 };
+enum { WORK_PER_ROUND = 256, SLICE_BYTES = 128 * WORD, SLICE_WORK = 16, PAGE_WORK = 64 };
 
 #define SEGMENT_BYTES (64 * KIB) /* of a large object, which several threads can then scan */
 
@@ -227,7 +227,8 @@ __attribute__((noinline)) static size_t mark_other_item(tracer *self, uintptr_t 
         return item_words(item) * WORD / PAGE * PAGE_WORK;
     }
     if (item & ITEM_PAGE) {
-        plain_visit_scanned(heap, address, address + PAGE, true, scan_words, self);
+        plain_visit_scanned(heap, address, address + PAGE, true, queue_words,
+                            self); /* so that they are fetched ahead */
         return PAGE_WORK;
     }
     /* A reference may point anywhere into a plain object. */
