@@ -38,31 +38,21 @@ static size_t slots_of(const plain_block *block)
     return PLAIN_BLOCK * (load_relaxed(block->shape) >> 32) >> 32;
 }
 
-static uint64_t next_head(uint64_t head, uint32_t top)
+/* On a stack, blocks are numbered from 1. */
+static index_links links_of(const heap *heap)
 {
-    return ((head >> 32) + 1) << 32 | top;
+    return (index_links){(uintptr_t)&heap->plain.blocks->next - sizeof(plain_block), sizeof(plain_block)};
 }
 
-/* release here and acquire in pop: a block's next owner sees all that its last one wrote. */
-static void push(const heap *heap, block_stack *stack, plain_block *block)
+static void push(const heap *heap, index_stack *stack, const plain_block *block)
 {
-    uint64_t head = load_relaxed(stack->head);
-    do
-        store_relaxed(block->next, (uint32_t)head);
-    while (!atomic_compare_exchange_weak_explicit(&stack->head, &head,
-                                                  next_head(head, (uint32_t)(block - heap->plain.blocks) + 1),
-                                                  memory_order_release, memory_order_relaxed));
+    index_stack_push(stack, links_of(heap), (uint32_t)(block - heap->plain.blocks) + 1);
 }
 
-static plain_block *pop(const heap *heap, block_stack *stack)
+static plain_block *pop(const heap *heap, index_stack *stack)
 {
-    for (uint64_t head = atomic_load_explicit(&stack->head, memory_order_acquire); (uint32_t)head;) {
-        plain_block *block = &heap->plain.blocks[(uint32_t)head - 1];
-        if (atomic_compare_exchange_weak_explicit(&stack->head, &head, next_head(head, load_relaxed(block->next)),
-                                                  memory_order_acquire, memory_order_acquire))
-            return block;
-    }
-    return NULL;
+    uint32_t number = index_stack_pop(stack, links_of(heap));
+    return number ? &heap->plain.blocks[number - 1] : NULL;
 }
 
 /* Scanned regions come from the top and the others from the bottom, so that written pages are listed in long runs. */

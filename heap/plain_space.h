@@ -5,7 +5,7 @@
  * Only the sweep takes a shape away, so a marker that has read one may go on using it. */
 #pragma once
 
-#include "support/basics.h"
+#include "support/index_stack.h"
 #include "support/os.h"
 
 enum { SHAPE_IS_SCANNED = 1 << 16, SHAPE_IS_DESCRIBED = 1 << 17 };
@@ -18,17 +18,12 @@ typedef enum plain_kind { PLAIN_SCANNED, PLAIN_BYTES, PLAIN_DESCRIBED, PLAIN_KIN
 
 typedef struct plain_block {
     _Alignas(CACHE_LINE) _Atomic uint64_t shape; /* 2^32 / slot bytes << 32 | flag | slot bytes; 0 while it is empty */
-    _Atomic uint32_t next;                       /* on a block_stack */
+    _Atomic uint32_t next;                       /* on an index_stack */
     uint16_t counted;                            /* the slots that the heap's totals include */
     uint8_t size_class;
     /* For 64 slots, which are allocated and which are marked. The two change places when marking ends. */
     _Atomic uint64_t bits[PLAIN_BLOCK / PLAIN_GRAIN / 64][2];
 } plain_block;
-
-/* Lock-free in the way of a chunk_stack. */
-typedef struct block_stack {
-    _Atomic uint64_t head; /* changes << 32 | 1 + the block's number */
-} block_stack;
 
 typedef struct plain_space {
     _Atomic bool in_use; /* set once, with the phase gate closed, before there is any plain object */
@@ -40,8 +35,8 @@ typedef struct plain_space {
     _Alignas(CACHE_LINE) _Atomic size_t slot_bytes; /* allocated in blocks; a part of the old bytes */
     _Atomic size_t region_bytes;                    /* that hold blocks */
     _Atomic size_t scanned_bytes;                   /* allocated by lull_malloc, small or large */
-    block_stack with_room[PLAIN_KINDS][PLAIN_CLASSES];
-    block_stack empty[PLAIN_KINDS], released[PLAIN_KINDS]; /* the second have no memory behind them */
+    index_stack with_room[PLAIN_KINDS][PLAIN_CLASSES];
+    index_stack empty[PLAIN_KINDS], released[PLAIN_KINDS]; /* the second have no memory behind them */
 } plain_space;
 
 typedef struct plain_slot {

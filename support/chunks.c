@@ -33,33 +33,20 @@ void chunk_release(chunk_pool *pool, chunk *item)
     chunk_push(pool, &pool->free, item);
 }
 
-static uint64_t changed_head(uint64_t head, uint32_t index)
+static index_links links_of(const chunk_pool *pool)
 {
-    return ((head >> 32) + 1) << 32 | index;
+    return (index_links){(uintptr_t)&pool->chunks->next, sizeof(chunk)};
 }
 
 void chunk_push(chunk_pool *pool, chunk_stack *stack, chunk *item)
 {
-    uint64_t head = load_relaxed(stack->head);
-    /* release: pairs with chunk_pop, which must see the link and the words. */
-    do
-        store_relaxed(item->next, (uint32_t)head);
-    while (!atomic_compare_exchange_weak_explicit(&stack->head, &head,
-                                                  changed_head(head, (uint32_t)(item - pool->chunks)),
-                                                  memory_order_release, memory_order_relaxed));
+    index_stack_push(&stack->head, links_of(pool), (uint32_t)(item - pool->chunks));
 }
 
 chunk *chunk_pop(chunk_pool *pool, chunk_stack *stack)
 {
-    /* acquire: pairs with chunk_push. */
-    uint64_t head = atomic_load_explicit(&stack->head, memory_order_acquire);
-    while ((uint32_t)head) {
-        chunk *item = &pool->chunks[(uint32_t)head];
-        if (atomic_compare_exchange_weak_explicit(&stack->head, &head, changed_head(head, load_relaxed(item->next)),
-                                                  memory_order_acquire, memory_order_acquire))
-            return item;
-    }
-    return NULL;
+    uint32_t number = index_stack_pop(&stack->head, links_of(pool));
+    return number ? &pool->chunks[number] : NULL;
 }
 
 void chunk_stack_clear(chunk_pool *pool, chunk_stack *stack)

@@ -1,11 +1,9 @@
 /* Chunks of words: the storage of every queue and log that a pause or a barrier fills.
  *
- * They come from one reservation, so taking one never calls an allocator and never waits. A chunk_stack is lock-free
- * for any number of pushers and poppers: its head carries a count of changes, so a pop that read a stale link fails,
- * and chunks are never unmapped, so reading that link is safe. */
+ * They come from one reservation, so taking one never calls an allocator and never waits. */
 #pragma once
 
-#include "support/basics.h"
+#include "support/index_stack.h"
 #include "support/mapping.h"
 #include "support/schedule.h"
 
@@ -21,7 +19,7 @@ typedef struct chunk {
 } chunk;
 
 typedef struct chunk_stack {
-    _Alignas(CACHE_LINE) _Atomic uint64_t head; /* changes << 32 | index; index 0 is none */
+    _Alignas(CACHE_LINE) index_stack head;
 } chunk_stack;
 
 typedef struct chunk_pool {
