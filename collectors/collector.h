@@ -31,8 +31,7 @@ typedef struct collector {
     verified_snapshot verified;
     store_check stores;
     parts parts;
-    hole_allocator spaces[TYPED_SPACES];
-    pthread_mutex_t spaces_lock; /* held only in no-safepoint sections */
+    spaces spaces;
     uint32_t *scratch;
 
     topology machine;

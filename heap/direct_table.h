@@ -1,6 +1,6 @@
 /* The blocks of direct memory, ordered by address, so that a pause can tell which one a stack word points into.
  *
- * The tree changes only under the weak table's lock, in no-safepoint sections. */
+ * The tree changes only under the lock of the weak table's first shard, in no-safepoint sections. */
 #pragma once
 
 #include "heap/weak_table.h"

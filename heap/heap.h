@@ -19,6 +19,7 @@
 #include "heap/plain_space.h"
 #include "heap/region_kind.h"
 #include "support/mapping.h"
+#include "support/shards.h"
 #include "support/topology.h"
 
 #define PAGE ((size_t)4096)
@@ -75,7 +76,7 @@ typedef struct heap {
     region *regions;
     uint32_t *block_offsets; /* for each young page, how far back a header is */
     _Atomic uint32_t *runs;  /* for each large page, 1 + how many pages back its run starts; 0 if it is unused */
-    uint64_t *large_pages;   /* a bit for each page in such a run */
+    uint64_t *large_pages;   /* a bit for each page in such a run, or in a span */
     uint32_t *too_long_in_group;
     struct young_large *young_large;
     region_set free, old_with_holes, fixed_with_holes;
@@ -94,7 +95,11 @@ typedef struct heap {
     _Atomic size_t region_end;                                   /* no region from here on has been used */
     pthread_mutex_t large_lock, commit_lock;
     size_t committed_bytes;
-    uint64_t large_serial;
+    _Atomic uint64_t large_serial;
+    _Atomic uint64_t with_large_span; /* a bit for each of these that may have pages; it changes under the large lock */
+    struct {
+        _Alignas(CACHE_LINE) _Atomic uint64_t pages; /* see heap/large.h */
+    } large_spans[SHARDS];
     plain_space plain;
     heap_node nodes[MAX_NODES];
     heap_node overflow; /* the second half, as far as it has held small objects */

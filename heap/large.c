@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* A span's word has its first page above its number of pages. */
+enum { SPAN_COUNT_BITS = 16, LONGEST_SPAN = 256 };
+
 static size_t page_of(const heap *heap, uintptr_t address)
 {
     return (address - heap->start) / PAGE;
@@ -33,6 +36,11 @@ static void set_page_bits(heap *heap, size_t first, size_t count, bool used)
     }
     for (size_t index = region_of_page(heap, first); !used && index <= region_of_page(heap, first + count - 1); index++)
         run_search_forget(heap, index);
+}
+
+static bool has_page_bit(const heap *heap, size_t page)
+{
+    return heap->large_pages[page / 64] >> page % 64 & 1;
 }
 
 static void publish_run(heap *heap, size_t first, size_t count, bool used)
@@ -136,24 +144,98 @@ static size_t take_run(heap *heap, size_t count, unsigned node, large_reach reac
     return first != NO_PAGE && commit_run(heap, first, count) && take_regions(heap, first, count) ? first : NO_PAGE;
 }
 
+/* From the top of the span, as the search would. */
+static size_t cut_from_span(heap *heap, _Atomic uint64_t *span, size_t count, unsigned node)
+{
+    for (uint64_t word = load_relaxed(*span); word % (1 << SPAN_COUNT_BITS) >= count;) {
+        size_t first = (word >> SPAN_COUNT_BITS) + word % (1 << SPAN_COUNT_BITS) - count;
+        if (heap->regions[region_of_page(heap, first)].node != node)
+            break;
+        SCHEDULE_POINT(CUTTING_TLAB);
+        /* acquire: pairs with make_span, for the region's kind and all that the pages' last owner wrote. */
+        if (atomic_compare_exchange_weak_explicit(span, &word, word - count, memory_order_acquire,
+                                                  memory_order_relaxed))
+            return first;
+    }
+    return NO_PAGE;
+}
+
+/* These three need the lock. */
+
+/* Below a run of `count` pages. It is a multiple of that long, so that objects of one size leave no gaps. */
+static void make_span(heap *heap, size_t shard, size_t end, size_t count)
+{
+    size_t first = end, pages = heap->region_bytes / PAGE;
+    while (first % pages && end - first < LONGEST_SPAN && !has_page_bit(heap, first - 1))
+        first--;
+    first += (end - first) % count;
+    if (end - first < 2 * count)
+        return;
+    set_page_bits(heap, first, end - first, true);
+    shard_mask_add(&heap->with_large_span, shard);
+    atomic_store_explicit(&heap->large_spans[shard].pages, first << SPAN_COUNT_BITS | (end - first),
+                          memory_order_release); /* release: pairs with cut_from_span */
+}
+
+static void drop_spans(heap *heap, uint64_t shards)
+{
+    FOR_EACH_SHARD_IN (shard, shards) {
+        uint64_t word = exchange_relaxed(heap->large_spans[shard].pages, 0); /* nobody has used what is left */
+        size_t first = word >> SPAN_COUNT_BITS, count = word % (1 << SPAN_COUNT_BITS);
+        if (count) {
+            set_page_bits(heap, first, count, false);
+            free_empty_regions(heap, first, count);
+        }
+    }
+    store_relaxed(heap->with_large_span, load_relaxed(heap->with_large_span) & ~shards);
+}
+
+static size_t take_run_and_span(heap *heap, size_t shard, size_t count, unsigned node, large_reach reach)
+{
+    /* Beyond the first half room is short, and the caller may be a pause that goes on to compact. */
+    drop_spans(heap, reach == LARGE_FIRST_HALF ? (uint64_t)1 << shard : load_relaxed(heap->with_large_span));
+    size_t first = take_run(heap, count, node, reach);
+    if (first == NO_PAGE && load_relaxed(heap->with_large_span)) {
+        drop_spans(heap, load_relaxed(heap->with_large_span));
+        first = take_run(heap, count, node, reach);
+    }
+    if (first == NO_PAGE)
+        return NO_PAGE;
+    set_page_bits(heap, first, count, true);
+    if (reach == LARGE_FIRST_HALF)
+        make_span(heap, shard, first, count);
+    return first;
+}
+
+void large_drop_spans(heap *heap)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    if (!load_relaxed(heap->with_large_span))
+        return;
+    pthread_mutex_lock(&heap->large_lock);
+    drop_spans(heap, load_relaxed(heap->with_large_span));
+    pthread_mutex_unlock(&heap->large_lock);
+}
+
 uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach reach)
 {
     ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
-    size_t count = large_run_bytes(bytes) / PAGE;
-    uintptr_t object = 0;
-    pthread_mutex_lock(&heap->large_lock);
-    size_t first = take_run(heap, count, node, reach);
-    if (first != NO_PAGE) {
-        object = object_at_page(heap, first);
-        *prefix_of(object) = (large_prefix){.bytes = round_up(bytes, WORD),
-                                            .hash = hash_mix(++heap->large_serial),
-                                            .marked = heap->epoch,
-                                            .header = LULL_BYTES_HEADER_};
-        set_page_bits(heap, first, count, true);
-        publish_run(heap, first, count, true);
-        add_relaxed(heap->large_bytes, count * PAGE);
+    size_t count = large_run_bytes(bytes) / PAGE, shard = shard_current(SHARDS);
+    size_t first = cut_from_span(heap, &heap->large_spans[shard].pages, count, node);
+    if (first == NO_PAGE) {
+        pthread_mutex_lock(&heap->large_lock);
+        first = take_run_and_span(heap, shard, count, node, reach);
+        pthread_mutex_unlock(&heap->large_lock);
     }
-    pthread_mutex_unlock(&heap->large_lock);
+    if (first == NO_PAGE)
+        return 0;
+    uintptr_t object = object_at_page(heap, first);
+    *prefix_of(object) = (large_prefix){.bytes = round_up(bytes, WORD),
+                                        .hash = hash_mix(add_relaxed(heap->large_serial, 1) + 1),
+                                        .marked = heap->epoch,
+                                        .header = LULL_BYTES_HEADER_};
+    add_relaxed(heap->large_bytes, count * PAGE);
+    publish_run(heap, first, count, true);
     return object;
 }
 
@@ -238,7 +320,7 @@ size_t large_release_unused(heap *heap, size_t index)
     for (size_t page = page_of(heap, heap_region_start(heap, index));
          page < end && heap_kind(heap, index) == REGION_LARGE; page++) {
         size_t first = page;
-        while (page < end && !run_at(heap, page))
+        while (page < end && !has_page_bit(heap, page))
             page++;
         mapping_release((void *)(heap->start + first * PAGE), (page - first) * PAGE);
         released += (page - first) * PAGE;

@@ -1,7 +1,12 @@
 /* Large objects, each on a run of pages. They are taken from the top of the heap, and small regions from the bottom.
  *
  * The large lock guards the page bits. Sweepers, no-safepoint sections and pauses hold it, and wait for nothing
- * meanwhile. Others find a run through `runs`, which is published after the run's prefix. */
+ * meanwhile. Others find a run through `runs`, which is published after the run's prefix.
+ *
+ * A run that is taken under the lock brings the unused pages below it in its region along, as its processor's span.
+ * Their bits are set, so nothing else takes them, gives their memory back or frees their region. Later runs are cut
+ * from the span by compare-and-swap on one word, which says all there is to know about it, and what is left is taken
+ * back by exchanging that word. So each page goes to one taker. Every pause starts by taking the spans back. */
 #pragma once
 
 #include "heap/heap.h"
@@ -17,6 +22,7 @@ typedef enum large_reach {
 
 /* An uncleared object that counts as plain bytes until its header is set, or 0. */
 uintptr_t large_allocate(heap *heap, size_t bytes, unsigned node, large_reach reach);
+void large_drop_spans(heap *heap);
 /* The allocated object whose run includes the address, or 0. */
 uintptr_t large_object_of(const heap *heap, uintptr_t address);
 /* The same, if the address is in its header or its own words. */

@@ -5,21 +5,35 @@
 
 #define END_OF_LIST UINT32_MAX
 
+enum { PINS_IN_A_ROW = 64 }; /* handles that share a list of young pins */
+
 size_t root_tables_capacity(size_t heap_bytes)
 {
     /* One for each of the smallest objects that the heap could hold. */
     return MIN(MAX(heap_bytes / (2 * WORD), (size_t)1 << 23), (size_t)1 << 30);
 }
 
+static bool commit_handles(void *context, size_t count)
+{
+    root_tables *tables = context;
+    return extent_commit(&tables->handle_space, count * sizeof(lull_handle)) &&
+           extent_commit(&tables->next_pins, count * sizeof(uint32_t));
+}
+
 bool root_tables_init(root_tables *tables, size_t handle_capacity)
 {
     pthread_mutex_init(&tables->lock, NULL);
     CDS_INIT_LIST_HEAD(&tables->ranges);
-    tables->first_listed = END_OF_LIST;
-    store_relaxed(tables->handle_end, 1);
+    for (size_t list = 0; list < SHARDS; list++)
+        store_relaxed(tables->young_pins[list].first, END_OF_LIST);
     tables->handle_capacity = handle_capacity;
     tables->handles = extent_reserve(&tables->handle_space, handle_capacity * sizeof(lull_handle), "handles");
-    return tables->handles && extent_reserve(&tables->next_pins, handle_capacity * sizeof(uint32_t), "fibers");
+    if (!tables->handles)
+        return false;
+    tables->free_handles = (index_pool){&tables->handles->next_free, sizeof(lull_handle), handle_capacity,
+                                        &tables->handle_end,         commit_handles,      .context = tables};
+    index_pool_init(&tables->free_handles);
+    return extent_reserve(&tables->next_pins, handle_capacity * sizeof(uint32_t), "fibers");
 }
 
 void root_tables_destroy(root_tables *tables)
@@ -33,39 +47,20 @@ void root_tables_destroy(root_tables *tables)
         metadata_free(range);
 }
 
-static bool commit_handles(root_tables *tables, size_t count)
-{
-    return extent_commit(&tables->handle_space, count * sizeof(lull_handle)) &&
-           extent_commit(&tables->next_pins, count * sizeof(uint32_t));
-}
-
 lull_handle *root_tables_new_handle(root_tables *tables, bool pins)
 {
     ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
-    lull_handle *handle = NULL;
-    pthread_mutex_lock(&tables->lock);
-    if (tables->first_free) {
-        handle = &tables->handles[tables->first_free];
-        tables->first_free = handle->next_free;
-    } else if (commit_handles(tables, load_relaxed(tables->handle_end) + 1)) {
-        handle = &tables->handles[add_relaxed(tables->handle_end, 1)];
-    }
-    if (handle) {
-        handle->next_free = pins;
-        store_relaxed(tables->handles_in_use, load_relaxed(tables->handles_in_use) + 1);
-    }
-    pthread_mutex_unlock(&tables->lock);
-    return handle;
+    uint32_t index = index_pool_take(&tables->free_handles);
+    if (!index)
+        return NULL;
+    tables->handles[index].next_free = pins;
+    return &tables->handles[index];
 }
 
 void root_tables_free_handle(root_tables *tables, lull_handle *handle)
 {
     ASSERT_IN(NO_SAFEPOINT | WORLD_STOPPED);
-    pthread_mutex_lock(&tables->lock);
-    handle->next_free = tables->first_free;
-    tables->first_free = (uint32_t)(handle - tables->handles);
-    store_relaxed(tables->handles_in_use, load_relaxed(tables->handles_in_use) - 1);
-    pthread_mutex_unlock(&tables->lock);
+    index_pool_give(&tables->free_handles, (uint32_t)(handle - tables->handles));
 }
 
 /* Whether the region's first pin makes it one more of the pinned ones. */
@@ -95,14 +90,12 @@ void root_tables_repin(root_tables *tables, heap *heap, lull_handle *handle, uin
         sub_relaxed(heap->pinned_regions, 1);
     if (tables->releases && heap_contains(heap, from) && !heap_is_plain(heap, from))
         root_tables_release(tables, from, object_end(from, header_of(from)) - from);
-    if (!heap_has(heap, to, IS_YOUNG))
+    uint32_t unlisted = 0;
+    if (!heap_has(heap, to, IS_YOUNG) || !cas_relaxed(handle->next_listed, &unlisted, END_OF_LIST))
         return;
-    pthread_mutex_lock(&tables->lock);
-    if (!handle->next_listed) {
-        handle->next_listed = tables->first_listed;
-        tables->first_listed = (uint32_t)(handle - tables->handles);
-    }
-    pthread_mutex_unlock(&tables->lock);
+    uint32_t index = (uint32_t)(handle - tables->handles), list = index / PINS_IN_A_ROW % SHARDS;
+    store_relaxed(handle->next_listed, exchange_relaxed(tables->young_pins[list].first, index));
+    shard_mask_add(&tables->with_young_pins, list);
 }
 
 void root_tables_add_range(root_tables *tables, root_range *range)
@@ -143,19 +136,27 @@ root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_
     return found;
 }
 
-void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_visitor *visit, void *context)
+static void visit_list(root_tables *tables, size_t list, const heap *heap, pin_visitor *visit, void *context)
 {
-    ASSERT_IN(WORLD_STOPPED);
-    for (uint32_t *link = &tables->first_listed; *link != END_OF_LIST;) {
-        lull_handle *handle = &tables->handles[*link];
+    for (_Atomic uint32_t *link = &tables->young_pins[list].first; load_relaxed(*link) != END_OF_LIST;) {
+        lull_handle *handle = &tables->handles[load_relaxed(*link)];
         /* Visiting an earlier pin may have marked the region for promotion. */
         region_kind kind = heap_kind_of(heap, handle->object);
         if (handle_pins(handle) && (kind_has(kind, IS_YOUNG) || kind == REGION_FROM_PROMOTING)) {
             visit(context, handle->object);
             link = &handle->next_listed;
         } else {
-            *link = handle->next_listed;
-            handle->next_listed = 0;
+            store_relaxed(*link, load_relaxed(handle->next_listed));
+            store_relaxed(handle->next_listed, 0);
         }
     }
+    if (load_relaxed(tables->young_pins[list].first) == END_OF_LIST)
+        atomic_fetch_and_explicit(&tables->with_young_pins, ~((uint64_t)1 << list), memory_order_relaxed);
+}
+
+void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_visitor *visit, void *context)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    FOR_EACH_SHARD_IN (list, load_relaxed(tables->with_young_pins))
+        visit_list(tables, list, heap, visit, context);
 }

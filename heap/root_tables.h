@@ -1,17 +1,22 @@
 /* The roots that the program registers: handles, pins and ranges.
  *
- * The lock is held only in no-safepoint sections, so a pause reads the lists without it. Markers scan
- * the handles concurrently: the table never moves or shrinks, and a free handle holds NULL. */
+ * The lock guards the ranges. It is held only in no-safepoint sections, so a pause reads them without it. Markers scan
+ * the handles concurrently: the table never moves or shrinks, and a free handle holds NULL.
+ *
+ * A pin of a young object is on one of the lists of young pins. Whoever first sets its link pushes it, in a
+ * no-safepoint section or while stacks are settled. Only a later step of a pause reads the lists, so it finds no push
+ * half done, and the atomics are relaxed. */
 #pragma once
 
 #include "heap/heap.h"
+#include "support/index_pool.h"
 
 #include <urcu/list.h>
 
 struct lull_handle {
     uintptr_t object;
-    uint32_t next_free;   /* while it is in use, 1 if it pins */
-    uint32_t next_listed; /* nonzero on the list of pins that may name young objects */
+    uint32_t next_free;           /* while it is in use, 1 if it pins */
+    _Atomic uint32_t next_listed; /* nonzero on a list of pins that may name young objects */
 };
 
 typedef struct lull_handle lull_handle;
@@ -38,8 +43,12 @@ typedef struct root_tables {
     lull_handle *handles; /* index 0 is none */
     size_t handle_capacity;
     extent handle_space, next_pins; /* the second has a link for each handle, for the fiber table */
-    _Atomic size_t handle_end, handles_in_use;
-    uint32_t first_free, first_listed;
+    _Atomic size_t handle_end;
+    index_pool free_handles;
+    struct {
+        _Alignas(CACHE_LINE) _Atomic uint32_t first;
+    } young_pins[SHARDS];
+    _Atomic uint64_t with_young_pins; /* a bit for each of those lists that may have any */
     struct cds_list_head ranges;
     root_release *releases; /* the latest, for VerifyEscapes; null without it */
     _Atomic size_t release_count;

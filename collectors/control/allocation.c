@@ -5,9 +5,6 @@
 #include "collectors/parts/embedder.h"
 #include "heap/large.h"
 #include "heap/plain.h"
-#include "heap/types.h"
-
-#include <string.h>
 
 static size_t eden_left(const collector *gc)
 {
@@ -77,22 +74,7 @@ static allocation_outcome allocate_old(collector *gc, allocation *wanted, size_t
     static const region_kind kinds[TYPED_SPACES] = {
         [SPACE_OLD] = REGION_OLD, [SPACE_FIXED] = REGION_FIXED, [SPACE_PERMANENT] = REGION_PERMANENT};
     heap *heap = &gc->heap;
-    pthread_mutex_lock(&gc->spaces_lock);
-    hole_allocator *holes = &gc->spaces[space];
-    unsigned node = topology_current_node(&gc->machine);
-    /* What is left round an object that needs more than its header can say is a hole after the next sweep. */
-    size_t alignment = MAX(layout_of(wanted->header)->alignment, WORD);
-    size_t padded = bytes + less_or_zero(alignment, 2 * WORD);
-    uintptr_t object = holes_place(holes, heap, wanted->header, padded, node, kinds[space]);
-    if (!object && may_overflow && holes_overflow(holes, heap, padded + WORD, kinds[space]))
-        object = holes_place(holes, heap, wanted->header, padded, node, kinds[space]);
-    if (object) {
-        object = round_up(object, alignment);
-        memset((void *)object, 0, bytes - WORD);
-        header_set(object, wanted->header | bytes / WORD << SIZE_SHIFT);
-        heap_add_old(heap, object, bytes);
-    }
-    pthread_mutex_unlock(&gc->spaces_lock);
+    uintptr_t object = spaces_allocate(&gc->spaces, kinds[space], wanted->header, bytes, may_overflow);
     if (!object)
         return NO_ROOM;
     wanted->object = object;

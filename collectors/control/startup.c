@@ -58,13 +58,13 @@ static bool assemble(collector *gc)
 {
     const options *chosen = &gc->options;
     unsigned workers = MAX(gc->plan.young_workers, gc->plan.full_workers);
-    gc->parts = (parts){&gc->heap,    &gc->young,           &gc->roots, &gc->world.threads, &gc->barrier, &gc->pool,
-                        &gc->workers, .spaces = gc->spaces, &gc->weak,  &gc->direct,        &gc->fibers,  &gc->globals};
+    gc->parts = (parts){&gc->heap,    &gc->young,  &gc->roots,   &gc->world.threads,
+                        &gc->barrier, &gc->pool,   &gc->workers, .spaces = &gc->spaces,
+                        &gc->weak,    &gc->direct, &gc->fibers,  &gc->globals};
     gc->barrier = (barrier){.heap = &gc->heap, .satb = {&gc->pool, &gc->marker.grey}};
     remembered_init(&gc->barrier.log, &gc->pool);
     gc->marker.parts = gc->marker.precleaner.parts = &gc->parts;
     gc->heap.poisons = gc->heap.quarantines = chosen->stress;
-    pthread_mutex_init(&gc->spaces_lock, NULL);
     gc->workers = (worker_pool){&gc->heap, &gc->pool, workers, .spinners = &gc->world.spinners,
                                 .threads = {"lull-worker", workers_run_thread, .context = &gc->workers}};
     gc->concurrent_threads = (thread_group){.name = "lull-concurrent", .run = concurrent_run_background, .context = gc};
@@ -80,7 +80,8 @@ static bool assemble(collector *gc)
     world_init(&gc->world, (int)chosen->stop_signal, gc->machine.processors, workers_help, workers_share, &gc->workers);
     gc->workers.young_count = gc->plan.young_workers;
     gc->workers.shares_all = chosen->stress;
-    return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) && reserve_tables(gc) &&
+    return gc->scratch && gc->parts.promoters && young_init(&gc->young, &gc->heap) &&
+           spaces_init(&gc->spaces, &gc->heap) && reserve_tables(gc) &&
            (!gc->plan.mixes || candidates_init(&gc->candidates, &gc->parts)) &&
            (!chosen->verify_escapes || (gc->parts.escapes = escapes_new(&gc->parts))) &&
            (!chosen->verify_stores || store_check_init(&gc->stores, &gc->parts));
@@ -143,6 +144,7 @@ void collector_free(collector *gc)
     metadata_free(gc->young.regions);
     metadata_free(gc->parts.promoters);
     metadata_free(gc->scratch);
+    metadata_free(gc->spaces.shards);
     heap_destroy(&gc->heap);
     store_check_destroy(&gc->stores);
     escapes_free(gc->parts.escapes);

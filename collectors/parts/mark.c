@@ -202,6 +202,5 @@ void mark_end(marker *marker)
     holes_withdraw_all(heap);
     for (size_t i = 0; i < (size_t)parts->workers->count * heap->machine->nodes; i++)
         holes_reset(&parts->promoters[i]);
-    holes_reset(&parts->spaces[SPACE_OLD]);
-    holes_reset(&parts->spaces[SPACE_FIXED]);
+    spaces_reset(parts->spaces);
 }

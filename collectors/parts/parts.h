@@ -4,8 +4,8 @@
 #include "barriers/write_barrier.h"
 #include "collectors/parts/workers.h"
 #include "heap/direct_table.h"
-#include "heap/holes.h"
 #include "heap/root_tables.h"
+#include "heap/spaces.h"
 #include "safepoint/fiber.h"
 #include "safepoint/globals.h"
 
@@ -22,7 +22,7 @@ typedef struct parts {
     chunk_pool *pool;
     worker_pool *workers;
     hole_allocator *promoters; /* for each worker, one for each node */
-    hole_allocator *spaces;    /* for objects that are born old, by space */
+    spaces *spaces;
     weak_table *weak;
     const direct_table *direct;
     fiber_table *fibers;

@@ -3,7 +3,7 @@
 #include "collectors/parts/roots.h"
 #include "safepoint/dormancy.h"
 
-enum { RECENT = 16, BATCH = 64 };
+enum { RECENT = 16 };
 
 #define WORK_PER_THREAD 20
 #define WORK_PER_STACK 500
@@ -12,7 +12,6 @@ typedef struct settling {
     const parts *parts;
     const mutator *leader; /* which is about to run */
     bool stacks_are_private;
-    _Atomic bool is_pinning; /* a spin lock, so that no worker sleeps on the root tables' */
     _Atomic size_t words;
 } settling;
 
@@ -25,8 +24,6 @@ typedef struct pinner {
     /* For the stack at hand. */
     uint32_t *first_pin, *last_link;
     bool lacks_handles;
-    size_t count;
-    uintptr_t batch[BATCH];
     uintptr_t recent[RECENT]; /* a stack tends to name an object several times */
 } pinner;
 
@@ -48,28 +45,14 @@ static void pin_object(pinner *self, uintptr_t object)
     satb_log(&parts->barrier->satb, &self->satb_buffer, parts->heap, object);
 }
 
-/* acquire and release: an ordinary lock. */
-static void pin_batch(pinner *self)
-{
-    if (!self->count)
-        return;
-    _Atomic bool *lock = &self->all->is_pinning;
-    for (unsigned turns = 0; load_relaxed(*lock) || atomic_exchange_explicit(lock, true, memory_order_acquire);)
-        os_spin(&turns);
-    while (self->count)
-        pin_object(self, self->batch[--self->count]);
-    atomic_store_explicit(lock, false, memory_order_release);
-}
-
 static void note_object(void *context, uintptr_t object)
 {
     pinner *self = context;
     uintptr_t *recent = &self->recent[hash_mix(object) % RECENT];
     if (*recent == object)
         return;
-    *recent = self->batch[self->count++] = object;
-    if (self->count == BATCH)
-        pin_batch(self);
+    *recent = object;
+    pin_object(self, object);
 }
 
 /* False if there were too few handles. */
@@ -80,7 +63,6 @@ static bool pin_stack(pinner *self, const stack_view *stack, uintptr_t high, uin
     for (size_t i = 0; i < RECENT; i++)
         self->recent[i] = 0;
     scan_stack(&self->scan, stack, high);
-    pin_batch(self);
     return !self->lacks_handles;
 }
 
@@ -90,7 +72,6 @@ static void pinner_open(pinner *self, settling *all)
     self->scan = roots_scan(all->parts, HOLDS_OBJECTS, note_object, self);
     self->satb_buffer = NULL;
     self->last_link = NULL;
-    self->count = 0;
 }
 
 static void pinner_close(pinner *self)

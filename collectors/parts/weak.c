@@ -74,13 +74,11 @@ size_t weak_after_evacuation(const parts *parts, size_t most_entries)
 {
     ASSERT_IN(WORLD_STOPPED);
     weak_table *table = parts->weak;
-    following all = {parts, .listed = {load_relaxed(table->young.head)}};
-    store_relaxed(table->young.head, 0);
-    bool has_chunks = !chunk_stack_is_empty(&all.listed);
-    chunk_flush(parts->pool, &table->young_part, &all.listed);
-    crew crew = has_chunks ? workers_for(parts->workers,
-                                         (double)(MIN(most_entries, load_relaxed(table->in_use)) * WORK_PER_ENTRY))
-                           : (struct crew){.count = 1};
+    weak_table_flush_young(table);
+    following all = {parts, .listed = {exchange_relaxed(table->young.head, 0)}};
+    size_t entries = MIN(most_entries, load_relaxed(table->end));
+    crew crew = chunk_stack_is_empty(&all.listed) ? (struct crew){.count = 1}
+                                                  : workers_for(parts->workers, (double)(entries * WORK_PER_ENTRY));
     workers_run(parts->workers, crew.count, crew.wakes, follow_job, &all);
     add_relaxed(parts->barrier->log.slots, load_relaxed(all.kept));
     return load_relaxed(all.seen);

@@ -7,6 +7,7 @@
 #include "collectors/parts/verify_stacks.h"
 #include "collectors/parts/verify_update.h"
 #include "collectors/phases/embedding.h"
+#include "heap/large.h"
 #include "safepoint/thread_name.h"
 #include "support/log/log.h"
 
@@ -51,6 +52,7 @@ bool pause_begin(collector *gc, pause_record *record, const char *operation)
     record->time_since_last = record->began - gc->last_pause_end;
     record->before = measure(gc);
     settle_free_stale_pins(&gc->parts);
+    large_drop_spans(&gc->heap);
     return true;
 }
 

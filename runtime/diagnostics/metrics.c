@@ -124,7 +124,7 @@ static void write_figures(FILE *to, const collector *gc, const lull_stats *stats
         {"signalled_stops_total", "counter", WHOLE, stats->signalled_stops, "Threads stopped by the signal"},
         {"log_dropped_lines_total", "counter", WHOLE, log_lines_dropped(), "Log lines that could not be written"},
         {"tenuring_threshold", "gauge", WHOLE, stats->tenuring_threshold, "Young pauses survived before promotion"},
-        {"handles", "gauge", WHOLE, load_relaxed(gc->roots.handles_in_use),
+        {"handles", "gauge", WHOLE, index_pool_taken(&gc->roots.free_handles),
          "Handles that are not freed, pins included"},
         {"waiting_cleaners", "gauge", WHOLE, load_relaxed(gc->weak.waiting_cleaners),
          "Cleaners of dead objects, yet to run"},

@@ -74,14 +74,14 @@ size_t sites_bytes(void)
 static void lock(collector *gc, mutator *self)
 {
     no_safepoint_begin(self);
-    pthread_mutex_lock(&gc->weak.lock);
+    pthread_mutex_lock(&weak_first_shard(&gc->weak)->lock);
     CONTEXT_ENTER(WEAK_TABLE_LOCKED);
 }
 
 static void unlock(collector *gc, mutator *self)
 {
     CONTEXT_LEAVE(WEAK_TABLE_LOCKED);
-    pthread_mutex_unlock(&gc->weak.lock);
+    pthread_mutex_unlock(&weak_first_shard(&gc->weak)->lock);
     no_safepoint_end(self);
 }
 
@@ -163,7 +163,7 @@ void sites_add_object(collector *gc, mutator *self, const call_stack *stack, sam
 {
     lock(gc, self);
     uint32_t index = add_sample(gc, stack, weight);
-    weak_entry *entry = index ? weak_table_add(&gc->weak, WEAK_REFERENCE, 0) : NULL;
+    weak_entry *entry = index ? weak_table_add(&gc->weak, weak_first_shard(&gc->weak), WEAK_REFERENCE, 0) : NULL;
     if (entry) {
         samples[index].entry = entry;
         slot_store(&entry->subject, (uintptr_t)object);

@@ -112,13 +112,14 @@ static void *new_block(void *size)
 
 static bool register_block(collector *gc, mutator *self, lull_buffer *buffer, direct_block *block)
 {
-    entries_lock(gc, self);
-    weak_entry *entry = block->entry = entries_add(gc, self, WEAK_BUFFER, 0, buffer, block);
+    entries_lock(self, weak_first_shard(&gc->weak));
+    weak_entry *entry = block->entry =
+        entries_add(gc, self, weak_first_shard(&gc->weak), WEAK_BUFFER, 0, buffer, block);
     if (entry) {
         direct_table_add(&gc->direct, block);
         *buffer = (lull_buffer){block, (void *)block->start, block->bytes};
     }
-    entries_unlock(gc, self);
+    entries_unlock(gc, self, weak_first_shard(&gc->weak));
     return entry != NULL;
 }
 
@@ -165,13 +166,13 @@ void lull_buffer_free(lull_buffer *buffer)
         return;
     mutator *self = runtime_enter_or_abort("free a buffer");
     collector *gc = runtime_collector();
-    entries_lock(gc, self);
+    entries_lock(self, weak_first_shard(&gc->weak));
     direct_block *block = buffer->block;
     if (block) {
         *buffer = (lull_buffer){0};
         weak_table_remove(&gc->weak, block->entry);
         direct_table_remove(&gc->direct, block);
     }
-    entries_unlock(gc, self);
+    entries_unlock(gc, self, weak_first_shard(&gc->weak));
     entries_free_buffers(gc, self);
 }

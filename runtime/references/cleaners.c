@@ -1,7 +1,7 @@
 /* Cleaners, and the thread that runs them and frees dead buffers.
  *
- * A cleaner runs at most once, because it is taken out of the table, under the lock, by whoever runs it. Whatever ends
- * an entry, or ends the clearing that kept entries back, signals the thread's event count afterwards. */
+ * A cleaner runs at most once, because it is taken out of the table, under its shard's lock, by whoever runs it.
+ * Whatever ends an entry, or ends the clearing that kept entries back, signals the thread's event count afterwards. */
 #include "runtime/references/cleaners.h"
 #include "collectors/control/service.h"
 #include "runtime/core/exit.h"
@@ -55,19 +55,20 @@ static cleaning take(weak_table *table, weak_entry *entry)
 }
 
 /* False if there was nothing to do. Not inlined, so that what a cleaner leaves on the stack is not scanned. */
-__attribute__((noinline)) static bool take_a_turn(collector *gc)
+__attribute__((noinline)) static bool take_a_turn(collector *gc, weak_shard *shard)
 {
     mutator *self = runtime_enter_or_abort("run cleaners");
     cleaning next = {0};
-    entries_lock(gc, self);
-    bool more = entries_reap(gc, REAPS_PER_TURN) || gc->weak.first_queued, has_buffers = gc->direct.unwanted != NULL;
-    if (gc->weak.first_queued) {
-        weak_entry *entry = &gc->weak.entries[gc->weak.first_queued];
-        gc->weak.first_queued = entry->next;
+    entries_lock(self, shard);
+    bool more = entries_reap(gc, shard, REAPS_PER_TURN) || shard->first_queued;
+    bool has_buffers = shard == weak_first_shard(&gc->weak) && gc->direct.unwanted;
+    if (shard->first_queued) {
+        weak_entry *entry = &gc->weak.entries[shard->first_queued];
+        shard->first_queued = entry->next;
         add_relaxed(gc->weak.cleaners_started, 1);
         next = take(&gc->weak, entry);
     }
-    entries_unlock(gc, self);
+    entries_unlock(gc, self, shard);
     if (has_buffers)
         entries_free_buffers(gc, self);
     if (next.clean)
@@ -75,11 +76,14 @@ __attribute__((noinline)) static bool take_a_turn(collector *gc)
     return more;
 }
 
-static bool take_a_turn_unless_exiting(collector *gc)
+/* Goes round the shards until one has had work. False if none had, or the process is exiting. */
+static bool take_turns(collector *gc, size_t *turns)
 {
     if (!exit_hold())
         return false;
-    bool more = take_a_turn(gc);
+    bool more = false;
+    for (size_t step = 0; !more && step < SHARDS; step++)
+        more = take_a_turn(gc, &gc->weak.shards[(*turns)++ % SHARDS]);
     exit_release();
     return more;
 }
@@ -96,12 +100,12 @@ static void *run_cleaners(void *context)
     is_cleaner_thread = true;
     if (lull_thread_attach("lull-cleaner") != 0)
         error_fatal("could not attach the thread that runs cleaners: %s", error_last());
-    for (;;) {
+    for (size_t turns = 0;;) {
         uint32_t seen = event_count_read(&gc->weak.announcements);
         if (load_relaxed(cleaners.state) == QUITTING)
             break;
         SCHEDULE_POINT(CLEANER_LOOKING);
-        if (!take_a_turn_unless_exiting(gc))
+        if (!take_turns(gc, &turns))
             runtime_call_unstoppable(await_announcement, &seen);
     }
     runtime_detach();
@@ -192,14 +196,15 @@ static bool add_cleaner(collector *gc, mutator *self, const void *object, void (
     if (!is_cleaner_thread)
         backlog_pace(gc, self);
     uint32_t hash = hash_for(object);
+    weak_shard *shard = weak_shard_for_hash(&gc->weak, hash);
     bool has_collected = false;
     weak_entry *entry;
     do {
-        entries_lock(gc, self);
-        entry = entries_add(gc, self, WEAK_CLEANER, hash, object, (const void *)clean);
+        entries_lock(self, shard);
+        entry = entries_add(gc, self, shard, WEAK_CLEANER, hash, object, (const void *)clean);
         if (entry)
             slot_store(&entry->value, (uintptr_t)native);
-        entries_unlock(gc, self);
+        entries_unlock(gc, self, shard);
     } while (!entry &&
              ((!is_cleaner_thread && backlog_await_some(gc, self)) || entries_make_room(gc, self, &has_collected)));
     service_wake(gc);
@@ -243,10 +248,11 @@ void lull_clean_now(const void *object)
     object = start_of(gc, object);
     for (uint32_t hash = hash_for(object);;) {
         mutator *self = runtime_enter_or_abort("run cleaners");
-        entries_lock(gc, self);
+        weak_shard *shard = weak_shard_for_hash(&gc->weak, hash);
+        entries_lock(self, shard);
         weak_entry *entry = weak_table_find(&gc->weak, WEAK_CLEANER, hash, (uintptr_t)object, 0);
         cleaning next = entry ? take(&gc->weak, entry) : (cleaning){0};
-        entries_unlock(gc, self);
+        entries_unlock(gc, self, shard);
         if (!entry)
             return;
         if (next.clean)

@@ -8,19 +8,19 @@
 #include "runtime/references/weak.h"
 
 /* Each new entry reaps a few, so the table is used again without anybody's help. */
-enum { REAPS_PER_ADDITION = 2, REAPS_PER_BATCH = 64 };
+enum { REAPS_PER_ADDITION = 2, REAPS_PER_BATCH = 64, ADDITIONS_PER_HELP = REAPS_PER_BATCH / REAPS_PER_ADDITION };
 
-void entries_lock(collector *gc, mutator *self)
+void entries_lock(mutator *self, weak_shard *shard)
 {
     no_safepoint_begin(self);
-    pthread_mutex_lock(&gc->weak.lock);
+    pthread_mutex_lock(&shard->lock);
     CONTEXT_ENTER(WEAK_TABLE_LOCKED);
 }
 
-void entries_unlock(collector *gc, mutator *self)
+void entries_unlock(collector *gc, mutator *self, weak_shard *shard)
 {
     CONTEXT_LEAVE(WEAK_TABLE_LOCKED);
-    pthread_mutex_unlock(&gc->weak.lock);
+    pthread_mutex_unlock(&shard->lock);
     self->has_filled_buffer |= remembered_is_too_long(&gc->barrier.log); /* young entries count as slots */
     store_end_section(gc, self);
 }
@@ -35,16 +35,35 @@ static bool set_weak_slot(collector *gc, mutator *self, uintptr_t *slot, const v
     return false;
 }
 
-weak_entry *entries_add(collector *gc, mutator *self, weak_kind kind, uint32_t hash, const void *subject,
-                        const void *owner)
+/* A shard that nobody adds to any more would keep its ended entries. So one that has none takes turns at the others. */
+static void reap_for_addition(collector *gc, weak_shard *shard)
 {
-    entries_reap(gc, REAPS_PER_ADDITION);
-    weak_entry *entry = weak_table_add(&gc->weak, kind, hash);
+    if (entries_reap(gc, shard, REAPS_PER_ADDITION) || ++shard->additions % ADDITIONS_PER_HELP)
+        return;
+    uint64_t others = load_relaxed(gc->weak.with_ended) & ~((uint64_t)1 << (shard - gc->weak.shards));
+    if (!others)
+        return;
+    uint64_t later = others & ~(uint64_t)1 << shard->helped;
+    shard->helped = (uint32_t)__builtin_ctzll(later ? later : others);
+    weak_shard *other = &gc->weak.shards[shard->helped];
+    if (pthread_mutex_trylock(&other->lock) == 0) {
+        entries_reap(gc, other, REAPS_PER_BATCH);
+        pthread_mutex_unlock(&other->lock);
+    }
+}
+
+weak_entry *entries_add(collector *gc, mutator *self, weak_shard *shard, weak_kind kind, uint32_t hash,
+                        const void *subject, const void *owner)
+{
+    reap_for_addition(gc, shard);
+    weak_entry *entry = weak_table_add(&gc->weak, shard, kind, hash);
     if (!entry)
         return NULL;
     bool young_subject = set_weak_slot(gc, self, &entry->subject, subject);
-    if (set_weak_slot(gc, self, &entry->owner, owner) || young_subject)
-        add_relaxed(gc->barrier.log.slots, weak_table_list_young(&gc->weak, entry));
+    bool is_young = set_weak_slot(gc, self, &entry->owner, owner) || young_subject;
+    size_t listed = is_young ? weak_table_list_young(&gc->weak, entry) : 0;
+    if (listed)
+        add_relaxed(gc->barrier.log.slots, listed);
     return entry;
 }
 
@@ -75,47 +94,56 @@ void *entries_read(collector *gc, mutator *self, const uintptr_t *slot)
     return lull_opaque_((void *)reference);
 }
 
-static void enqueue_cleaner(collector *gc, weak_entry *entry)
+static void enqueue_cleaner(collector *gc, weak_shard *shard, weak_entry *entry)
 {
     weak_table *table = &gc->weak;
     uint32_t index = (uint32_t)(entry - table->entries);
     weak_table_unlink(table, entry);
     entry->next = 0;
-    *(table->first_queued ? &table->entries[table->last_queued].next : &table->first_queued) = index;
-    table->last_queued = index;
+    *(shard->first_queued ? &table->entries[shard->last_queued].next : &shard->first_queued) = index;
+    shard->last_queued = index;
     add_relaxed(table->cleaners_queued, 1);
 }
 
-bool entries_reap(collector *gc, size_t limit)
+bool entries_reap(collector *gc, weak_shard *shard, size_t limit)
 {
     for (; limit; limit--) {
-        weak_entry *entry = weak_table_take_ended(&gc->weak);
+        weak_entry *entry = weak_table_take_ended(&gc->weak, shard);
         if (!entry)
             return false;
         weak_kind kind = load_relaxed(entry->kind);
         if (kind == WEAK_CLEANER) {
-            enqueue_cleaner(gc, entry);
+            enqueue_cleaner(gc, shard, entry);
             continue;
         }
         if (kind == WEAK_BUFFER)
             direct_table_remove(&gc->direct, (direct_block *)entry->owner);
         else if (kind == WEAK_MAPPING && entry->owner)
-            ((lull_weak_map *)entry->owner)->count--;
+            sub_relaxed(((lull_weak_map *)entry->owner)->count, 1);
         weak_table_remove(&gc->weak, entry);
     }
     return true;
 }
 
-void entries_reap_all(collector *gc, mutator *self)
+static void reap_shard(collector *gc, mutator *self, weak_shard *shard)
 {
-    for (bool more = load_relaxed(gc->weak.in_use) != 0; more;) {
-        entries_lock(gc, self);
+    for (bool more = true; more;) {
+        entries_lock(self, shard);
         bool clearing = weak_table_is_clearing(&gc->weak);
-        more = clearing || entries_reap(gc, REAPS_PER_BATCH);
-        entries_unlock(gc, self);
+        more = clearing || entries_reap(gc, shard, REAPS_PER_BATCH);
+        entries_unlock(gc, self, shard);
         if (clearing)
             safe_call(self, concurrent_await_clearing, gc);
     }
+}
+
+void entries_reap_all(collector *gc, mutator *self)
+{
+    if (weak_table_is_clearing(&gc->weak))
+        safe_call(self, concurrent_await_clearing, gc);
+    /* acquire: pairs with weak_table_take_ended. */
+    FOR_EACH_SHARD_IN (shard, atomic_load_explicit(&gc->weak.with_ended, memory_order_acquire))
+        reap_shard(gc, self, &gc->weak.shards[shard]);
 }
 
 bool entries_make_room(collector *gc, mutator *self, bool *has_collected)
@@ -151,13 +179,13 @@ void *entries_free_blocks(void *list)
 
 void entries_free_buffers(collector *gc, mutator *self)
 {
-    entries_lock(gc, self);
+    entries_lock(self, weak_first_shard(&gc->weak));
     direct_block *list = gc->direct.unwanted;
     gc->direct.unwanted = NULL;
     size_t bytes = load_relaxed(gc->direct.bytes);
     store_relaxed(gc->direct.young_floor, MIN(load_relaxed(gc->direct.young_floor), bytes));
     store_relaxed(gc->direct.old_floor, MIN(load_relaxed(gc->direct.old_floor), bytes));
-    entries_unlock(gc, self);
+    entries_unlock(gc, self, weak_first_shard(&gc->weak));
     if (list)
         safe_call(self, entries_free_blocks, list);
 }

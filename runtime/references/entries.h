@@ -3,23 +3,23 @@
 
 #include "runtime/objects/store.h"
 
-/* The lock is held inside a no-safepoint section. */
-void entries_lock(collector *gc, mutator *self);
-void entries_unlock(collector *gc, mutator *self);
+/* A shard's lock is held inside a no-safepoint section. */
+void entries_lock(mutator *self, weak_shard *shard);
+void entries_unlock(collector *gc, mutator *self, weak_shard *shard);
 
 /* These need the lock. */
 
 /* Null if the table is full. */
-weak_entry *entries_add(collector *gc, mutator *self, weak_kind kind, uint32_t hash, const void *subject,
-                        const void *owner);
+weak_entry *entries_add(collector *gc, mutator *self, weak_shard *shard, weak_kind kind, uint32_t hash,
+                        const void *subject, const void *owner);
 void entries_set_value(collector *gc, mutator *self, weak_entry *entry, const void *value);
-/* Deals with up to `limit` of the entries that collections have ended. False if there are no more for now. */
-bool entries_reap(collector *gc, size_t limit);
+/* Deals with up to `limit` of the shard's entries that collections have ended. False if there are no more for now. */
+bool entries_reap(collector *gc, weak_shard *shard, size_t limit);
 
 /* In a no-safepoint section: reads a slot whose object has not been found dead, and makes that object live. */
 void *entries_read(collector *gc, mutator *self, const uintptr_t *slot);
 
-/* These take the lock. */
+/* These take the locks. */
 
 /* Returns when every entry that a finished marking or pause has ended is dealt with. */
 void entries_reap_all(collector *gc, mutator *self);

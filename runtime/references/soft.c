@@ -26,10 +26,12 @@ static lull_soft *holder_of(collector *gc, size_t index)
 {
     mutator *self = mutator_current();
     weak_entry *entry = &gc->weak.entries[index];
-    entries_lock(gc, self);
-    lull_soft *soft = load_relaxed(entry->kind) == WEAK_REFERENCE ? entries_read(gc, self, &entry->owner) : NULL;
+    weak_shard *shard = weak_shard_of(&gc->weak, entry);
+    entries_lock(self, shard);
+    lull_soft *soft =
+        weak_table_kind_in(&gc->weak, shard, entry) == WEAK_REFERENCE ? entries_read(gc, self, &entry->owner) : NULL;
     bool is_soft = soft && layout_of(header_of((uintptr_t)soft)) == layout_of(LULL_DESCRIPTOR_(lull_soft).header);
-    entries_unlock(gc, self);
+    entries_unlock(gc, self, shard);
     return is_soft && LULL_GET(soft, strong) ? soft : NULL;
 }
 

@@ -15,9 +15,10 @@ bool weak_aim(lull_weak *weak, const void *object, const char *call)
         return false;
     bool has_collected = false;
     do {
-        entries_lock(gc, self);
-        weak->entry = entries_add(gc, self, WEAK_REFERENCE, 0, object, weak);
-        entries_unlock(gc, self);
+        weak_shard *shard = weak_shard_for_caller(&gc->weak);
+        entries_lock(self, shard);
+        weak->entry = entries_add(gc, self, shard, WEAK_REFERENCE, 0, object, weak);
+        entries_unlock(gc, self, shard);
     } while (!weak->entry && entries_make_room(gc, self, &has_collected));
     lull_keep_alive(object);
     return weak->entry != NULL;
@@ -66,10 +67,11 @@ void *lull_weak_map_get(const lull_weak_map *map, const void *key)
     if (!entries_accept(gc, self, key, "lull_weak_map_get"))
         return NULL;
     uint32_t hash = hash_for(map, key);
-    entries_lock(gc, self);
+    weak_shard *shard = weak_shard_for_hash(&gc->weak, hash);
+    entries_lock(self, shard);
     const weak_entry *entry = find_mapping(gc, map, key, hash);
     void *value = entry ? entries_read(gc, self, &entry->value) : NULL;
-    entries_unlock(gc, self);
+    entries_unlock(gc, self, shard);
     return value;
 }
 
@@ -77,17 +79,18 @@ void *lull_weak_map_get(const lull_weak_map *map, const void *key)
 static bool change_mapping(collector *gc, mutator *self, lull_weak_map *map, const void *key, const void *value)
 {
     uint32_t hash = hash_for(map, key);
-    entries_lock(gc, self);
+    weak_shard *shard = weak_shard_for_hash(&gc->weak, hash);
+    entries_lock(self, shard);
     weak_entry *entry = find_mapping(gc, map, key, hash);
-    if (!entry && value && (entry = entries_add(gc, self, WEAK_MAPPING, hash, key, map)))
-        map->count++;
+    if (!entry && value && (entry = entries_add(gc, self, shard, WEAK_MAPPING, hash, key, map)))
+        add_relaxed(map->count, 1);
     if (entry) /* also before a removal, which cuts the edge as an overwrite does */
         entries_set_value(gc, self, entry, value);
     if (entry && !value) {
         weak_table_remove(&gc->weak, entry);
-        map->count--;
+        sub_relaxed(map->count, 1);
     }
-    entries_unlock(gc, self);
+    entries_unlock(gc, self, shard);
     return entry || !value;
 }
 
@@ -113,8 +116,5 @@ size_t lull_weak_map_count(const lull_weak_map *map)
     mutator *self = runtime_enter_or_abort("read a weak map");
     collector *gc = runtime_collector();
     entries_reap_all(gc, self);
-    entries_lock(gc, self);
-    size_t count = map->count;
-    entries_unlock(gc, self);
-    return count;
+    return load_relaxed(map->count);
 }

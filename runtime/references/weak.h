@@ -9,7 +9,7 @@ struct lull_weak {
 
 struct lull_weak_map {
     uint64_t salt;
-    size_t count; /* under the table's lock */
+    _Atomic size_t count;
 };
 
 struct lull_buffer {

@@ -83,11 +83,11 @@ TEST_UNDER_ALL(private_stacks_are_not_read_and_their_pins_end_with_the_wait)
     size_t alone = words_of_next_pause();
     start_idlers(THREADS);
     ck_assert_uint_lt(words_of_next_pause(), alone + THREADS);
-    ck_assert_uint_ge(runtime_collector()->roots.handles_in_use, THREADS);
+    ck_assert_uint_ge(index_pool_taken(&runtime_collector()->roots.free_handles), THREADS);
     shake_heap();
     end_idlers(THREADS);
     empty_eden(1);
-    ck_assert_uint_eq(runtime_collector()->roots.handles_in_use, 0);
+    ck_assert_uint_eq(index_pool_taken(&runtime_collector()->roots.free_handles), 0);
     stop_heap();
 }
 

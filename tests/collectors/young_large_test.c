@@ -1,4 +1,9 @@
 /* Large objects die in young pauses, unless anything still names them. */
+#include "collectors/control/requests.h"
+#include "collectors/parts/weak.h"
+#include "collectors/phases/cycle.h"
+#include "heap/large.h"
+#include "runtime/core/instance.h"
 #include "tests/harness/product.h"
 
 enum { BYTES = 40 * KIB, COUNT = 40, SLOTS = 5000 };
@@ -87,6 +92,52 @@ TEST_EACH(each_kind_of_holder_keeps_them_and_lets_them_go, WAYS)
     /* Those with many holders have become old. */
     expect_between(named, _i == IN_MANY_OLD ? COUNT : 0, _i == IN_MANY_OLD ? COUNT : STRAYS);
     expect_between(large_count(), named, named + STRAYS);
+}
+
+/* Leaves the gate closed, so that nobody else does the cycle's work. */
+static void *mark_by_hand(void *context)
+{
+    collector *gc = context;
+    world_lock(&gc->world);
+    gate_close(&gc->gate);
+    world_unlock(&gc->world);
+    request_run(&(collection_request){gc, YOUNG_EXPLICIT, REQUEST_START});
+    world_lock(&gc->world);
+    while (collector_phase(gc) == PHASE_MARKING) {
+        CONTEXT_ENTER(IN_SLICE);
+        cycle_work_until(gc, PHASE_MARKING, OS_FOREVER);
+        CONTEXT_LEAVE(IN_SLICE);
+        cycle_advance(gc);
+    }
+    world_unlock(&gc->world);
+    return NULL;
+}
+
+TEST_ONCE(those_that_a_weak_clearer_may_look_at_outlast_the_clearing)
+{
+    start_heap(G1, SMALL_HEAP "-Xms32m -XX:MaxTenuringThreshold=15");
+    collector *gc = runtime_collector();
+    crowd neighbours = crowd_new((size_t)2 * COUNT, BYTES); /* they keep regions old, with gaps for the rest */
+    crowd_thin(&neighbours, 4);
+    lull_handle *weak = lull_handle_new(lull_weak_new(crowd_member(&neighbours, 0)));
+    scrub_stack();
+    empty_eden(1);
+    safe_call(mutator_current(), mark_by_hand, gc);
+    ck_assert(weak_table_is_clearing(&gc->weak));
+
+    size_t before = lull_stats_get().large_bytes, run = large_run_bytes(BYTES);
+    make_large_garbage(COUNT);
+    empty_eden(1);
+    ck_assert_uint_ge(lull_stats_get().large_bytes, before + (COUNT - STRAYS) * run);
+    CONTEXT_ENTER(IN_SLICE);
+    weak_clear_until(&gc->parts, OS_FOREVER);
+    CONTEXT_LEAVE(IN_SLICE);
+    empty_eden(1);
+    ck_assert_uint_le(lull_stats_get().large_bytes, before + STRAYS * run);
+
+    gate_open(&gc->gate);
+    lull_handle_free(weak);
+    crowd_check_and_drop(&neighbours);
 }
 
 Suite *test_suite(void)

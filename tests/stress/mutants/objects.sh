@@ -12,7 +12,7 @@ mutant holder-covered-for-each-word barriers/split_store.c 'header & HEADER_RETA
 
 caught_by_test tests/collectors/pinning_test-gcc
 mutant stack-pins-not-counted collectors/parts/scavenge.c 'heap_count_ambiguous_pin(heap, object);' ';'
-mutant no-overflow-region collectors/control/allocation.c '!object && may_overflow' false
+mutant no-overflow-region heap/spaces.c 'object || !may_overflow' true
 mutant last-resort-needs-counted-pins collectors/control/allocation_failure.c '>is_last_try = is_last_try' '>is_last_try = false'
 
 caught_by_test tests/runtime/objects_test-gcc bytes_are_aligned_as_mallocs_are_wherever_they_move
