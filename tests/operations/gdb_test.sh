@@ -32,6 +32,15 @@ stops_without_the_script() {
     grep -q 'received signal SIG40' "$scratch/output"
 }
 
+# The script goes on from gdb's event loop, which -batch never enters.
+with_the_spare_signal() {
+    printf '%s\n' 'break look' commands 'print signalled_stops > 0' kill quit end run >"$scratch/commands"
+    mkfifo "$scratch/input"
+    timeout 120 gdb -q -nx -iex 'set debuginfod enabled off' -iex 'set confirm off' -iex 'set exec-wrapper prlimit --sigpending=0' \
+        "${script[@]}" -x "$scratch/commands" "$scratch/gcc" <>"$scratch/input" 2>&1 | tee "$scratch/output"
+    grep -q 'Unknown signal' "$scratch/output" && grep -q '^.1 = 1$' "$scratch/output"
+}
+
 # after_attaching ARGUMENT...: they come before the process is named.
 after_attaching() {
     coproc LULL_OPTIONS=-XX:StopSignal=SIGRTMIN+9 exec "$scratch/gcc" wait
@@ -46,5 +55,6 @@ check "the program builds as C++" build g++ -std=c++17 -x c++
 check "without the script, the stop signal stops gdb" stops_without_the_script
 check "C" shows_pointers "${script[@]}" -ex run "$scratch/gcc"
 LULL_OPTIONS=-XX:StopSignal=SIGRTMIN+2 check "C++, with another signal" shows_pointers "${script[@]}" -ex run "$scratch/g++"
+check "when the queue of signals is full" with_the_spare_signal
 check "loaded before attaching" after_attaching "${script[@]}"
 check "loaded after attaching" after_attaching -ex "${script[1]}"

@@ -1,9 +1,10 @@
-"""For gdb: prints a LULL_REF as the pointer that it holds, and lets lull's stop signal pass. `source` this file."""
+"""For gdb: prints a LULL_REF as the pointer that it holds, and lets lull's stop signals pass. `source` this file."""
 from __future__ import annotations
 
 import gdb  # type: ignore[import]
 
 RAW_FIELD = "lull_raw_"
+SIGSTKFLT, SIGSETXID = 16, 33
 
 
 def pointer_in(value: gdb.Value) -> gdb.Value | None:
@@ -35,14 +36,34 @@ class Get(gdb.Function):  # type: ignore[misc]
         return pointer
 
 
-def let_stop_signal_pass() -> None:
-    """Does nothing until lull has started, or before gdb has the process."""
+def stop_signal() -> int:
+    """0 until lull has started, and before gdb has the process."""
     try:
-        number = int(gdb.parse_and_eval("*(int *)&lull_debugger_signal_"))
+        return int(gdb.parse_and_eval("*(int *)&lull_debugger_signal_"))
     except gdb.error:
-        return
-    if number:
-        gdb.execute(f"handle SIG{number} nostop noprint pass", to_string=True)
+        return 0
+
+
+def let_stop_signal_pass() -> None:
+    if number := stop_signal():
+        gdb.execute(f"handle SIG{number} SIG{SIGSETXID} nostop noprint pass", to_string=True)
+
+
+def resend_as_stop_signal() -> None:
+    """The kernel keeps the details if they name the signal that is delivered. They may lack the sender."""
+    number = stop_signal()
+    gdb.execute("set var $_siginfo.si_code = -6")  # SI_TKILL
+    gdb.execute(f"set var $_siginfo._sifields._kill.si_pid = {gdb.selected_inferior().pid}")
+    gdb.execute(f"set var $_siginfo.si_signo = {number}")
+    gdb.execute(f"signal SIG{number}")
+
+
+def replace_spare_signal(event: gdb.StopEvent) -> None:
+    """gdb has no name for SIGSTKFLT, so it always stops for that and then drops it. lull would wait for ever."""
+    if isinstance(event, gdb.SignalEvent) and stop_signal():
+        sent = gdb.parse_and_eval("$_siginfo")
+        if sent["si_signo"] == SIGSTKFLT and sent["_sifields"]["_kill"]["si_pid"] in (0, gdb.selected_inferior().pid):
+            gdb.post_event(resend_as_stop_signal)
 
 
 class Start(gdb.Breakpoint):  # type: ignore[misc]
@@ -68,4 +89,5 @@ gdb.pretty_printers.append(find_printer)
 Get("ref")
 gdb.events.new_objfile.connect(follow_lull)
 gdb.events.stop.connect(follow_lull)
+gdb.events.stop.connect(replace_spare_signal)
 follow_lull()
