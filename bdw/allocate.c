@@ -38,6 +38,11 @@ static void *try_to_allocate(size_t bytes, bool is_scanned, const lull_layout *l
 {
     const lull_embedding *calls = lull();
     unsigned reasons = atomic_load_explicit(&attention, memory_order_relaxed);
+    if (reasons & COLLECTION_ASKED &&
+        atomic_fetch_and_explicit(&attention, ~(unsigned)COLLECTION_ASKED, memory_order_acquire) & COLLECTION_ASKED) {
+        calls->collect(LULL_COLLECT_AS_ASKED);
+        reasons = atomic_load_explicit(&attention, memory_order_relaxed);
+    }
     if (reasons & FINALIZERS_QUEUED)
         attend_to_finalizers();
     void *object = reasons & HAS_FREED ? calls->reuse(bytes, is_scanned, layout)

@@ -104,7 +104,12 @@ static bool wants_globals(void)
     return !GC_no_dls;
 }
 
-const lull_embedder callbacks = {forbids_collection, wants_globals, on_event, note_finalizable};
+static void ask_for_collection(void)
+{
+    atomic_fetch_or_explicit(&attention, COLLECTION_ASKED, memory_order_release); /* pairs with try_to_allocate */
+}
+
+const lull_embedder callbacks = {forbids_collection, wants_globals, on_event, note_finalizable, ask_for_collection};
 
 EXPORTED void GC_disable(void)
 {

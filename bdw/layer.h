@@ -57,7 +57,7 @@ static inline void unlock_at_end(UNUSED const int *unused)
 /* allocate.c */
 
 /* Reasons for an allocation to leave its fast path. Only hints, so relaxed. */
-enum { NOT_STARTED = 1, FINALIZERS_QUEUED = 2, HAS_FREED = 4 };
+enum { NOT_STARTED = 1, FINALIZERS_QUEUED = 2, HAS_FREED = 4, COLLECTION_ASKED = 8 };
 extern _Atomic unsigned attention;
 
 /* `bytes` is exact. These call the out-of-memory function. */

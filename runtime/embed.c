@@ -5,6 +5,8 @@
 #include "collectors/parts/embedder_roots.h"
 #include "collectors/parts/finalizers.h"
 #include "collectors/phases/limits.h"
+#include "runtime/commands/collect.h"
+#include "runtime/diagnostics/sampler.h"
 #include "runtime/embedder/calls.h"
 #include "runtime/plain/malloc.h"
 #include "support/metadata.h"
@@ -56,6 +58,8 @@ static bool collect(lull_collection what)
         safe_call(self, concurrent_assist, gc);
     else if (what == LULL_COLLECT_AND_SHRINK)
         lull_collect();
+    else if (what == LULL_COLLECT_AS_ASKED)
+        command_collect_in_program();
     else if (!gc->options.disable_explicit_gc && (what == LULL_WHOLE_CYCLE || gc->plan.marks_concurrently))
         safe_call(self, request_run,
                   &(collection_request){gc, YOUNG_EXPLICIT, what == LULL_WHOLE_CYCLE ? REQUEST_CYCLE : REQUEST_START});
@@ -135,6 +139,7 @@ const lull_embedding *lull_embed_(const lull_embedder *callbacks, const char *op
     self->finalizers.entry_bytes = sizeof(finalizer_entry);
     self->kept.entry_bytes = self->links[LULL_SHORT_LINK].entry_bytes = self->links[LULL_LONG_LINK].entry_bytes =
         sizeof(address_entry);
+    sampler_pass_over_library((void *)callbacks);
     embedded_lock();
     gc->parts.embedder = self;
     embedded_unlock();

@@ -4,7 +4,7 @@
  * Under an embedder, only the program's own threads lead pauses, and only inside a call that allocates or collects.
  * The program has no typed objects, and may switch stacks without saying so.
  *
- * The lock keeps pauses from beginning, and a thread may take it again. Every callback runs under it. */
+ * The lock keeps pauses from beginning, and a thread may take it again. Callbacks run under it. */
 #pragma once
 
 #include <lull.h>
@@ -59,6 +59,8 @@ typedef struct lull_embedder {
     bool (*wants_globals)(void); /* as roots */
     void (*on_event)(lull_embedder_event event);
     void (*on_finalizable)(void *object); /* it has been queued */
+    /* Without the lock, on a thread of lull's: the next allocation is to collect with LULL_COLLECT_AS_ASKED. */
+    void (*ask_for_collection)(void);
 } lull_embedder;
 
 typedef enum lull_collection {
@@ -66,6 +68,7 @@ typedef enum lull_collection {
     LULL_HELP_CYCLE, /* for one slice */
     LULL_WHOLE_CYCLE,
     LULL_COLLECT_AND_SHRINK,
+    LULL_COLLECT_AS_ASKED,
 } lull_collection;
 
 typedef struct lull_usage {

@@ -1,6 +1,5 @@
 #include "runtime/commands/commands.h"
 
-#include "collectors/control/requests.h"
 #include "collectors/inspection/dump.h"
 #include "runtime/diagnostics/operations.h"
 #include "support/options/draft.h"
@@ -94,19 +93,6 @@ static bool command_heap_dump(const command *asked)
         return false;
     fprintf(asked->to, "%" PRIu64 " objects, %" PRIu64 " bytes\n", totals->objects, totals->file_bytes);
     snapshot_free(totals, sizeof *totals);
-    return true;
-}
-
-/* As in HotSpot, -XX:+DisableExplicitGC silences only the program. */
-static bool command_run_collection(UNUSED const command *asked)
-{
-    collector *gc = runtime_collector();
-    if (gc->parts.embedder)
-        return error_set("Under lull-run, only the program's own threads can collect.");
-    if (gc->options.disable_explicit_gc)
-        request_run(&(collection_request){gc, YOUNG_EXPLICIT, REQUEST_FULL});
-    else
-        lull_collect();
     return true;
 }
 

@@ -14,6 +14,9 @@ typedef struct command {
 /* These set the last error on failure. */
 bool command_run(const command *asked);
 
+/* collect.c */
+bool command_run_collection(const command *asked);
+
 /* settings.c */
 bool command_flags(const command *asked);
 bool command_set_flag(const command *asked);

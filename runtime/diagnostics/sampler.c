@@ -5,6 +5,7 @@
 #include "safepoint/fiber.h"
 #include "support/reentry.h"
 
+#include <dlfcn.h>
 #include <math.h>
 #include <unwind.h>
 
@@ -38,6 +39,23 @@ typedef struct stack_walk {
 
 __thread struct thread_sampler sampler;
 
+static _Atomic uintptr_t embedder_start, embedder_end; /* relaxed: a stale value only leaves a frame in a sample */
+
+void sampler_pass_over_library(void *address)
+{
+    struct dl_find_object library;
+    if (_dl_find_object(address, &library) == 0) {
+        store_relaxed(embedder_start, (uintptr_t)library.dlfo_map_start);
+        store_relaxed(embedder_end, (uintptr_t)library.dlfo_map_end);
+    }
+}
+
+static bool is_in_an_allocator(uintptr_t address)
+{
+    return (address > (uintptr_t)__start_lull_allocators && address <= (uintptr_t)__stop_lull_allocators) ||
+           (address > load_relaxed(embedder_start) && address <= load_relaxed(embedder_end));
+}
+
 size_t sampler_interval(uint64_t option)
 {
     return option ? option : USUAL_INTERVAL;
@@ -58,8 +76,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     int is_interrupted;
     uintptr_t address = _Unwind_GetIPInfo(frame, &is_interrupted), function = _Unwind_GetRegionStart(frame);
     walk->has_reached_caller |= address == (uintptr_t)walk->job->caller;
-    if (!walk->has_reached_caller ||
-        (address > (uintptr_t)__start_lull_allocators && address <= (uintptr_t)__stop_lull_allocators))
+    if (!walk->has_reached_caller || is_in_an_allocator(address))
         return _URC_NO_REASON;
     /* A function that calls itself is recorded once, or each path through a tree would be a site. */
     if (address && (!stack->depth || function != walk->last_function))

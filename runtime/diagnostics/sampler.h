@@ -64,6 +64,9 @@ HOT void sampler_note_handle(mutator *self, const lull_handle *handle)
 }
 
 /* With the instance's lock, so for one fork at a time. */
+/* For an embedder: leaves the frames of the library with this address out of the samples. */
+void sampler_pass_over_library(void *address);
+
 void sampler_before_fork(void);
 void sampler_after_fork(bool in_child);
 
