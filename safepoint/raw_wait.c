@@ -23,35 +23,34 @@ typedef struct system_call {
 
 bool raw_wait_is_known(long number)
 {
-    static const short known[] = {
-        SYS_read,         SYS_write,         SYS_readv,           SYS_writev,
-        SYS_pread64,      SYS_pwrite64,      SYS_preadv,          SYS_pwritev,
-        SYS_preadv2,      SYS_pwritev2,      SYS_sendfile,        SYS_splice,
-        SYS_tee,          SYS_vmsplice,      SYS_copy_file_range, SYS_openat,
-        SYS_flock,        SYS_fcntl,         SYS_fsync,           SYS_fdatasync,
-        SYS_accept,       SYS_accept4,       SYS_connect,         SYS_recvfrom,
-        SYS_sendto,       SYS_recvmsg,       SYS_sendmsg,         SYS_recvmmsg,
-        SYS_sendmmsg,     SYS_futex,         SYS_nanosleep,       SYS_clock_nanosleep,
-        SYS_ppoll,        SYS_pselect6,      SYS_epoll_pwait,     SYS_wait4,
-        SYS_waitid,       SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_msgrcv,
-        SYS_msgsnd,       SYS_semop,         SYS_semtimedop,      SYS_mq_timedreceive,
-        SYS_mq_timedsend, SYS_io_getevents,  SYS_io_pgetevents,   SYS_io_uring_enter,
-        SYS_getrandom,
+    /* clang-format off */
+    static const bool known[] = {
+        [SYS_read] = 1, [SYS_write] = 1, [SYS_readv] = 1, [SYS_writev] = 1,
+        [SYS_pread64] = 1, [SYS_pwrite64] = 1, [SYS_preadv] = 1, [SYS_pwritev] = 1,
+        [SYS_preadv2] = 1, [SYS_pwritev2] = 1, [SYS_sendfile] = 1, [SYS_splice] = 1,
+        [SYS_tee] = 1, [SYS_vmsplice] = 1, [SYS_copy_file_range] = 1, [SYS_openat] = 1,
+        [SYS_flock] = 1, [SYS_fcntl] = 1, [SYS_fsync] = 1, [SYS_fdatasync] = 1,
+        [SYS_accept] = 1, [SYS_accept4] = 1, [SYS_connect] = 1, [SYS_recvfrom] = 1,
+        [SYS_sendto] = 1, [SYS_recvmsg] = 1, [SYS_sendmsg] = 1, [SYS_recvmmsg] = 1,
+        [SYS_sendmmsg] = 1, [SYS_futex] = 1, [SYS_nanosleep] = 1, [SYS_clock_nanosleep] = 1,
+        [SYS_ppoll] = 1, [SYS_pselect6] = 1, [SYS_epoll_pwait] = 1, [SYS_wait4] = 1,
+        [SYS_waitid] = 1, [SYS_rt_sigsuspend] = 1, [SYS_rt_sigtimedwait] = 1, [SYS_msgrcv] = 1,
+        [SYS_msgsnd] = 1, [SYS_semop] = 1, [SYS_semtimedop] = 1, [SYS_mq_timedreceive] = 1,
+        [SYS_mq_timedsend] = 1, [SYS_io_getevents] = 1, [SYS_io_pgetevents] = 1, [SYS_io_uring_enter] = 1,
+        [SYS_getrandom] = 1,
 #ifdef SYS_epoll_pwait2
-        SYS_epoll_pwait2,
+        [SYS_epoll_pwait2] = 1,
 #endif
 #ifdef SYS_futex_waitv
-        SYS_futex_waitv,
+        [SYS_futex_waitv] = 1,
 #endif
 #ifdef __x86_64__
-        SYS_open,         SYS_poll,          SYS_select,          SYS_epoll_wait,
-        SYS_pause,
+        [SYS_open] = 1, [SYS_poll] = 1, [SYS_select] = 1, [SYS_epoll_wait] = 1,
+        [SYS_pause] = 1,
 #endif
     };
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
-        if (known[i] == number)
-            return true;
-    return false;
+    /* clang-format on */
+    return (unsigned long)number < sizeof known && known[number];
 }
 
 #ifdef __x86_64__

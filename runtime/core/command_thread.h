@@ -21,7 +21,7 @@ void command_thread_stop(void);
 /* For `serve`, which must not go on waiting for a client then. */
 bool command_thread_is_quitting(void);
 
-/* The child of a fork stays a single thread until it uses lull, since it may mean to exec or to unshare. */
+/* The child of a fork lacks it at first: see runtime/libc/children.c. */
 void command_thread_after_fork(void);
 
 HOT bool command_thread_is_lacking(void)
@@ -31,5 +31,7 @@ HOT bool command_thread_is_lacking(void)
 
 /* For safe_call: starts it again. */
 void *command_thread_restart(void *unused);
-/* The same from anywhere, but only on a running thread outside a signal handler. `self` may be null. */
+/* These start it again, and end it until then. They do nothing but on a running thread outside a signal handler. `self`
+ * may be null. */
 void command_thread_revive(mutator *self);
+void command_thread_withdraw(mutator *self);

@@ -197,6 +197,12 @@ EXPORT(swapcontext)
 /* syscall.c */
 EXPORT(syscall)
 
+/* children.c */
+EXPORT(unshare)
+EXPORT(setns)
+EXPORT(capset)
+EXPORT(prctl)
+
 /* exit.c */
 EXPORT(exit)
 

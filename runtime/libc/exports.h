@@ -4,6 +4,7 @@
  * variadic call, so that is exact whatever libc's headers declare. */
 #pragma once
 
+#include "runtime/core/command_thread.h"
 #include "runtime/core/instance.h"
 #include "safepoint/wait.h"
 
@@ -55,8 +56,25 @@ libc_call *libc_find_or_fail(libc_name name);
 /* libc's own NAME, or that of whatever comes next in the search order. */
 #define LIBC(name) ((__typeof__(&(name)))(lull_function_ *)LIBC_WORDS(name))
 
+/* For a child of fork that lull-cmd cannot reach yet: starts its thread if this is a call in which a server idles. */
+void libc_note_wait_in_child(libc_call *call);
+
+/* Before a system call that changes the calling thread's rights or namespaces. `first` is its first argument. */
+void libc_note_confinement(long number, word first);
+
 /* Makes the call as a wait, with whatever its arguments point into pinned. */
 word libc_wait(WORDS, libc_call *call);
+
+/* The same without a frame of its own. A kernel that guards against return speculation leaves the processor with no
+ * predictions, so each return after a system call costs about as much as all the rest of a wait. */
+UNSANITIZED HOT word libc_wait_here(WORDS, libc_call *call)
+{
+    UNUSED volatile word first = a, second = b, third = c, fourth = d, fifth = e, sixth = f; /* an array is slower */
+    if (command_thread_is_lacking())
+        libc_note_wait_in_child(call);
+    WAIT_FROM_HERE(NULL);
+    return call(a, b, c, d, e, f);
+}
 
 /* Whether a scan could take the word for a pointer to an object or into a direct buffer. The caller is attached. */
 HOT bool word_may_be_root(const collector *gc, uintptr_t value)

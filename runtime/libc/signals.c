@@ -103,12 +103,12 @@ EXPORTED(plain_handler *, sigset, int number, plain_handler *handler)
     return change_one(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, number) > 0 ? SIG_HOLD : before.sa_handler;
 }
 
-#define WAIT_WITH_SET(name, count, set)                   \
-    EXPORTED(word, name, WORDS)                           \
-    {                                                     \
-        sigset_t room;                                    \
-        (set) = without_reserved(set, &room);             \
-        return libc_wait(FIRST(count), LIBC_WORDS(name)); \
+#define WAIT_WITH_SET(name, count, set)                        \
+    EXPORTED(word, name, WORDS)                                \
+    {                                                          \
+        sigset_t room;                                         \
+        (set) = without_reserved(set, &room);                  \
+        return libc_wait_here(FIRST(count), LIBC_WORDS(name)); \
     }
 
 WAIT_WITH_SET(sigsuspend, 1, a)

@@ -1,17 +1,10 @@
-/* syscall(), for the calls that wait, execute, or handle or mask signals. */
+/* syscall(), for the calls that wait, execute, confine the thread, or handle or mask signals. */
 #include "runtime/libc/exports.h"
 #include "safepoint/raw_wait.h"
 #include "safepoint/signals.h"
 #include "support/system_call.h"
 
 #include <unistd.h>
-
-UNSANITIZED __attribute__((noinline)) static word wait_in_system_call(long number, WORDS)
-{
-    UNUSED volatile word kept[] = {a, b, c, d, e, f};
-    WAIT_FROM_HERE(NULL);
-    return LIBC_WORDS(syscall)((word)number, a, b, c, d, e, f);
-}
 
 /* The kernel's sigaction. */
 typedef struct raw_action {
@@ -58,8 +51,14 @@ EXPORTED(word, syscall, long number, WORDS)
         return (word)set_raw_action((int)a, (const raw_action *)b, (raw_action *)c);
     if (number == SYS_rt_sigprocmask && d == sizeof(uint64_t))
         return change_raw_mask((int)a, (const uint64_t *)b, (uint64_t *)c);
+    if (number == SYS_unshare || number == SYS_setns || number == SYS_capset || number == SYS_prctl ||
+        number == SYS_seccomp || number == SYS_landlock_restrict_self)
+        libc_note_confinement(number, a);
     if (self && !mutator_is_safe(self) &&
-        (raw_wait_is_known(number) || ((number == SYS_execve || number == SYS_execveat) && self->id == gettid())))
-        return wait_in_system_call(number, a, b, c, d, e, f);
+        (raw_wait_is_known(number) || ((number == SYS_execve || number == SYS_execveat) && self->id == gettid()))) {
+        UNUSED volatile word first = a, second = b, third = c, fourth = d, fifth = e, sixth = f;
+        WAIT_FROM_HERE(NULL);
+        return LIBC_WORDS(syscall)((word)number, a, b, c, d, e, f);
+    }
     return LIBC_WORDS(syscall)((word)number, a, b, c, d, e, f);
 }

@@ -1,58 +1,19 @@
 /* The libc calls that wait and run no callback. */
-#include "runtime/core/command_thread.h"
 #include "runtime/libc/exports.h"
 
 #include <limits.h>
 #include <sys/socket.h>
 #include <threads.h>
 
-/* The calls in which a server idles. A child that is only setting itself up reads, writes, locks and awaits children.
- */
-static bool is_idling(libc_call *call)
-{
-    static const libc_name idlers[] = {LIBC_accept,
-                                       LIBC_accept4,
-                                       LIBC_clock_nanosleep,
-                                       LIBC_epoll_pwait,
-                                       LIBC_epoll_pwait2,
-                                       LIBC_epoll_wait,
-                                       LIBC_nanosleep,
-                                       LIBC_pause,
-                                       LIBC_poll,
-                                       LIBC___poll_chk,
-                                       LIBC_ppoll,
-                                       LIBC___ppoll_chk,
-                                       LIBC_pselect,
-                                       LIBC_pthread_cond_clockwait,
-                                       LIBC_pthread_cond_timedwait,
-                                       LIBC_pthread_cond_wait,
-                                       LIBC_pthread_join,
-                                       LIBC_select,
-                                       LIBC_sigsuspend,
-                                       LIBC_sigtimedwait,
-                                       LIBC_sigwait,
-                                       LIBC_sigwaitinfo,
-                                       LIBC_sleep,
-                                       LIBC_usleep};
-    bool found = false;
-    for (size_t i = 0; i < sizeof idlers / sizeof *idlers; i++)
-        found |= call == __atomic_load_n(&libc_originals[idlers[i]], __ATOMIC_RELAXED); /* as in LIBC_WORDS */
-    return found;
-}
-
 UNSANITIZED __attribute__((noinline)) word libc_wait(WORDS, libc_call *call)
 {
-    UNUSED volatile word first = a, second = b, third = c, fourth = d, fifth = e, sixth = f; /* an array is slower */
-    if (command_thread_is_lacking() && is_idling(call))
-        command_thread_revive(mutator_current());
-    WAIT_FROM_HERE(NULL);
-    return call(a, b, c, d, e, f);
+    return libc_wait_here(a, b, c, d, e, f, call);
 }
 
-#define WAIT(name, count)                                 \
-    EXPORTED(word, name, WORDS)                           \
-    {                                                     \
-        return libc_wait(FIRST(count), LIBC_WORDS(name)); \
+#define WAIT(name, count)                                      \
+    EXPORTED(word, name, WORDS)                                \
+    {                                                          \
+        return libc_wait_here(FIRST(count), LIBC_WORDS(name)); \
     }
 #define EXPORT(name)
 #define ORIGINAL(name)
@@ -79,7 +40,7 @@ typedef struct pointer_list {
     size_t count, room;
 } pointer_list;
 
-static void note(pointer_list *list, const void *pointer)
+HOT void note(pointer_list *list, const void *pointer)
 {
     if (word_may_be_root(runtime_collector(), (word)pointer) && list->count++ < list->room)
         list->words[list->count - 1] = (word)pointer;
@@ -108,7 +69,7 @@ static void note_messages(pointer_list *list, word messages, word count)
         note_message(list, (word) & ((const struct mmsghdr *)messages)[i].msg_hdr, 0);
 }
 
-UNSANITIZED static word wait_with_list(WORDS, libc_call *call, void (*note_all)(pointer_list *, word, word))
+UNSANITIZED HOT word wait_with_list(WORDS, libc_call *call, void (*note_all)(pointer_list *, word, word))
 {
     pointer_list found = {0};
     if (mutator_current())
@@ -117,7 +78,7 @@ UNSANITIZED static word wait_with_list(WORDS, libc_call *call, void (*note_all)(
     kept[found.count] = 0;
     if (found.count)
         note_all(&(pointer_list){.words = kept, .room = found.count}, b, c);
-    word result = libc_wait(a, b, c, d, e, f, call);
+    word result = libc_wait_here(a, b, c, d, e, f, call);
     (void)kept[0];
     return result;
 }

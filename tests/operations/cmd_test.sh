@@ -187,6 +187,32 @@ follows_a_fork() {
         shows '^-XX:MaxGCPauseMillis=10$' cmd "$parent" VM.flags
 }
 
+reads_in_a_child() {
+    order read && order fork && order nothing && answers
+}
+
+# Each of the child's orders comes after a wait, in which it has got the thread.
+lets_a_child_confine_itself() {
+    order fork && order unshare && order nothing && answers && order seccomp && order nothing && is_shut
+}
+
+full_pauses_are() {
+    shows "^lull_pause_seconds_count\{kind=\"full\"\} $1$" cmd "$pid" GC.metrics
+}
+
+works_under_lull_run() {
+    order leak && shows "^$pid .*/leaky_bdw$" cmd && shows '^G1 heap' cmd "$pid" GC.heap_info &&
+        shows '^ +1: +200000 ' cmd "$pid" GC.class_histogram &&
+        shows 'global 0x[0-9a-f]+ \(leaked\)' cmd "$pid" GC.paths "$(cmd "$pid" GC.class_histogram | sed -nE 's/^ +1: +[0-9]+ +[0-9]+ +//p')" &&
+        cmd "$pid" GC.heap_profile heap.pprof && [[ $(top inuse_space) == "leak_one "* ]] &&
+        shows '^Wrote' cmd "$pid" GC.heap_dump dump && cmd "$pid" VM.set_flag MaxGCPauseMillis 3 &&
+        shows '^-XX:MaxGCPauseMillis=3$' cmd "$pid" VM.flags && cmd "$pid" VM.log output=gc.log what=gc &&
+        shows 'next allocation' cmd "$pid" GC.run && full_pauses_are 0 && order leak && full_pauses_are 1 &&
+        order trickle && [[ ! $(cmd "$pid" GC.run) ]] && full_pauses_are 2 &&
+        order disable && order trickle && fails_with 'disabled collection' cmd "$pid" GC.run && full_pauses_are 2 &&
+        cmd "$pid" VM.log disable && grep 'Pause Full' gc.log
+}
+
 names_a_stopped_process() {
     kill -STOP "$pid"
     fails_with 'is stopped' cmd "$pid" help
@@ -238,6 +264,10 @@ check "nonsense and dying clients do no harm" on_server survives_bad_clients
 check "a client that stalls does no harm" on_server survives_stalls
 check "many clients are served at once" on_server many_clients_at_once
 check "it reaches the child of a fork" on_server follows_a_fork
+check "also one that only reads" on_server reads_in_a_child
+check "the child may still unshare, and forbid itself threads" on_server lets_a_child_confine_itself
+check "a program of BDW's builds" gcc -O2 -D_GNU_SOURCE -Wall -Wextra -Werror "$root/tests/operations/leaky_bdw.c" -lgc -o leaky_bdw
+leaky=$scratch/leaky_bdw check "every command works under lull-run" on_server works_under_lull_run "$BUILD/bin/lull-run"
 check "a stopped process is named" on_server names_a_stopped_process
 check "a process without lull is left alone" leaves_others_alone
 check "--help" shows '^  GC.heap_profile +FILE' cmd --help

@@ -27,7 +27,7 @@ static target find(pid_t process)
         errx(1, "there is no process %d: lull-cmd without arguments lists those that use lull", (int)process);
     errx(1,
          "process %d takes no commands: it does not use lull, has -XX:+DisableAttachMechanism, "
-         "or is the child of a fork that has not used lull yet",
+         "or is the child of a fork that has neither used lull nor waited yet",
          (int)process);
 }
 
