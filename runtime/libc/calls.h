@@ -205,6 +205,7 @@ EXPORT(prctl)
 
 /* exit.c */
 EXPORT(exit)
+EXPORT(quick_exit)
 
 /* unload.c */
 EXPORT(dlclose)

@@ -1,9 +1,13 @@
-/* exit, which tells lull before any handler runs: see runtime/core/exit.c. */
+/* exit and quick_exit, which tell lull before any handler runs: see runtime/core/exit.c. */
 #include "runtime/core/exit.h"
 #include "runtime/libc/exports.h"
 
-EXPORTED(void, exit, int status)
-{
-    exit_announce();
-    LIBC_WORDS(exit)((word)status);
-}
+#define EXITS(name)                     \
+    EXPORTED(void, name, int status)    \
+    {                                   \
+        exit_announce();                \
+        LIBC_WORDS(name)((word)status); \
+    }
+
+EXITS(exit)
+EXITS(quick_exit)

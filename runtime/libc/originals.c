@@ -31,8 +31,11 @@ libc_call *libc_originals[LIBC_NAMES];
 UNSANITIZED static void *look_up(const char *name)
 {
     KEEP_ERRNO;
-#if defined(__x86_64__) && !__GLIBC_PREREQ(2, 36) /* whose dlsym gives the next library's oldest version */
-    void *newer = strncmp(name, "pthread_cond_", 13) == 0 ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
+#if !__GLIBC_PREREQ(2, 36) /* whose dlsym gives the next library's oldest version */
+    const char *version = strncmp(name, "pthread_cond_", 13) == 0 ? "GLIBC_2.3.2"
+                          : strcmp(name, "quick_exit") == 0       ? "GLIBC_2.24"
+                                                                  : NULL;
+    void *newer = version ? dlvsym(RTLD_NEXT, name, version) : NULL;
     if (newer)
         return newer;
 #endif

@@ -33,13 +33,15 @@ static void tear_down(void)
     if (is("last_thread"))
         lull_shutdown();
     usleep(10000); /* for a second exit to show */
-    puts("torn down");
+    dprintf(STDOUT_FILENO, "torn down\n");
 }
 
 static void *end(void *unused)
 {
     if (is("exit"))
         exit(0);
+    if (is("quick_exit") && at_quick_exit(tear_down) == 0)
+        quick_exit(0);
     if (is("err"))
         errx(0, "ending soon");
     return unused;

@@ -31,6 +31,7 @@ for host in exit handler_fork daemon valgrind; do
 done
 check "no cleaner starts after main has returned" prints "torn down" exit return
 check "nor after another thread's exit" prints "torn down" exit exit
+check "nor after quick_exit" prints "torn down" exit quick_exit
 check "nor after libc's own" prints "$line soon.torn down" exit err
 check "the process exits once, with its last thread" prints "torn down" exit last_thread
 check "so does the child of a fork" prints "torn down" exit forked
