@@ -306,7 +306,8 @@ static void *adopt_first(void *context)
     atomic_store(&signals_on_unattached, take_offer);
     atomic_store(&attach_is_for_life, true); /* seq_cst: INV-ADOPTED */
     world_lock(&gc->world);
-    bool good = adopt_listed(&gc->world, SIZE_MAX) != ADOPTION_FAILED;
+    /* A jail has no /proc, which is not needed if the count shows no thread missing. Each stop checks that again. */
+    bool good = adopt_listed(&gc->world, SIZE_MAX) != ADOPTION_FAILED || attach_count_unknown(&gc->world) <= 0;
     if (good)
         gc->world.threads.adopt = adopt_in_stop;
     world_unlock(&gc->world);

@@ -81,8 +81,13 @@ static void start_in_a_jail(void)
 {
     if (geteuid() != 0 && unshare(CLONE_NEWUSER) != 0)
         return;
-    REQUIRE(chroot(".") == 0 && lull_init(HEAP_OPTIONS) == 0);
+    REQUIRE(chroot(".") == 0 && lull_init(HEAP_OPTIONS " -XX:-UsePageTracking") == 0);
     make_and_check(NULL);
+    static char *volatile plain;
+    REQUIRE((plain = lull_malloc(8)));
+    strcpy(plain, "kept");
+    in_threads(make_and_check);
+    REQUIRE(lull_base_of(plain) == plain && !strcmp(plain, "kept"));
 }
 
 static void *use_scratch(void *unused)
