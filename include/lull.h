@@ -96,6 +96,7 @@ typedef struct lull_stats {
     uint64_t plain_bytes;         /* one more part of used_bytes: plain objects below 16 KiB. The others are large */
     uint64_t plain_scanned_bytes; /* plain objects of any size that may hold pointers */
     uint64_t tracks_pages;        /* 1 while the kernel tracks which pages of plain memory are written */
+    uint64_t minor_cycles;        /* those of concurrent_cycles that could free only new plain objects */
 } lull_stats;
 
 typedef struct lull_node_stats {

@@ -169,6 +169,7 @@ static void print_json_result(const result *outcome)
         {"mixed_pauses", stats->mixed_pauses},
         {"full_pauses", stats->full_pauses},
         {"concurrent_cycles", stats->concurrent_cycles},
+        {"minor_cycles", stats->minor_cycles},
         {"signalled_stops", stats->signalled_stops},
         {"evacuation_failures", stats->evacuation_failures},
         {"pauses", stats->pauses},

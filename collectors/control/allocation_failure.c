@@ -149,6 +149,11 @@ static pause_outcome make_room(collector *gc, allocation *waiting, bool *stalls)
             waiting->last_cycle = started + 1;
             waiting->inflow_seen = collector_inflow(gc);
         }
+        /* Another thread may have started that one as a minor cycle. */
+        if (started == waiting->last_cycle && gc->cycle.is_minor) {
+            waiting->last_cycle++;
+            gc->cycle.needs_major = true;
+        }
         if (started + (phase == PHASE_IDLE) <= waiting->last_cycle || phase_has_candidates(phase)) {
             if (!phase_has_candidates(phase) && started + (phase == PHASE_IDLE) == waiting->last_cycle) {
                 store_relaxed(gc->cycle.urgent, true);

@@ -45,6 +45,8 @@ static bool pause_once(collector *gc, young_reason reason, request_depth depth)
         outcome = pause_full(gc, (full_order){.cause = gc_log_cause(&gc->plan, reason)});
     else if (depth == REQUEST_YOUNG || collector_phase(gc) == PHASE_IDLE)
         outcome = allocation_collect_young(gc, reason, NULL, depth == REQUEST_START);
+    else if (gc->cycle.is_minor) /* the cycle under way does not serve in its place */
+        gc->cycle.needs_major = true;
     uncommit_notice(gc);
     world_unlock(&gc->world);
     return outcome != PAUSE_REFUSED;

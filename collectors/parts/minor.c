@@ -15,9 +15,11 @@ void minor_walk_begin(minor_walk *self, const parts *parts)
 
 static void grey_small(const heap *heap, uintptr_t start, uintptr_t end, work_stack *work)
 {
-    /* The walk begins at the header of an object that starts with the stretch. */
+    /* The walk begins at the header of an object that starts with the stretch. It may pass the first bits of one that
+     * is being promoted, and find the later ones. */
     FOR_EACH_OBJECT (object, heap->live, start % heap->region_bytes ? start - WORD : start, end)
-        work_push(work, object);
+        if (!bitmap_test(heap->live, object - WORD))
+            work_push(work, object);
 }
 
 static void list_described(const parts *parts, uintptr_t start)

@@ -254,6 +254,7 @@ static void pause_cleanup(collector *gc)
                     MIN(ergonomics_old_room(&gc->ergonomics, &swept), sample_copy_room(HEAP_SAMPLE(gc))) / 4);
     limits_renew(gc);
     add_relaxed(gc->counters.concurrent_cycles, 1);
+    add_relaxed(gc->counters.minor_cycles, gc->cycle.is_minor);
     gc_log_cycle_swept(gc);
     if (!gc->candidates.count) {
         gc_log_cycle_end(gc);

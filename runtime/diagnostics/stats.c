@@ -59,6 +59,7 @@ lull_stats runtime_stats(collector *gc)
         .plain_bytes = plain,
         .plain_scanned_bytes = load_relaxed(heap->plain.scanned_bytes),
         .tracks_pages = heap_has_plain(heap) && written_pages_are_tracked(&gc->marker.precleaner.pages),
+        .minor_cycles = load_relaxed(counters->minor_cycles),
         .large_bytes = less_or_zero(load_relaxed(heap->large_bytes), large_permanent),
         .permanent_bytes = small_permanent + large_permanent,
         .eden_capacity_bytes = load_relaxed(gc->limits.eden_budget),

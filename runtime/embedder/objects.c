@@ -12,6 +12,13 @@ enum { STEP_BITS = 3, FIRST_LARGE_POWER = __builtin_ctz(PLAIN_LARGEST) };
 
 #define WORTH_RELEASING (256 * KIB)
 
+static void trace_nothing(UNUSED void *object, UNUSED size_t bytes, UNUSED const lull_layout *layout)
+{
+}
+
+/* Of a freed object that had a `trace`. It may stay marked for many cycles, while its link goes stale. */
+static const lull_layout freed_layout = {.trace = trace_nothing};
+
 static void *describe(void *start, const lull_layout *layout)
 {
     if (!start)
@@ -48,7 +55,8 @@ lull_plain_object embedded_find(const void *pointer)
     plain_object found = plain_find(heap, pointer);
     lull_plain_object object = {found.start, found.bytes, .is_scanned = found.kind != PLAIN_BYTES};
     if (found.start && object.is_scanned && heap_is_described(heap, (uintptr_t)found.start)) {
-        object.layout = described_layout((uintptr_t)found.start, found.bytes);
+        const lull_layout *layout = described_layout((uintptr_t)found.start, found.bytes);
+        object.layout = layout == &freed_layout ? NULL : layout;
         object.bytes -= WORD;
     }
     return object;
@@ -98,8 +106,8 @@ void embedded_free(lull_plain_object object)
     if (bytes >= WORTH_RELEASING)
         mapping_release(object.start, object.bytes);
     embedded_lock();
-    if (object.layout && object.layout->trace) /* which may still be called for it */
-        memset(object.start, 0, object.bytes);
+    if (object.layout && object.layout->trace)
+        atomic_store(described_layout_word(start, bytes), &freed_layout);
     uintptr_t *list = list_for(kind_of(object.is_scanned, object.layout), bytes);
     *(uintptr_t *)object.start = *list;
     *list = (uintptr_t)object.start;

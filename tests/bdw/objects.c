@@ -283,3 +283,68 @@ CASE(reachable_objects_are_listed)
     REQUIRE(count == MANY);
     GC_reachable_here(list);
 }
+
+/* Minor cycles. A long list makes them pay, and `churn` brings them about where the kernel tracks pages. */
+
+enum { BALLAST = 150000 };
+
+static cell **resurrected_pairs[MANY];
+static size_t resurrections;
+
+static void resurrect_pair(void *pair, void *unused)
+{
+    (void)unused;
+    resurrected_pairs[resurrections++] = pair;
+}
+
+static void renew_lists(cell **pairs[], size_t count, uintptr_t length)
+{
+    for (size_t i = 0; i < count; i++) {
+        REQUIRE(pairs[i][0] ? is_whole(pairs[i][0], (uintptr_t)pairs[i][1]) : !pairs[i][1]);
+        pairs[i][0] = new_list(length);
+        pairs[i][1] = (cell *)length;
+    }
+}
+
+CASE(old_and_resurrected_objects_with_mark_procedures_keep_new_ones)
+{
+    static cell **pairs[MANY / 10];
+    cell *ballast = new_list(BALLAST);
+    for (size_t i = 0; i < MANY / 10; i++)
+        pairs[i] = pair_of_new_kind(i);
+    for (uintptr_t round = 1; round <= 10; round++) {
+        renew_lists(pairs, MANY / 10, round);
+        renew_lists(resurrected_pairs, resurrections, round);
+        for (size_t i = 0; i < MANY / 50; i++) {
+            cell **pair = i % 2 ? pair_of_new_kind(i == 1 ? 100 : i) : GC_malloc(i ? 16 : 40000);
+            renew_lists(&pair, 1, round);
+            GC_register_finalizer(pair, resurrect_pair, NULL, NULL, NULL);
+        }
+        churn(2);
+    }
+    REQUIRE(resurrections >= MOST / 10 && is_whole(ballast, BALLAST));
+}
+
+/* A freed object's first word links it to the next, and is no type. */
+CASE(a_freed_object_is_not_traced_through_its_link)
+{
+    static cell **pairs[MANY];
+    cell *ballast = new_list(BALLAST);
+    for (size_t i = 0; i < MANY; i++)
+        pairs[i] = pair_with_type(i);
+    churn(2);
+    for (size_t round = 0; round < 4; round++) {
+        GC_disable();
+        for (size_t i = round; i < MANY; i += 4)
+            pairs[i][0] = (cell *)pair_with_type(1);
+        for (size_t i = round; i < MANY; i += 4) {
+            GC_free((cell **)pairs[i][0] - 1);
+            GC_free(pairs[i] - 1);
+            pairs[i] = NULL;
+        }
+        GC_enable();
+        for (GC_word last = GC_get_gc_no() + 3; GC_get_gc_no() < last;) /* as a descriptor, it names no procedure */
+            *(cell *)GC_gcj_malloc(24, NULL) = (cell){NULL, GC_MAKE_PROC(63, 0)};
+    }
+    REQUIRE(is_whole(ballast, BALLAST));
+}

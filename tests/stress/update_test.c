@@ -1,6 +1,8 @@
 /* Marking by incremental update, a step at a time: sole pointers go into every kind of place after marking has been
  * there, with the kernel's tracking of written pages, without it, and while it is lost. */
+#include "collectors/control/allocation_failure.h"
 #include "collectors/control/concurrent.h"
+#include "collectors/control/requests.h"
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/young_pause.h"
 #include "runtime/core/instance.h"
@@ -249,6 +251,97 @@ TEST_EACH(a_minor_cycle_frees_new_objects_and_a_requested_or_full_one_all, 4)
     lull_collect();
     ck_assert(!is_allocated(old));
 }
+
+TEST_ONCE(an_allocation_that_meets_a_minor_cycle_waits_for_a_major_one)
+{
+    start(G1, true, "");
+    collector *gc = runtime_collector();
+    uintptr_t old = hide_in_global(600);
+    allocation waiting = {
+        gc, mutator_current(), .bytes = 600, .space = SPACE_PLAIN, .outcome = NO_ROOM, .had_young_pause = true};
+    begin_cycle();
+    for (int step = 0; is_allocated(old); step++) {
+        ck_assert_int_lt(step, 10);
+        waiting.epoch_seen = load_relaxed(gc->limits.epoch);
+        safe_call(mutator_current(), allocation_make_room, &waiting);
+        if (step == 0) { /* another thread is quicker to start the next one */
+            finish_cycle();
+            in_globals[0][APART] = NULL;
+            scrub_stack();
+            begin_cycle();
+            ck_assert(gc->cycle.is_minor == is_tracking());
+        }
+        scrub_stack();
+    }
+    ck_assert_uint_eq(lull_stats_get().full_pauses, 0);
+}
+
+/* With this much to mark, one minor cycle follows another. */
+static __attribute__((noinline)) void add_long_list(void)
+{
+    for (size_t i = 0; i < 200000; i++) {
+        void **link = lull_malloc(WORD);
+        *link = ballast;
+        ballast = link;
+    }
+}
+
+TEST_EACH(a_request_to_start_a_cycle_is_not_served_by_a_minor_one, 2)
+{
+    start(G1, true, "");
+    add_long_list();
+    run_cycle();
+    begin_cycle();
+    if (_i)
+        safe_call(mutator_current(), request_run,
+                  &(collection_request){runtime_collector(), YOUNG_DIRECT, REQUEST_START});
+    finish_cycle();
+    run_cycle();
+    ck_assert_uint_eq(lull_stats_get().minor_cycles, !is_tracking() ? 0 : _i ? 1 : 2);
+}
+
+#if CAN_STEP
+enum { TRAP_FLAG = 0x100, PROMOTED_BYTES = 2 * BITMAP_SPAN };
+
+static volatile uintptr_t promoted, steps_left;
+
+static void promote_at_last_step(UNUSED int number, UNUSED siginfo_t *details, void *context)
+{
+    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+    *flags = --steps_left ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+    if (!steps_left)
+        bitmap_add(runtime_collector()->heap.live, promoted, PROMOTED_BYTES, false);
+}
+
+/* The object's bits appear between two instructions of the walk. */
+TEST_ONCE(the_walk_over_old_objects_may_meet_a_promotion)
+{
+    start(G1, true, "");
+    collector *gc = runtime_collector();
+    void *volatile first = LULL_NEW_FIXED(cell);
+    uintptr_t region = heap_region_start(&gc->heap, heap_index_of(&gc->heap, (uintptr_t)first));
+    begin_cycle();
+    struct sigaction action = {.sa_sigaction = promote_at_last_step, .sa_flags = SA_SIGINFO};
+    ck_assert_int_eq(sigaction(SIGTRAP, &action, NULL), 0);
+    promoted = region + BITMAP_SPAN + WORD;
+    for (size_t step = 1, found = 2; found == 2; step++) {
+        minor_walk walk = {&gc->parts, region, region + PLAIN_BLOCK};
+        chunk_stack unused = {0};
+        work_stack work;
+        work_open(&work, &gc->pool, &unused);
+        steps_left = step;
+        __asm__ volatile("int3" ::: "memory");
+        minor_walk_some(&walk, &work);
+        while (steps_left)
+            continue;
+        found = 0;
+        for (uintptr_t object; (object = work_next(&work)); found++)
+            ck_assert(object == promoted || object == (uintptr_t)first);
+        work_close(&work);
+        bitmap_clear(gc->heap.live, region + BITMAP_SPAN, region + PLAIN_BLOCK);
+    }
+}
+#endif
 
 TEST_EACH(an_object_that_is_born_and_dies_while_marking_runs_is_freed_by_it, 2)
 {
