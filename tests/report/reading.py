@@ -22,6 +22,13 @@ class Figures(Case):
                          [["2", "3.500 ms"], ["1", "0.900 ms"], ["1", "0.100 ms"], ["1", "40.000 ms"]])
         self.assertEqual(summary.notes, ["Dropped lines"])
 
+    def test_a_minor_cycle_has_assists_and_no_live_data(self) -> None:
+        rest = "K, marking 1.000ms, candidates 0, free regions 7, holes 0K, assists and stalls 3 in 2.000ms"
+        summary = self.summarise(start() + pause(0, 1) + line(1, "Live 10240" + rest) +
+                                 line(2, "Minor cycle kept 92160" + rest))
+        self.assertEqual([summary.figures[name] for name in ("Most alive", "Assists and stalls")],
+                         ["10.0 MiB", "4.000 ms"])
+
     def test_percentiles(self) -> None:
         lengths = random.Random(1).sample(range(1, 1001), 1000)
         summary = self.summarise("".join(pause(number, length / 10) for number, length in enumerate(lengths)))

@@ -183,10 +183,11 @@ static event_kind read_collection(const char *text, line *result)
         return read_costs(rest, event);
     if ((rest = after(text, "Missed the target of ")))
         return read_miss(rest, result);
-    if (match(text, "Live $,", &event->live.bytes)) {
+    bool is_minor = after(text, "Minor cycle kept ") != NULL;
+    if (is_minor || match(text, "Live $,", &event->live.bytes)) {
         if (match(strstr(text, "assists and stalls "), "assists and stalls # in #ms", values))
             event->live.helping = values[1];
-        return EVENT_LIVE;
+        return is_minor ? EVENT_MINOR_CYCLE : EVENT_LIVE;
     }
     if (after(text, "To-space exhausted"))
         return EVENT_EXHAUSTED;

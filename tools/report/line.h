@@ -27,6 +27,7 @@ typedef enum event_kind {
     EVENT_MISS,
     EVENT_CYCLE,
     EVENT_LIVE,
+    EVENT_MINOR_CYCLE, /* the same without a size, since it keeps old garbage */
     EVENT_STALL,
     EVENT_ABANDONED_STOP,
     EVENT_EXHAUSTED,

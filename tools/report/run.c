@@ -203,6 +203,9 @@ static void add_event(analysis *state, const event *event)
     case EVENT_LIVE:
         run->helping += event->live.helping;
         return add_live(state, event->live.bytes);
+    case EVENT_MINOR_CYCLE:
+        run->helping += event->live.helping;
+        return;
     case EVENT_STALL:
         return count(&run->stalls, event->amount);
     case EVENT_ABANDONED_STOP:
