@@ -1,8 +1,9 @@
-/* Marking by incremental update: INV-UPDATE of collectors/parts/mark.h and INV-WRITTEN-PAGES of preclean.h beside it.
+/* Marking by incremental update: INV-UPDATE of collectors/parts/mark.h and INV-WRITTEN-PAGES of preclean.h beside it,
+ * and INV-STICKY of minor.h.
  *
  * It stands for mark_word, mark_typed and mark_other_item in collectors/parts/tracer.c, preclean_some and queue_pages
  * in preclean.c, remark_job in mark.c, finish_marking in collectors/phases/cycle.c, run_scavenge in young_pause.c,
- * barrier_shade in barriers/write_barrier.h, and written_pages_list in support/written_pages.c.
+ * minor_walk_some in minor.c, barrier_shade in barriers/write_barrier.h, and written_pages_list in support/written_pages.c.
  *
  * Marking starts with three holders that are always reachable: two plain objects, each on its own page, and an old
  * typed one. There is a young holder and a root too. One pointer, the only one to its object, starts in any of these or
@@ -10,6 +11,10 @@
  * beside each other. A young pause may promote the young holder, tracking may be lost, and a remark may give up.
  * It checks that the object is marked when marking ends. The old holder stands for handles and weak entries too, and a
  * plain one for a large global. The snapshot barrier is left out: it only marks more.
+ *
+ * Minor markings follow, in which only the plain objects still have their marks. In between the mutator goes
+ * on without a barrier, pages may be unprotected, and the young holder may be promoted. A marked object stays so,
+ * and the search ends there.
  *
  * Broken variants:
  *   NO_SHADE       a store into an old typed object does not grey the new value
@@ -23,7 +28,10 @@
  *   EARLY_MARKS    a round reads the marks before it protects the page
  *   LATE_PROTECT   a round protects a page after it has been rescanned
  *   TRUST_LOSS     no page counts as written once tracking is lost
- *   OLD_ROOTS      a remark that follows one that gave up does not scan the roots again */
+ *   OLD_ROOTS      a remark that follows one that gave up does not scan the roots again
+ *   NO_WALK        a minor marking does not trace from the old typed objects
+ *   TYPED_STICKS   they keep their marks too
+ *   EARLY_PROTECT  pages are protected between the markings */
 
 #define OLD 2 /* 0 and 1 are the plain holders */
 #define YOUNG 3
@@ -40,6 +48,7 @@ bool shaded;                             /* in the mutator's buffer */
 bool marking = true, tracking = true, promoted, has_remarked;
 byte gate;                               /* slices that are inside */
 
+#define IS_BETWEEN (!marking && !(marks & BIT(OBJECT)))
 #define SCAN(holder) grey = grey | (place == (holder) -> BIT(OBJECT) : 0)
 #ifdef TRUST_LOSS
 #define IS_WRITTEN(page) (tracking && written & BIT(page))
@@ -49,7 +58,7 @@ byte gate;                               /* slices that are inside */
 
 inline touch(holder)
 {
-    written = written | (holder < OLD -> BIT(holder) : 0)
+    written = written | (tracking && holder < OLD -> BIT(holder) : 0)
 }
 
 /* A pause is one atomic step, and can fall between any two of these. */
@@ -60,7 +69,7 @@ proctype mutator()
 end:
     do
     :: atomic {
-            moves < MOVES && marking ->
+            moves < MOVES && (marking || IS_BETWEEN) ->
             moves++;
             touch(place); /* the old copy is overwritten */
             place = REGISTER
@@ -79,7 +88,7 @@ end:
             place = target;
             touch(target);
 #ifndef NO_SHADE
-            shaded = shaded || takes_barrier;
+            shaded = shaded || (takes_barrier && marking);
 #endif
             target = 0;
             takes_barrier = false
@@ -94,6 +103,7 @@ inline take_one(from)
     :: from & BIT(0) -> item = 0
     :: from & BIT(1) -> item = 1
     :: from & BIT(OLD) -> item = OLD
+    :: from & BIT(YOUNG) -> item = YOUNG
     :: from & BIT(OBJECT) -> item = OBJECT
     fi;
     from = from & ~BIT(item)
@@ -195,7 +205,10 @@ inline pause_remark()
     fi;
 #endif
     if
-    :: has_remarked = true /* it gives up */
+#ifdef OLD_ROOTS
+    :: has_remarked = true
+#endif
+    :: true /* it gives up */
     :: true ->
 #ifndef NO_LISTING
         if
@@ -204,8 +217,28 @@ inline pause_remark()
         fi;
 #endif
         assert((marks | grey) & BIT(OBJECT) || place == UNBORN);
+        marks = marks | grey;
+        grey = 0;
         marking = false
     fi
+}
+
+inline pause_minor_start()
+{
+#ifndef TYPED_STICKS
+    marks = marks & ~(BIT(OLD) | BIT(YOUNG));
+#endif
+#ifndef NO_WALK
+    grey = BIT(OLD) | (promoted -> BIT(YOUNG) : 0);
+#endif
+    if
+    :: !promoted -> SCAN(YOUNG)
+    :: else
+    fi;
+    SCAN(ROOT);
+    SCAN(REGISTER);
+    has_remarked = false;
+    marking = true
 }
 
 proctype leader()
@@ -214,7 +247,13 @@ end:
     do
     :: atomic { marking && !promoted -> pause_young() } /* markers run through it */
     :: atomic { marking && !gate && !grey && !queued_pages -> pause_remark() }
-    :: atomic { marking && tracking -> tracking = false }
+    :: atomic { marking && tracking -> tracking = false; written = 0 }
+    :: atomic { IS_BETWEEN -> promoted = true }
+    :: atomic { IS_BETWEEN -> touch(0) } /* unprotected */
+#ifdef EARLY_PROTECT
+    :: atomic { IS_BETWEEN -> written = 0 }
+#endif
+    :: atomic { IS_BETWEEN -> pause_minor_start() }
     od
 }
 
