@@ -42,6 +42,7 @@ typedef struct harness {
 
     /* Every harness must provoke a young pause and a collection of the old generation. These ask for more. */
     bool needs_mixed_pause, needs_whole_promotion, needs_signal;
+    bool needs_minor_cycle;          /* under G1, where the kernel tracks pages */
     const char *(*unprovoked)(void); /* optional: what else has not happened yet, or NULL */
 } harness;
 

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+enum { CYCLES_BETWEEN_REQUESTS = 8 }; /* where they can be minor, which a requested one is not */
 enum { THREADS_PER_MEBIBYTE = 8, COLLECTIONS_BETWEEN_COMPACTIONS = 3, SMALLEST_REGION_BYTES = 256 << 10 };
 
 static const struct timespec tick = {.tv_nsec = 10000000};
@@ -54,14 +55,23 @@ static void start_lull(const trial *plan, record *shared)
     }
 }
 
-/* Cycles follow each other closely. Compactions wait for a few collections that came by themselves. */
+static bool expects_minor_cycles(const trial *plan, const lull_stats *now)
+{
+    return plan->harness->needs_minor_cycle && plan->collector->has_mixed_pauses && now->tracks_pages;
+}
+
+/* Cycles follow each other closely, unless minor ones are wanted. Compactions wait for a few collections that came by
+ * themselves. */
 static void *request_collections(void *argument)
 {
     const trial *plan = argument;
     pthread_setname_np(pthread_self(), "requester");
     bool closely = plan->harness->requests == REQUEST_CYCLES && plan->collector->marks_concurrently;
     while (workers_running()) {
-        uint64_t due = old_collections() + (closely ? 0 : COLLECTIONS_BETWEEN_COMPACTIONS);
+        lull_stats now = lull_stats_get();
+        uint64_t due = old_collections() + (expects_minor_cycles(plan, &now) ? CYCLES_BETWEEN_REQUESTS
+                                            : closely                        ? 0
+                                                                             : COLLECTIONS_BETWEEN_COMPACTIONS);
         do
             lull_nanosleep(&tick, NULL);
         while (workers_running() && old_collections() < due);
@@ -97,6 +107,8 @@ static const char *find_unprovoked(const trial *plan, const lull_stats *before, 
         return "no mixed pause";
     if (subject->needs_whole_promotion && plan->collector->has_mixed_pauses && !promoted_whole)
         return "no young region was promoted whole";
+    if (expects_minor_cycles(plan, now) && now->minor_cycles == before->minor_cycles)
+        return "no minor cycle";
     if (subject->needs_signal && now->signalled_stops == before->signalled_stops)
         return "no thread was stopped by the signal";
     return subject->unprovoked ? subject->unprovoked() : NULL;

@@ -5,13 +5,13 @@
  * where it has. The model has each place's stamp, and no pointer.
  *
  * In `plain` a young pause can scan all plain memory, so typed objects move. In `plain-large` it cannot, and marking
- * needs rounds over the written pages. */
+ * needs rounds over the written pages. In both, most garbage is plain and new, so that minor cycles pay. */
 #include "../harness.h"
 
 #include <inttypes.h>
 
 enum { SHARED_PLACES = 512, OWN_PLACES = 8, HOPS = 24, STRIDE_WORDS = 72, LARGE_PACKET_BYTES = 20 << 10 };
-enum { BALLAST_PERCENT = 25, LINK_BYTES = 500 };
+enum { BALLAST_PERCENT = 15, LARGE_BALLAST_PERCENT = 25, LINK_BYTES = 16 };
 
 typedef enum place_kind {
     IN_GLOBAL,
@@ -179,16 +179,16 @@ static void work(worker *self)
                 claim_release(&claims[kind][place]);
             }
         }
-        make_garbage(random_below(self, 2048));
+        make_garbage(one_in(self, 16) ? random_below(self, 2048) : 0);
+        required(lull_malloc_bytes(random_below(self, 4096)));
         /* Each move greys something, and hides a mistake in an earlier one. So some rest until marking has ended. */
         if (one_in(self, 64))
             worker_nap(self, 500);
     }
 }
 
-static void prepare(worker *self, scale size)
+static void prepare_with(worker *self, size_t ballast_bytes)
 {
-    (void)self, (void)size;
     shared = required(lull_malloc(sizeof *shared));
     shared->large_object = required(lull_calloc(SHARED_PLACES, sizeof *shared->large_object));
     shared->old_array = required(lull_array_new(SHARED_PLACES));
@@ -202,17 +202,22 @@ static void prepare(worker *self, scale size)
     for (size_t place = 0; place < OWN_PLACES; place++)
         if (pthread_key_create(&keys[place], NULL) != 0)
             fail("cannot make a pthread key");
-}
-
-static void prepare_large(worker *self, scale size)
-{
-    prepare(self, size);
-    for (size_t bytes = 0; bytes < size.heap_bytes / 100 * BALLAST_PERCENT; bytes += LINK_BYTES) {
-        void **link = required(lull_malloc(LINK_BYTES));
+    for (size_t bytes = 0; bytes < ballast_bytes; bytes += LINK_BYTES) {
+        void **link = required(lull_malloc(sizeof *link));
         *link = shared->ballast;
         shared->ballast = link;
         worker_advance(self);
     }
+}
+
+static void prepare(worker *self, scale size)
+{
+    prepare_with(self, size.heap_bytes / 100 * BALLAST_PERCENT);
+}
+
+static void prepare_large(worker *self, scale size)
+{
+    prepare_with(self, size.heap_bytes / 100 * LARGE_BALLAST_PERCENT);
 }
 
 static void audit(worker *self)
@@ -232,10 +237,12 @@ const harness plain_harness = {
     .name = "plain",
     .purpose = "Sole pointers that move among plain memory, typed objects and every kind of root",
     .heap_mebibytes = 24,
+    .cycle_options = "-XX:MaxGCPauseMillis=7",
     .requests = REQUEST_CYCLES,
     .prepare = prepare,
     .work = work,
     .audit = audit,
+    .needs_minor_cycle = true,
 };
 
 const harness plain_large_harness = {
@@ -247,4 +254,5 @@ const harness plain_large_harness = {
     .prepare = prepare_large,
     .work = work,
     .audit = audit,
+    .needs_minor_cycle = true,
 };

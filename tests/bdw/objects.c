@@ -343,6 +343,7 @@ CASE(a_freed_object_is_not_traced_through_its_link)
             pairs[i] = NULL;
         }
         GC_enable();
+        churn(2);                                                       /* which ends their reuse */
         for (GC_word last = GC_get_gc_no() + 3; GC_get_gc_no() < last;) /* as a descriptor, it names no procedure */
             *(cell *)GC_gcj_malloc(24, NULL) = (cell){NULL, GC_MAKE_PROC(63, 0)};
     }

@@ -32,6 +32,7 @@ fi
 verify='-XX:+VerifyBeforeGC -XX:+VerifyDuringGC -XX:+VerifyAfterGC -XX:-VerifyEscapes'
 check "G1 at 1 ms" passes -XX:MaxGCPauseMillis=1 all --threads 4 --seconds 0.5 --seed 1
 check "G1 with the verifier" passes "$verify" all --threads 2 --seconds 0.2 --seed 2
+check "minor cycles with the verifier" passes "$verify" plain plain-large --threads 3 --seconds 1.5 --seed 7
 check "plain memory without tracking" passes "$verify -XX:-UsePageTracking" plain-large --threads 2 --seconds 0.2 --seed 5
 check "plain memory under CMS" passes "$verify -XX:+UseConcMarkSweepGC" plain plain-large --threads 2 --seconds 0.2 --seed 6
 check "G1 with 200 threads" passes '' all --threads 200 --seconds 0.3 --seed 3

@@ -115,7 +115,7 @@ done
 mkdir -p "$work/original"
 find "$work/original" -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
 cp -a Makefile make include runtime collectors barriers safepoint heap support packaging stress tests \
-    ci docs examples tools LICENSE "$work/original"
+    bdw ci docs examples tools LICENSE "$work/original"
 
 mutant() {
     if ((${#wanted[@]} == 0)) || [[ -n ${wanted[$1]:-} ]]; then hunt "$@"; fi

@@ -235,21 +235,68 @@ static __attribute__((noinline)) bool is_allocated(uintptr_t hidden_object)
     return lull_base_of((void *)~hidden_object) != NULL;
 }
 
+static __attribute__((noinline)) uintptr_t hide_typed_garbage(void)
+{
+    return ~(uintptr_t)LULL_NEW_FIXED(cell);
+}
+
 TEST_EACH(a_minor_cycle_frees_new_objects_and_a_requested_or_full_one_all, 4)
 {
     start(G1, true, _i & 1 ? "-XX:+ExplicitGCInvokesConcurrent" : "");
     size_t bytes = _i & 2 ? 40 * KIB : 600;
     uintptr_t old = hide_in_global(bytes);
     run_cycle();
-    uintptr_t fresh = hide_in_global(bytes);
+    uintptr_t fresh = hide_in_global(bytes), typed = hide_typed_garbage();
     in_globals[0][APART] = NULL;
     scrub_stack();
     run_cycle();
     ck_assert(!is_allocated(fresh));
-    ck_assert(is_allocated(old) == is_tracking());
+    ck_assert(is_allocated(old) == is_tracking() && is_allocated(typed) == is_tracking());
     scrub_stack();
     lull_collect();
-    ck_assert(!is_allocated(old));
+    ck_assert(!is_allocated(old) && !is_allocated(typed));
+}
+
+static __attribute__((noinline)) uintptr_t hide_in_array_in_global(void)
+{
+    void *object = lull_malloc(600);
+    lull_array_set(in_globals[0][APART], 0, object);
+    return ~(uintptr_t)object;
+}
+
+static __attribute__((noinline)) void put_array_in_global(size_t length)
+{
+    in_globals[0][APART] = lull_array_new(length);
+}
+
+TEST_EACH(a_minor_cycle_traces_from_a_typed_object_that_only_a_clean_page_names, 2)
+{
+    start(G1, true, "");
+    put_array_in_global(_i ? 10000 : 1);
+    run_cycle();
+    uintptr_t fresh = hide_in_array_in_global();
+    scrub_stack();
+    run_cycle();
+    ck_assert(is_allocated(fresh) && runtime_collector()->cycle.is_minor == is_tracking());
+}
+
+static __attribute__((noinline)) uintptr_t hide_garbage(void)
+{
+    return ~(uintptr_t)lull_malloc(MIB);
+}
+
+TEST_ONCE(the_verifier_lets_a_stale_word_on_a_clean_page_point_at_new_garbage)
+{
+    start(G1, true, "-XX:+VerifyDuringGC");
+    volatile uintptr_t first = hide_garbage();
+    scrub_stack();
+    lull_collect();
+    in_globals[0][APART] = (void *)~first;
+    run_cycle();
+    ck_assert(hide_garbage() == first);
+    scrub_stack();
+    run_cycle();
+    ck_assert(is_allocated(first) == !is_tracking());
 }
 
 TEST_ONCE(an_allocation_that_meets_a_minor_cycle_waits_for_a_major_one)
