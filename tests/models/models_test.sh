@@ -49,6 +49,11 @@ breaks 'half_a_barrier' "${small[@]}" IGNORE_SECTION
 breaks 'in_declared_call' "${small[@]}" IGNORE_SENDING
 breaks 'invalid end state' "${small[@]}" SEND_ONCE
 
+holds dormancy THREADS=2 STOPS=5
+for fault in NO_ROUSE WEAK_ROUSE EARLY_TAKE BLIND_MARK; do
+    breaks 'paused' dormancy THREADS=1 STOPS=3 "$fault"
+done
+
 holds marking MUTATORS=1 STORES=2
 holds marking MUTATORS=2 STORES=1
 for fault in NO_LOG NO_FLUSH SPLIT_BARRIER OPEN_GATE WEAK_GATE NO_RETRY; do
