@@ -107,14 +107,6 @@ static void on_signal(int number, siginfo_t *information, void *context)
     finish_call(context);
 }
 
-/* The kernel's sigaction: glibc's refuses its own signals. */
-typedef struct kernel_action {
-    signal_handler *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-} kernel_action;
-
 static kernel_action libcs_action; /* the system call that installs on_libcs_signal orders this */
 
 static void on_libcs_signal(int number, siginfo_t *information, void *context)

@@ -13,6 +13,14 @@
 
 typedef int action_setter(int number, const struct sigaction *action, struct sigaction *before);
 
+/* The kernel's sigaction, which is not glibc's. */
+typedef struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+} kernel_action;
+
 /* On failure sets the last error. */
 bool signals_claim(int stop);
 void signals_release(void);

@@ -6,15 +6,7 @@
 
 #include <unistd.h>
 
-/* The kernel's sigaction. */
-typedef struct raw_action {
-    signal_handler *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-} raw_action;
-
-static int set_raw_action(int number, const raw_action *given, raw_action *found)
+static int set_raw_action(int number, const kernel_action *given, kernel_action *found)
 {
     /* The kernel tries each address for lull: SIGKILL's action can be read, and a new one is read and refused. */
     if (given && SYSTEM_CALL(SYS_rt_sigaction, SIGKILL, given, NULL, sizeof given->mask) == -EFAULT)
@@ -28,7 +20,8 @@ static int set_raw_action(int number, const raw_action *given, raw_action *found
     if (found && outcome == 0 && SYSTEM_CALL(SYS_rt_sigaction, SIGKILL, NULL, found, sizeof found->mask) == -EFAULT)
         return errno = EFAULT, -1;
     if (found && outcome == 0)
-        *found = (raw_action){before.sa_sigaction, (unsigned)before.sa_flags, NULL, *signals_bits_of(&before.sa_mask)};
+        *found =
+            (kernel_action){before.sa_sigaction, (unsigned)before.sa_flags, NULL, *signals_bits_of(&before.sa_mask)};
     return outcome;
 }
 
@@ -48,7 +41,7 @@ EXPORTED(word, syscall, long number, WORDS)
 {
     const mutator *self = mutator_current();
     if (number == SYS_rt_sigaction && signals_is_claimed((int)a) && d == sizeof(uint64_t))
-        return (word)set_raw_action((int)a, (const raw_action *)b, (raw_action *)c);
+        return (word)set_raw_action((int)a, (const kernel_action *)b, (kernel_action *)c);
     if (number == SYS_rt_sigprocmask && d == sizeof(uint64_t))
         return change_raw_mask((int)a, (const uint64_t *)b, (uint64_t *)c);
     if (number == SYS_unshare || number == SYS_setns || number == SYS_capset || number == SYS_prctl ||
