@@ -7,6 +7,8 @@
 void exit_announce(void);
 /* With the instance's lock, before the first cleaner. */
 void exit_watch(void);
+/* After any exit handler has been registered. */
+void exit_note_handler(void);
 bool exit_has_begun(void);
 
 /* Round each cleaner, on the one thread that runs them. False if it may not start, and then no exit_release follows. */

@@ -206,6 +206,7 @@ EXPORT(prctl)
 /* exit.c */
 EXPORT(exit)
 EXPORT(quick_exit)
+EXPORT(__cxa_atexit)
 
 /* unload.c */
 EXPORT(dlclose)

@@ -1,4 +1,4 @@
-/* exit and quick_exit, which tell lull before any handler runs: see runtime/core/exit.c. */
+/* The calls by which lull hears of an exit before any handler runs: see runtime/core/exit.c. */
 #include "runtime/core/exit.h"
 #include "runtime/libc/exports.h"
 
@@ -11,3 +11,12 @@
 
 EXITS(exit)
 EXITS(quick_exit)
+
+/* What atexit calls, and C++ for a static object. */
+EXPORTED(int, __cxa_atexit, word handler, word argument, word library)
+{
+    int failure = (int)LIBC_WORDS(__cxa_atexit)(handler, argument, library);
+    if (!failure)
+        exit_note_handler();
+    return failure;
+}

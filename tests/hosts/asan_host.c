@@ -87,6 +87,7 @@ int main(int count, char **arguments)
     (void)arguments;
     REQUIRE(lull_init("-Xmx16m -XX:+StressGC -Xlog:gc:file=/dev/null") == 0);
     keep_native_memory(count > 1);
+    REQUIRE(atexit(lull_collect) == 0);
     pthread_t threads[WAYS], plain;
     create_with_a_necklace(&plain);
     for (uintptr_t way = 0; way < WAYS; way++)

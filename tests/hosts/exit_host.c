@@ -81,8 +81,6 @@ int main(int count, char **words)
     REQUIRE(lull_init(HEAP_OPTIONS " -Xlog:gc:/dev/null") == 0 && lull_listener_add(listen_to, NULL));
     if (is("forked"))
         return pthread_create(&thread, NULL, fork_and_return, NULL) || pthread_join(thread, NULL);
-    if (is("err"))
-        atexit(tear_down);
     lull_array *owners = lull_array_new(CLEANERS);
     for (size_t i = 0; i < CLEANERS; i++) {
         lull_array_set(owners, i, lull_alloc_bytes(8));
@@ -90,8 +88,7 @@ int main(int count, char **words)
     }
     for (size_t i = 0; i < CLEANERS; i++)
         lull_array_set(owners, i, NULL);
-    if (!is("err"))
-        atexit(tear_down);
+    atexit(tear_down);
     for (lull_collect(); !cleaned;)
         usleep(1000);
     if (is("return"))
