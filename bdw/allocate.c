@@ -186,6 +186,10 @@ void GC_free(void *pointer)
     atomic_fetch_add_explicit(&freed_bytes, object.bytes, memory_order_relaxed);
     if (object.layout)
         watch_if_disclaimed(pointer, true);
+    if (object.layout && object.layout->trace) { /* which minor cycles go on calling, since it stays marked */
+        LOCKED;
+        memset(object.start, 0, object.bytes);
+    }
     if (calls->release(object.start))
         __atomic_fetch_sub(&GC_non_gc_bytes, object.bytes, __ATOMIC_RELAXED);
     if (!callbacks.forbids_collection())

@@ -349,3 +349,32 @@ CASE(a_freed_object_is_not_traced_through_its_link)
     }
     REQUIRE(is_whole(ballast, BALLAST));
 }
+
+static struct GC_ms_entry *require_open(GC_word *object, struct GC_ms_entry *top, struct GC_ms_entry *limit,
+                                        GC_word environment)
+{
+    (void)limit, (void)environment;
+    REQUIRE(!object[1] || *(const bool *)object[1]);
+    return top;
+}
+
+CASE(a_mark_procedure_never_sees_what_a_freed_object_held)
+{
+    static GC_word *objects[MANY];
+    static bool is_open[MANY];
+    int kind = (int)GC_new_kind(GC_new_free_list(), GC_MAKE_PROC(GC_new_proc(require_open), 0), 0, 1);
+    cell *ballast = new_list(BALLAST);
+    for (size_t i = 0; i < MANY; i++) {
+        is_open[i] = true;
+        objects[i] = GC_generic_malloc(16, kind);
+        objects[i][1] = (GC_word)&is_open[i];
+    }
+    churn(2);
+    for (size_t i = 0; i < MANY; i++) {
+        GC_free(objects[i]);
+        objects[i] = NULL;
+        is_open[i] = false;
+    }
+    churn(2);
+    REQUIRE(is_whole(ballast, BALLAST));
+}

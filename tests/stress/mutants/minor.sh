@@ -25,3 +25,4 @@ caught_by_test tests/bdw/bdw_test.sh
 mutant minor-skips-small-procedures collectors/parts/minor.c 'if (heap_is_marked(heap, object))' 'if (false)'
 mutant minor-skips-large-procedures collectors/parts/minor.c 'load_relaxed(prefix_of(object)->is_described)' false
 mutant freed-object-traced runtime/embedder/objects.c 'atomic_store(described_layout_word(start, bytes), &freed_layout);' 'memset(object.start, 0, object.bytes);'
+mutant freed-object-keeps-its-words bdw/allocate.c 'memset(object.start, 0, object.bytes);' ''
