@@ -11,11 +11,12 @@ EXPORTED size_t GC_get_debug_header_size(void)
 }
 
 /* Both ABIs let these leave the file and the line unread. */
-#define ALLOCATOR(name, ordinary)                \
-    EXPORTED void *GC_debug_##name(size_t bytes) \
-    {                                            \
-        return ordinary(bytes);                  \
+#define ORDINARY(name, ordinary, parameters, ...) \
+    EXPORTED void *GC_debug_##name parameters     \
+    {                                             \
+        return ordinary(__VA_ARGS__);             \
     }
+#define ALLOCATOR(name, ordinary) ORDINARY(name, ordinary, (size_t bytes), bytes)
 
 ALLOCATOR(malloc, GC_malloc)
 ALLOCATOR(malloc_replacement, GC_malloc)
@@ -25,31 +26,11 @@ ALLOCATOR(malloc_atomic, GC_malloc_atomic)
 ALLOCATOR(malloc_atomic_ignore_off_page, GC_malloc_atomic)
 ALLOCATOR(malloc_uncollectable, GC_malloc_uncollectable)
 ALLOCATOR(malloc_atomic_uncollectable, GC_malloc_atomic_uncollectable)
-
-EXPORTED void *GC_debug_generic_or_special_malloc(size_t bytes, int kind)
-{
-    return GC_generic_malloc(bytes, kind);
-}
-
-EXPORTED void *GC_debug_gcj_malloc(size_t bytes, void *type)
-{
-    return GC_gcj_malloc(bytes, type);
-}
-
-EXPORTED char *GC_debug_strdup(const char *text)
-{
-    return GC_strdup(text);
-}
-
-EXPORTED char *GC_debug_strndup(const char *text, size_t most)
-{
-    return GC_strndup(text, most);
-}
-
-EXPORTED void *GC_debug_realloc(void *pointer, size_t bytes)
-{
-    return GC_realloc(pointer, bytes);
-}
+ORDINARY(generic_or_special_malloc, GC_generic_malloc, (size_t bytes, int kind), bytes, kind)
+ORDINARY(gcj_malloc, GC_gcj_malloc, (size_t bytes, void *type), bytes, type)
+ORDINARY(strdup, GC_strdup, (const char *text), text)
+ORDINARY(strndup, GC_strndup, (const char *text, size_t most), text, most)
+ORDINARY(realloc, GC_realloc, (void *pointer, size_t bytes), pointer, bytes)
 
 EXPORTED void *GC_debug_realloc_replacement(void *, size_t) __attribute__((alias("GC_debug_realloc")));
 
