@@ -69,6 +69,7 @@ typedef struct mutator {
     struct lull_fiber *fiber;            /* null on its own stack */
     stack_view own_stack;                /* while it is on a fiber */
     char *const *stack_bottom;           /* see stacks_are_unannounced; null unless the program keeps one */
+    volatile uintptr_t swapped_at;       /* its deepest frame, while it runs in a local array unannounced; else 0 */
     side_stack side;
     volatile wait_phase waiting; /* see safepoint/wait.h */
     handler_frame handler;

@@ -142,10 +142,22 @@ static void allow_stops_in(ucontext_t *context)
     *signals_bits_of(&context->uc_sigmask) &= ~blocked | now;
 }
 
+/* A coroutine's stack may be a local array, as in makecontext's manual. Nothing then shows that the thread has left its
+ * own stack, and the frames below that array must still be scanned. */
 EXPORTED(int, swapcontext, ucontext_t *from, ucontext_t *to)
 {
     allow_stops_in(to);
-    return LIBC(swapcontext)(from, to);
+    mutator *self = mutator_current();
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0), stack = (uintptr_t)to->uc_stack.ss_sp;
+    if (!self || self->fiber || !mutator_owns(self, (void *)frame) || stack < frame || stack >= self->stack_high ||
+        (self->swapped_at && self->swapped_at <= frame))
+        return LIBC(swapcontext)(from, to);
+    uintptr_t before = self->swapped_at;
+    self->swapped_at = frame;
+    int outcome = LIBC(swapcontext)(from, to);
+    if (mutator_current())
+        mutator_current()->swapped_at = before;
+    return outcome;
 }
 
 EXPORTED(int, setcontext, ucontext_t *context)

@@ -219,6 +219,33 @@ TEST_UNDER(in_the_stack_of_a_fiber, G1, CMS)
     ck_assert(is_over);
 }
 
+static void run_unannounced(void)
+{
+    shake_heap();
+    swapcontext(&task, &scheduler);
+    shake_heap();
+}
+
+__attribute__((noinline)) static void hold_below_the_array(void)
+{
+    cell *volatile list = list_new(LENGTH);
+    scrub_stack();
+    for (int turn = 0; turn < 2; turn++)
+        swapcontext(&scheduler, &task);
+    ck_assert(list_intact(list, LENGTH));
+}
+
+TEST_UNDER(frames_below_a_coroutine_in_a_local_array, G1, CMS)
+{
+    char stack[FIBER_BYTES];
+    start_plain(_i, "");
+    getcontext(&task);
+    task.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    task.uc_link = &scheduler;
+    makecontext(&task, run_unannounced, 0);
+    hold_below_the_array();
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("guard pages");
