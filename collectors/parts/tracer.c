@@ -50,6 +50,8 @@ static bool grey_object_around(tracer *self, uintptr_t address)
     }
     if (object && !heap_is_marked(heap, object))
         work_push(&self->work, object);
+    else if (object && kind == REGION_LARGE) /* a new plain one looks marked until plain_add_large */
+        note_miss(self, address);
     return object != 0;
 }
 

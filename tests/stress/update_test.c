@@ -5,6 +5,8 @@
 #include "collectors/control/requests.h"
 #include "collectors/phases/cycle.h"
 #include "collectors/phases/young_pause.h"
+#include "heap/large.h"
+#include "heap/plain.h"
 #include "runtime/core/instance.h"
 #include "tests/harness/stepping.h"
 
@@ -297,6 +299,32 @@ TEST_ONCE(the_verifier_lets_a_stale_word_on_a_clean_page_point_at_new_garbage)
     scrub_stack();
     run_cycle();
     ck_assert(is_allocated(first) == !is_tracking());
+}
+
+/* The marker reads the word between the two steps of the allocation. */
+static __attribute__((noinline)) void allocate_under_a_stale_word(heap *heap)
+{
+    no_safepoint_begin(mutator_current());
+    uintptr_t object = large_allocate(heap, 5 * PAGE, 0, LARGE_FIRST_HALF);
+    no_safepoint_end(mutator_current());
+    ck_assert(heap_in_snapshot(heap, object));
+    in_globals[0][APART] = (void *)object;
+    do
+        safe_call(mutator_current(), mark_all, NULL);
+    while (safe_call(mutator_current(), begin_round, NULL));
+    no_safepoint_begin(mutator_current());
+    plain_add_large(heap, object, false);
+    no_safepoint_end(mutator_current());
+}
+
+TEST_ONCE(the_verifier_lets_a_stale_word_point_at_a_large_object_that_is_being_allocated)
+{
+    start(G1, true, "-XX:+VerifyDuringGC");
+    begin_cycle();
+    allocate_under_a_stale_word(&runtime_collector()->heap);
+    scrub_stack();
+    finish_cycle();
+    ck_assert((lull_base_of(in_globals[0][APART]) == NULL) == is_tracking());
 }
 
 TEST_ONCE(an_allocation_that_meets_a_minor_cycle_waits_for_a_major_one)

@@ -15,6 +15,7 @@ mutant request-gets-minor collectors/phases/cycle.c 'is_routine && !gc->cycle.ne
 mutant minor-serves-start-request collectors/control/requests.c 'else if (gc->cycle.is_minor)' 'else if (false)'
 mutant minor-serves-allocation collectors/control/allocation_failure.c '&& gc->cycle.is_minor' '&& false'
 mutant verifier-forgets-misses collectors/parts/mark.c 'marker->misses && !heap->plain.marks_stick' 'marker->misses'
+mutant verifier-trusts-birth-mark collectors/parts/tracer.c 'note_miss(self, address);' ';'
 mutant large-plain-born-marked heap/plain.c '->marked, heap->mark_epoch - 1' '->marked, heap->mark_epoch'
 mutant new-large-region-not-marked heap/plain.c 'store_relaxed(heap->old_since[index], heap->mark_epoch - 1);' ';'
 
