@@ -56,6 +56,18 @@ HOT void no_safepoint_begin(mutator *self)
     CONTEXT_ENTER(NO_SAFEPOINT);
 }
 
+/* The same without a call. False, and outside a section, if the thread has been asked to poll. */
+HOT bool no_safepoint_try_begin(mutator *self)
+{
+    lull_set_no_safepoint_(&self->fast, 1);
+    if (UNLIKELY(__atomic_load_n(&self->fast.poll, __ATOMIC_RELAXED))) { /* relaxed: as above */
+        lull_set_no_safepoint_(&self->fast, 0);
+        return false;
+    }
+    CONTEXT_ENTER(NO_SAFEPOINT);
+    return true;
+}
+
 HOT void no_safepoint_end_without_poll(mutator *self)
 {
     CONTEXT_LEAVE(NO_SAFEPOINT);

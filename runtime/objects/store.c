@@ -59,24 +59,36 @@ __attribute__((noinline, cold)) static void *store_with_shadow(mutator *self, vo
     return before;
 }
 
-/* The orders in these three are those of the inline paths. */
-void lull_store_slow_(void **slot, const void *value)
+/* The orders from here on are those of the inline paths. */
+__attribute__((noinline)) static void store_and_record(void **slot, const void *value)
 {
     mutator *self = begin_store();
-    const heap *heap = &runtime_collector()->heap;
-    if (UNLIKELY(heap->shadow)) {
+    if (UNLIKELY(runtime_collector()->heap.shadow)) {
         store_with_shadow(self, slot, NULL, value);
-        return;
-    }
-    /* Most stores between old objects need no record, and so need not wait for the old value to be fetched. */
-    if (!heap->marking && !heap_has(heap, (uintptr_t)value, IS_REMEMBERED | IS_LARGE)) {
-        __atomic_store_n(slot, (void *)value, __ATOMIC_RELEASE);
-        no_safepoint_end(self);
         return;
     }
     void *before = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
     __atomic_store_n(slot, (void *)value, __ATOMIC_RELEASE);
     end_store(self, slot, before, value);
+}
+
+/* Most stores between old objects need no record, and so need not wait for the old value. Such a store often misses
+ * the cache, and later ones queue behind it. So this path saves no register: its calls are all tail calls. */
+void lull_store_slow_(void **slot, const void *value)
+{
+    mutator *self = mutator_current();
+    fetch_to_write((uintptr_t)slot);
+    if (LIKELY(self && !mutator_is_safe(self)) && no_safepoint_try_begin(self)) {
+        const heap *heap = &runtime_collector()->heap;
+        if (!heap->marking && !heap->shadow && !heap_has(heap, (uintptr_t)value, IS_REMEMBERED | IS_LARGE)) {
+            SCHEDULE_POINT(STORE_UNRECORDED);
+            __atomic_store_n(slot, (void *)value, __ATOMIC_RELEASE);
+            no_safepoint_end(self);
+            return;
+        }
+        no_safepoint_end_without_poll(self);
+    }
+    store_and_record(slot, value);
 }
 
 bool lull_cas_slow_(void **slot, const void *expected, const void *desired)
