@@ -16,7 +16,7 @@
 /* Work items are slot addresses, with this bit if the slot is in an old object or a handle. */
 enum { SLOT_IS_OLD = 1 };
 /* Items wait in a ring while what they point to is fetched. */
-enum { RING = 8, BATCH = 32 };
+enum { RING = 16, BATCH = 32 };
 enum { FETCH_AHEAD_BYTES = 512 }; /* of a copy */
 enum { UNUSUAL_FLAGS = HEADER_FLAGS & ~HEADER_ALIGNED };
 #define SURVIVOR_STEP (16 * KIB)
@@ -202,7 +202,7 @@ HOT void finish_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t he
                      bool usual)
 {
     size_t bytes = header_moved_bytes(header);
-    __builtin_prefetch((void *)(copy + FETCH_AHEAD_BYTES), 1);
+    fetch_to_write(copy + FETCH_AHEAD_BYTES);
     copy_words(copy, object, header_bytes(header) - WORD);
     if (UNLIKELY((header & (HEADER_HASHED | HEADER_HASH_STORED)) == HEADER_HASHED)) {
         *(uint64_t *)object_end(copy, header) = heap_address_hash(self->heap, object, header);
@@ -299,7 +299,7 @@ HOT void update_slot(copier *self, uintptr_t item)
 HOT uintptr_t fetch_next(copier *self)
 {
     uintptr_t item = work_pop(&self->work), reference = slot_load(slot_of(item));
-    __builtin_prefetch((void *)(reference - WORD), 1);
+    fetch_to_write(reference - WORD);
     __builtin_prefetch((void *)(reference + 7 * WORD));
     return item;
 }
@@ -326,8 +326,8 @@ static void scan_remembered(copier *self, const uintptr_t *entries, size_t count
 {
     self->tally.slots += count;
     for (size_t i = 0; i < count; i++) {
-        if (i + 2 * RING < count)
-            __builtin_prefetch((void *)(entries[i + 2 * RING] << 16 >> 16), 1);
+        if (i + RING < count)
+            __builtin_prefetch((void *)(entries[i + RING] << 16 >> 16), 1);
         uintptr_t *slot = stamped ? remembered_set_slot(self->heap, entries[i]) : (uintptr_t *)entries[i];
         /* An object that is itself being evacuated is scanned if it lives. */
         if (!slot || kind_of(self, (uintptr_t)slot) == REGION_FROM_OLD)
@@ -371,7 +371,7 @@ static void hand_in(copier *self, unsigned nodes)
     for (unsigned age = 0; age <= MAX_AGE; age++) {
         size_t bytes = self->young_bytes[false][age] + self->young_bytes[true][age];
         self->tally.young_bytes += bytes;
-        self->tally.survived_again_bytes += age ? bytes : 0;
+        self->tally.survived_by_age[age] = bytes;
         self->tally.bytes_by_age[MIN(age + 1, MAX_AGE)] += self->young_bytes[true][age];
     }
     if (!self->has_nodes)

@@ -24,11 +24,11 @@ typedef struct scavenge_tally {
     size_t young_bytes, young_objects; /* copied out of young regions */
     size_t old_bytes, old_objects;     /* copied out of old ones */
     size_t promoted_bytes;
-    size_t survived_again_bytes; /* of the young bytes, those that had survived before */
-    size_t failed_objects;       /* for which there was no room */
+    size_t failed_objects; /* for which there was no room */
     size_t slots, stack_words;
-    size_t fiber_words, pins;         /* the first is a part of the stack words */
-    size_t bytes_by_age[MAX_AGE + 1]; /* now in survivor regions */
+    size_t fiber_words, pins;            /* the first is a part of the stack words */
+    size_t survived_by_age[MAX_AGE + 1]; /* the young bytes, by their age before */
+    size_t bytes_by_age[MAX_AGE + 1];    /* now in survivor regions */
 } scavenge_tally;
 
 typedef struct evacuation {

@@ -1,10 +1,9 @@
 #include "collectors/parts/scavenge.h"
 
-#include "barriers/remembered_set.h"
 #include "collectors/parts/claims.h"
 #include "collectors/parts/roots.h"
+#include "collectors/parts/tenure.h"
 #include "collectors/parts/weak.h"
-#include "heap/types.h"
 
 #include <string.h>
 
@@ -178,36 +177,6 @@ static void finish_task(void *context, size_t number)
         add_relaxed(all->promoted_bytes, bytes);
 }
 
-static void count_hole(census *found, size_t bytes)
-{
-    found->holes += bytes != 0;
-    found->longest_hole = MAX(found->longest_hole, bytes);
-}
-
-static size_t tenure_region(heap *heap, size_t index, bool has_candidates)
-{
-    uintptr_t start = heap_region_start(heap, index), end = heap_region_end(heap, index), position = start;
-    census found = {0};
-    FOR_EACH_YOUNG_OBJECT (object, start, end) {
-        uint64_t header = header_of(object);
-        size_t bytes = header_bytes(header);
-        __builtin_prefetch((void *)(object - WORD + 16 * bytes)); /* neighbours tend to be alike */
-        bitmap_add(heap->live, object, bytes, false);
-        if (has_candidates)
-            object_visit(object, header, remembered_set_note_slot, heap);
-        count_hole(&found, object - WORD - position);
-        found.bytes += bytes;
-        found.objects++;
-        position = object - WORD + bytes;
-    }
-    count_hole(&found, end - position);
-    if (heap->marking)
-        bitmap_copy(heap->marks, heap->live, start, end);
-    heap_set_kind(heap, index, REGION_OLD);
-    holes_offer_counted(heap, index, found);
-    return found.bytes;
-}
-
 /* Makes young regions old as they are. All of them must go, so that no new old object points to a young one. */
 static void tenure_task(void *context, size_t number)
 {
@@ -245,13 +214,15 @@ scavenge_result scavenge(const parts *parts, const scavenge_order *order, uint32
         add_relaxed(heap->old_bytes, load_relaxed(set.promoted_bytes));
         set.count = 0;
         result.tenured_large_bytes = young_large_tenure_all(heap);
+        if (!order->has_candidates) /* nothing else is remembered now */
+            chunk_stack_clear(parts->pool, &whole.slots);
     } else {
         young_large_begin_pause(heap);
         pin_roots(&whole, set.count != 0, &result);
     }
     result.roots_time = os_lap(&clock);
 
-    crew copiers = workers_for(workers, order->copy_work);
+    crew copiers = workers_for(workers, order->promotes_everything && !order->has_candidates ? 0 : order->copy_work);
     workers_run(workers, copiers.count, copiers.wakes, evacuate_job, &whole);
     result.workers_wanted = copiers.count;
     result.workers_used = workers->workers_used;

@@ -52,22 +52,29 @@ void collection_set_choose_candidates(collector *gc)
     size_t large = exchange_relaxed(gc->cycle.large_bytes_wanted, 0); /* only a count */
     const ergonomics *policy = &gc->ergonomics;
     heap_sample now = limits_sample(gc);
-    size_t young = gc->plan.plans_pauses ? policy->limits.young_bytes + ergonomics_region_reserve(policy) / 4 : 0;
-    size_t shortfall = less_or_zero(young + 2 * large, now.free_bytes + now.young_region_bytes);
+    size_t young = gc->plan.plans_pauses ? policy->limits.young_bytes + ergonomics_region_reserve(policy) / 2 : 0;
+    double spill = policy->spill.share;
+    size_t regions = now.free_bytes + now.young_region_bytes;
+    size_t shortfall = less_or_zero(young + 2 * large + (size_t)(spill * (double)now.hole_bytes), regions);
     bool urgent = exchange_relaxed(gc->cycle.urgent, false) || gc->options.stress; /* a hint */
     if (urgent)
         shortfall = MAX(2 * shortfall, heap->max_bytes / 8);
 
     region_need usual = tenuring_all_survives(&policy->tenuring) ? NEED_STEADY : NEED_NONE;
-    size_t count = rank_regions(gc, urgent ? NEED_URGENT : shortfall ? NEED_SOME : usual), gain = 0, chosen = 0;
+    region_need need = urgent || (shortfall && spill > 0.25) ? NEED_URGENT : shortfall ? NEED_SOME : usual;
+    /* In a heap that is evenly full no region pays, but eden and the evacuation reserve must have a few. */
+    size_t least =
+        MIN(3 * ergonomics_full_evacuation_reserve(policy), less_or_zero(heap->max_bytes, now.tenured_bytes) / 2);
+    size_t lacking = now.is_pin_fragmented ? 0 : less_or_zero(least, regions);
+    size_t count = rank_regions(gc, lacking ? NEED_CRITICAL : need), gain = 0, chosen = 0;
     for (size_t i = 0; i < count; i++) {
         const region *old = &heap->regions[gc->scratch[i]];
-        if (gain >= 2 * shortfall && !pays(heap, old, usual))
+        if (gain >= 2 * lacking && !pays(heap, old, gain < 2 * shortfall ? need : usual))
             continue;
         gain += heap->region_bytes - old->live_bytes;
         gc->scratch[chosen++] = gc->scratch[i];
     }
-    if (!shortfall && (chosen < 4 || gain < heap_tenured_bytes(heap) / OLD_BYTES_PER_GAIN))
+    if (!shortfall && !lacking && (chosen < 4 || gain < heap_tenured_bytes(heap) / OLD_BYTES_PER_GAIN))
         return;
     /* The first of them need somewhere to go; the later ones can go where the first were. */
     for (size_t i = 0; i < chosen; i++) {

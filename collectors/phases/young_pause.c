@@ -19,7 +19,8 @@ static void choose_old_regions(collector *gc, scavenge_order *order, young_repor
     const planner *planner = &gc->ergonomics.planner;
     candidates *set = &gc->candidates;
     double time_left = planner_old_budget(planner, ergonomics_goal(&gc->ergonomics), report->predicted);
-    size_t room = less_or_zero(sample_copy_room(&report->before) / 4 * 3, young_survivors), taken = 0;
+    double holes = (double)report->before.hole_bytes * (1 - gc->ergonomics.spill.share);
+    size_t room = less_or_zero((report->before.free_bytes + (size_t)holes) / 4 * 3, young_survivors), taken = 0;
     for (const region *next; (next = candidates_peek(set, taken)); taken++) {
         double cost = planner_predict_region(planner, next->live_bytes, next->objects,
                                              (double)load_relaxed(next->remembered_count));
@@ -57,10 +58,12 @@ static scavenge_order plan_pause(collector *gc, young_report *report, bool start
                                                      : UINT_MAX};
     report->predicted = planner_predict_young(&policy->planner, young_bytes, (double)heap->logged_slots);
     bool stays = load_relaxed(gc->typed_objects_stay);
-    if (heap->phase == PHASE_MIXING && !stays)
+    if (heap->phase == PHASE_MIXING && !stays && !ergonomics_must_promote_whole(policy, heap))
         choose_old_regions(gc, &order, report, (size_t)(policy->planner.survival.value * young_bytes));
     order.promotes_everything = stays || (!order.old_region_count && ergonomics_promotes_whole(policy, heap));
     order.copy_work = planner_work_to_copy(&policy->planner, young_bytes, report->predicted);
+    if (order.promotes_everything)
+        report->predicted = planner_predict_whole(&policy->planner, young_bytes);
     order.thread_words = policy->planner.fixed_words;
     order.fiber_words = policy->planner.fiber_words_per_byte.value * young_bytes;
     return order;
@@ -132,12 +135,18 @@ static void learn(collector *gc, young_report *report, const pause_record *recor
                           .fixed_words = (double)(tally->stack_words - tally->fiber_words),
                           .target = ergonomics_goal(&gc->ergonomics).target,
                           .time_since_last = (double)(record->began - gc->last_collection_end)};
-    tenuring_sample survival = {young_bytes, tally->young_bytes, report->before.survivor_bytes,
-                                tally->survived_again_bytes};
-    report->decision =
-        ergonomics_after_young_pause(&gc->ergonomics, HEAP_SAMPLE(gc),
-                                     &(young_outcome){costs, duration, !report->order.promotes_everything,
-                                                      tally->promoted_bytes, survival, tally->bytes_by_age});
+    tenuring_sample survival = {young_bytes, tally->survived_by_age, tally->bytes_by_age};
+    const heap_sample *before = &report->before, after = limits_sample(gc);
+    young_outcome outcome = {costs,
+                             duration,
+                             !report->order.promotes_everything,
+                             tally->promoted_bytes,
+                             .spilled_bytes = less_or_zero(before->free_bytes + before->young_region_bytes,
+                                                           after.free_bytes + after.young_region_bytes),
+                             .had_holes = before->hole_bytes > 2 * tally->promoted_bytes &&
+                                          !report->order.old_region_count && before->phase != PHASE_SWEEPING,
+                             .survival = survival};
+    report->decision = ergonomics_after_young_pause(&gc->ergonomics, &after, &outcome);
     limits_publish(gc);
 }
 

@@ -3,6 +3,8 @@
 #include "collectors/policy/idleness.h"
 #include "support/os.h"
 
+#include <math.h>
+
 #define SMALLEST_EDEN (64 * KIB)   /* with less room than this, the heap counts as full */
 #define SMALLEST_YOUNG (256 * KIB) /* no policy asks for less */
 #define SMALLEST_HEAP (4 * MIB)    /* that shrinking leaves */
@@ -11,6 +13,7 @@
 #define STRESS_EDEN (48 * KIB)
 #define LARGEST_YOUNG_SHARE 0.6
 #define SAFE_SHARE_OF_ROOM 0.4 /* the survivors need room too */
+#define CYCLE_PER_MARKING 1.2  /* in processor time */
 
 enum { MOST_MINOR = 16, MOST_MINOR_UNDER_STRESS = 2 }; /* cycles in a row */
 enum { SHORTEST_LOG = 2040, SLOT_BYTES = sizeof(void *) };
@@ -72,13 +75,18 @@ size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap)
     if (heap->phase == PHASE_SWEEPING)
         return by_size;
     size_t young = self->plan->plans_pauses ? limits->eden_budget + limits->survivor_capacity : limits->young_bytes;
-    return MIN(by_size, less_or_zero(sample_copy_room(heap) + heap->free_slot_bytes + heap->young_region_bytes, young));
+    size_t regions = less_or_zero(heap->free_bytes + heap->young_region_bytes, self->evacuation_reserve);
+    double room = (double)less_or_zero(regions + heap->hole_bytes + heap->free_slot_bytes, young);
+    /* When sizes drift, the free regions run out before the holes do. */
+    if (self->spill.share > 0)
+        room = MIN(room, (double)regions / self->spill.share + (double)heap->free_slot_bytes);
+    return MIN(by_size, (size_t)room);
 }
 
 /* Whole promotion uses up free regions and leaves the holes. While there are holes, it spares the reserve. */
-bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap)
+static bool can_promote_whole(const ergonomics *self, const heap_sample *heap, size_t young)
 {
-    size_t young = sample_young_bytes(heap), spared = MIN(ergonomics_region_reserve(self), heap->hole_bytes);
+    size_t spared = MIN(ergonomics_region_reserve(self), heap->hole_bytes);
     return self->tenuring.pauses_whole && !heap->is_pin_fragmented && young >= self->options->region_bytes / 8 * 7 &&
            heap->free_bytes > 2 * young + spared;
 }
@@ -96,10 +104,35 @@ static double planner_eden(const ergonomics *self)
     return clamp(wanted, eden_of(self, self->options->min_young_bytes), eden_of(self, self->options->max_young_bytes));
 }
 
+bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap)
+{
+    return can_promote_whole(self, heap, sample_young_bytes(heap)) || ergonomics_must_promote_whole(self, heap);
+}
+
+bool ergonomics_must_promote_whole(const ergonomics *self, const heap_sample *heap)
+{
+    return self->limits.is_untraced && (double)sample_young_bytes(heap) > planner_eden(self);
+}
+
+/* A pause that promotes whole can take more than one that traces. A promise holds until the eden has been collected. */
+static double wanted_eden(ergonomics *self, const heap_sample *heap)
+{
+    /* The planner counts what has stayed young too. */
+    double traced = planner_eden(self), stayed = (double)(heap->kept_bytes + heap->survivor_bytes);
+    traced = MAX(traced - MIN(stayed, traced / 2),
+                 MAX(eden_of(self, self->options->min_young_bytes), MIN(traced, SMALLEST_YOUNG)));
+    double whole =
+        MIN(planner_whole_bytes(&self->planner, ergonomics_goal(self)), eden_of(self, self->options->max_young_bytes));
+    bool grows =
+        whole > traced && !phase_has_candidates(heap->phase) && can_promote_whole(self, heap, 2 * (size_t)whole);
+    self->limits.is_untraced = grows || (self->limits.is_untraced && heap->eden_bytes);
+    return grows ? whole : traced;
+}
+
 static size_t planned_eden(ergonomics *self, const heap_sample *heap)
 {
     /* Eden competes with the room that cycles live on, the more so the more of it is promoted. */
-    double wanted = planner_eden(self), capacity = (double)self->limits.capacity;
+    double wanted = wanted_eden(self, heap), capacity = (double)self->limits.capacity;
     double allowed =
         MIN(capacity * LARGEST_YOUNG_SHARE, (capacity - (double)self->live_bytes) / (1.5 + 16 * self->promotion_share));
     allowed = MAX(allowed, eden_of(self, self->options->min_young_bytes));
@@ -107,6 +140,18 @@ static size_t planned_eden(ergonomics *self, const heap_sample *heap)
     /* If survival jumps, all of it must fit: a pause that runs out of room takes several times as long. */
     double room = (double)(sample_copy_room(heap) + heap->young_region_bytes);
     return (size_t)MIN(wanted, MAX(MIN(allowed, room * SAFE_SHARE_OF_ROOM), SMALLEST_YOUNG));
+}
+
+/* Survivors that are seen to die get the room that they need, up to half of eden's. They would take it in the old
+ * generation otherwise, and keep it until a cycle. */
+static size_t planned_survivors(const ergonomics *self, size_t eden)
+{
+    const options *chosen = self->options;
+    size_t by_ratio = eden / chosen->survivor_ratio;
+    if (chosen->survivor_ratio_given || chosen->max_young_bytes < chosen->max_heap_bytes ||
+        !self->tenuring.survivors_die)
+        return by_ratio;
+    return MAX(by_ratio, (size_t)(MIN(1.5 * self->planner.survival.value, 0.5) * (double)eden));
 }
 
 /* Sets the generation's size and returns eden's part of it. */
@@ -125,9 +170,11 @@ static size_t size_young(ergonomics *self, const heap_sample *heap, bool after_f
             eden = MIN(eden, (size_t)planner_eden(self));
     } else {
         eden = MIN(planned_eden(self, heap), most);
-        limits->young_bytes = eden + eden / ratio;
     }
-    limits->survivor_capacity = eden / ratio / SLOT_BYTES * SLOT_BYTES;
+    size_t survivors = goal ? eden / ratio : planned_survivors(self, eden);
+    limits->survivor_capacity = survivors / SLOT_BYTES * SLOT_BYTES;
+    if (!goal)
+        limits->young_bytes = eden + survivors;
     return eden;
 }
 
@@ -137,6 +184,14 @@ static void set_eden_budget(ergonomics *self, const heap_sample *heap, size_t wa
     size_t room = less_or_zero(sample_copy_room(heap) + heap->gap_bytes, heap->kept_bytes + heap->survivor_bytes);
     double survival = MIN(1, 1.25 * self->planner.survival.value + 0.02);
     size_t fits = MIN(heap->free_bytes + heap->gap_bytes, (size_t)((double)room / (1 + survival)));
+    /* Mixed pauses win regions back only if they have some to start with. The reserve is at most half of what was free
+     * after the last cycle, so one that frees none still lets the program go on. */
+    size_t most = ergonomics_full_evacuation_reserve(self);
+    bool reserves = self->plan->mixes && !heap->is_pin_fragmented && !heap->has_plain && !after_full_pause;
+    self->evacuation_reserve = reserves ? MAX(self->evacuation_reserve, MIN(most, heap->free_bytes / 2)) : 0;
+    if (reserves)
+        fits = MIN(fits, (size_t)((double)less_or_zero(heap->free_bytes + heap->gap_bytes, self->evacuation_reserve) /
+                                  (1 + survival)));
     /* After a full pause there is nothing else to try, so whatever is free gets used. */
     self->limits.starved = after_full_pause && fits < MAX(SMALLEST_EDEN, self->options->max_heap_bytes / 128);
     fits += heap->eden_bytes;
@@ -247,16 +302,37 @@ static sizing_decision adapt_sizes(ergonomics *self)
     return decision;
 }
 
+/* Dead objects that are promoted among lasting ones leave holes, and it takes mixed pauses to get regions back. So
+ * promoting whole has a known price only while cycles free whole regions. */
+static tenuring_costs tenuring_costs_of(const ergonomics *self, const heap_sample *heap, const young_outcome *outcome)
+{
+    double young = (double)MAX(outcome->survival.young_bytes, SMALLEST_EDEN);
+    double sharers = (double)MAX(MIN(heap->threads, self->options->parallel_threads), 1);
+    double old_byte = CYCLE_PER_MARKING * self->pacer.mark_time.value / sharers / MAX(self->pacer.room_after_cycle, 1);
+    return (tenuring_costs){.tracing = (outcome->costs.duration + old_byte * (double)outcome->promoted_bytes) / young,
+                            .whole = self->frees_regions ? self->planner.whole_cost.value + old_byte : INFINITY,
+                            .tolerable =
+                                2 / MAX(self->planner.allocation_rate.value * ergonomics_goal(self).time_ratio, 1e-9)};
+}
+
 sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample *heap, const young_outcome *outcome)
 {
     size_t young = outcome->survival.young_bytes;
-    if (outcome->was_traced)
-        planner_observe(&self->planner, &outcome->costs);
     self->young_used = young;
-    if (!outcome->was_traced)
-        self->tenuring.pauses_whole -= self->tenuring.pauses_whole != 0;
-    else if (self->plan->takes_shortcuts)
+    if (outcome->was_traced) {
+        planner_observe(&self->planner, &outcome->costs);
+    } else {
+        planner_observe_whole(&self->planner, &outcome->costs);
+        tenuring_observe_whole(&self->tenuring);
+    }
+    if (outcome->was_traced && self->plan->takes_shortcuts) {
         tenuring_observe(&self->tenuring, &outcome->survival);
+        if (heap->phase != PHASE_MIXING)
+            tenuring_weigh(&self->tenuring, tenuring_costs_of(self, heap, outcome));
+    }
+    if (outcome->was_traced && outcome->had_holes)
+        spill_observe(&self->spill, (double)outcome->promoted_bytes, (double)outcome->spilled_bytes,
+                      (double)self->options->region_bytes);
     self->stress_bytes += young;
     average_add(&self->promotion, (double)outcome->promoted_bytes, 0.25);
     if (young >= SMALLEST_EDEN)
@@ -271,8 +347,8 @@ sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample
         grow_by_choice(self, self->limits.capacity / 8 * 9);
     renew(self, heap, false);
     size_t desired = self->limits.survivor_capacity * self->options->target_survivor_percent / 100;
-    self->limits.tenuring_threshold =
-        self->tenuring.pauses_at_once ? 0 : tenuring_threshold(outcome->bytes_by_age, desired, self->threshold_limit);
+    unsigned highest = MIN(self->threshold_limit, self->tenuring.pauses_capped ? self->tenuring.cap : AGES);
+    self->limits.tenuring_threshold = tenuring_threshold(outcome->survival.kept_by_age, desired, highest);
     return decision;
 }
 
@@ -294,6 +370,8 @@ bool ergonomics_after_full_pause(ergonomics *self, const heap_sample *heap, size
 void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, const sweep_outcome *outcome)
 {
     size_t kept = less_or_zero(outcome->kept_bytes, heap->revived_bytes);
+    self->evacuation_reserve = 0;
+    self->frees_regions = heap->hole_bytes < heap->free_bytes / 4;
     if (outcome->was_minor) {
         pacer_observe_minor_cycle(&self->pacer, outcome->mark_work, (double)ergonomics_old_room(self, heap));
     } else {
@@ -309,6 +387,7 @@ void ergonomics_after_sweep(ergonomics *self, const heap_sample *heap, const swe
 
 void ergonomics_after_mixing(ergonomics *self, const heap_sample *heap)
 {
+    self->evacuation_reserve = 0;
     self->pacer.room_after_cycle = (double)ergonomics_old_room(self, heap);
 }
 

@@ -31,7 +31,8 @@ typedef struct limits {
     size_t cycle_start_bytes; /* tenured */
     size_t old_trigger_bytes; /* tenured bytes at which an allocation of more must call the collector */
     unsigned tenuring_threshold;
-    bool starved; /* eden may spill into old holes */
+    bool starved;     /* eden may spill into old holes */
+    bool is_untraced; /* eden is too large to be traced within the target, so it must be promoted whole */
 } limits;
 
 /* Others only read it. */
@@ -45,14 +46,17 @@ typedef struct ergonomics {
     size_t stress_bytes;           /* allocated since the last full pause */
     unsigned threshold_limit, pauses_over_limit;
     bool capacity_limits_eden;
-    bool is_busy;           /* the program allocated fast before the last pause */
-    average promotion;      /* bytes in a pause */
-    double promotion_share; /* of young bytes */
+    bool frees_regions;        /* what the last cycle found dead had filled whole regions */
+    bool is_busy;              /* the program allocated fast before the last pause */
+    average promotion;         /* bytes in a pause */
+    double promotion_share;    /* of young bytes */
+    size_t evacuation_reserve; /* of free regions, which eden and its survivors leave to mixed pauses */
     planner planner;
     pacer pacer;
     minor_cycles minor_cycles;
     bool next_is_minor;
     overhead overhead;
+    spill spill;
     tenuring_mode tenuring;
     heap_sample paced; /* when the pacer last looked */
 } ergonomics;
@@ -62,8 +66,9 @@ typedef struct young_outcome {
     double duration;
     bool was_traced; /* and not promoted whole */
     size_t promoted_bytes;
+    size_t spilled_bytes; /* the free regions that it took for those */
+    bool had_holes;       /* enough for all of them, if they had fitted */
     tenuring_sample survival;
-    const size_t *bytes_by_age;
 } young_outcome;
 
 typedef struct sweep_outcome {
@@ -110,10 +115,14 @@ size_t ergonomics_soft_limit(const ergonomics *self);
 /* What can still become old before the heap's present size is used up. */
 size_t ergonomics_old_room(const ergonomics *self, const heap_sample *heap);
 bool ergonomics_promotes_whole(const ergonomics *self, const heap_sample *heap);
+/* Whether eden has grown on that promise. The pause then takes no old regions. */
+bool ergonomics_must_promote_whole(const ergonomics *self, const heap_sample *heap);
 
 static inline pause_goal ergonomics_goal(const ergonomics *self)
 {
-    return (pause_goal){self->options->max_pause_millis * 1e6, self->options->pause_interval_millis * 1e6};
+    const options *chosen = self->options;
+    return (pause_goal){chosen->max_pause_millis * 1e6, chosen->pause_interval_millis * 1e6,
+                        self->plan->has_generations ? 0 : (double)chosen->gc_time_ratio};
 }
 
 /* When marking ends: whether the next cycle could turn out to be minor. */
@@ -131,6 +140,11 @@ static inline size_t ergonomics_old_capacity(const ergonomics *self)
 static inline size_t ergonomics_region_reserve(const ergonomics *self)
 {
     return self->options->max_heap_bytes / 32;
+}
+
+static inline size_t ergonomics_full_evacuation_reserve(const ergonomics *self)
+{
+    return MAX(self->options->max_heap_bytes / 128, 4 * self->options->region_bytes);
 }
 
 /* The free regions and holes, whatever the heap's present size. */

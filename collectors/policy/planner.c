@@ -6,6 +6,7 @@
 #define CEILING_SHARE 0.9
 #define ORDINARY_SHARE 0.2
 #define MIXED_SHARE 0.4
+#define THRIFTY_SHARE 0.5 /* what an ordinary one may take for the sake of the time ratio */
 /* Under a tight target, latency counts for more than the number of pauses: an ordinary one is this much shorter, down
  * to half. */
 #define TIGHT_DISCOUNT 200e3
@@ -22,6 +23,9 @@
 #define MISSES_IN_HAND 2
 /* Running time for each unit of time in pauses that no smaller eden would shorten. */
 #define REST_PER_PAUSE 9
+/* A byte that is promoted whole, until that has been timed; and the share of the target that such pauses may take. */
+#define FIRST_WHOLE_COST 0.05
+#define WHOLE_SHARE 0.3
 #define DEVIATIONS 2.5
 #define PEAK_DECAY 0.7
 #define WEIGHT 0.25
@@ -52,6 +56,7 @@ planner planner_new(void)
 {
     planner plan = {
         .model = predictor_new(), .survival = {.value = 1}, .objects_per_byte = {.value = 1.0 / SMALL_OBJECT_BYTES}};
+    plan.whole_cost.value = FIRST_WHOLE_COST;
     plan.misses_left = MISSES_IN_HAND;
     plan.peak_cost = cost_if_all_survives(&plan);
     return plan;
@@ -108,6 +113,14 @@ void planner_observe(planner *plan, const pause_sample *sample)
     average_add(&plan->cost_variance, excess * excess, SLOW_WEIGHT);
 }
 
+void planner_observe_whole(planner *plan, const pause_sample *sample)
+{
+    if (sample->young_bytes < 64 * 1024)
+        return;
+    average_add(&plan->whole_cost, (sample->duration - sample->fixed_time) / sample->young_bytes, WEIGHT);
+    average_add(&plan->whole_duration, sample->duration, WEIGHT);
+}
+
 static double fixed_cost(const planner *plan)
 {
     return plan->fixed_time + plan->model.prices[COST_PAUSE];
@@ -153,11 +166,23 @@ double planner_young_bytes(const planner *plan, pause_goal goal)
     double ordinary = goal.target * ORDINARY_SHARE;
     double preferred =
         MAX(ordinary - MIN(TIGHT_DISCOUNT, ordinary / 2), WORK_PER_FIXED_COST * fixed_cost(plan)) / usual;
+    /* Short pauses are not worth much of the program's time. A larger eden gives objects longer to die, unless none
+     * does or the time goes to pins. This settles where the ratio is met. */
+    double dying =
+        (1 - MIN(plan->survival.value, 1)) * (1 - roots_cost_per_byte(plan, 0, plan->pins_per_byte.value) / usual);
+    double for_ratio = dying * plan->allocation_rate.value * plan->duration.value * goal.time_ratio;
+    preferred = MAX(preferred, MIN(for_ratio, goal.target * THRIFTY_SHARE / usual));
     double bytes =
         MIN(preferred, planner_is_out_of_reach(plan, goal) ? bytes_for_rest(plan, fixed_cost(plan), usual) : ceiling);
     /* As in HotSpot, the interval wins: eden must last for the running time that one pause has to be followed by. */
     double rest = MIN(fixed_cost(plan) + bytes * usual, goal.target) * (goal.interval / goal.target - 1);
     return MAX(bytes, plan->allocation_rate.value * rest);
+}
+
+double planner_whole_bytes(const planner *plan, pause_goal goal)
+{
+    double thrifty = plan->allocation_rate.value * plan->whole_duration.value * goal.time_ratio;
+    return MIN(thrifty, goal.target * WHOLE_SHARE / MAX(plan->whole_cost.value, FIRST_WHOLE_COST));
 }
 
 double planner_slot_limit(const planner *plan, pause_goal goal)
@@ -169,6 +194,11 @@ double planner_predict_young(const planner *plan, double young_bytes, double slo
 {
     return fixed_cost(plan) + usual_roots_cost(plan) * young_bytes +
            cost_per_byte(plan, plan->survival.value * young_bytes, plan->objects_per_byte.value * young_bytes, slots);
+}
+
+double planner_predict_whole(const planner *plan, double young_bytes)
+{
+    return plan->fixed_time + plan->whole_cost.value * young_bytes;
 }
 
 double planner_work_to_copy(const planner *plan, double young_bytes, double prediction)
@@ -199,7 +229,8 @@ unsigned planner_rank_region(const planner *plan, double region_bytes, double li
 
 bool planner_region_pays(double live, double usable_holes, region_need need)
 {
-    static const double fullest[] = {[NEED_NONE] = 0.2, [NEED_STEADY] = 0.5, [NEED_SOME] = 0.65, [NEED_URGENT] = 0.85};
+    static const double fullest[] = {
+        [NEED_NONE] = 0.2, [NEED_STEADY] = 0.5, [NEED_SOME] = 0.65, [NEED_URGENT] = 0.85, [NEED_CRITICAL] = 0.94};
     double wasted = 1 - live - usable_holes;
     return live <= fullest[need] || wasted > 0.3;
 }

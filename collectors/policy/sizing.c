@@ -3,7 +3,7 @@
 #define FADE 0.9
 #define CHEAP_ROOM ((size_t)16 << 20) /* with less, a cycle's fixed costs would show */
 
-enum { PAUSES_OVER_LIMIT = 5 };
+enum { PAUSES_OVER_LIMIT = 5, SPILL_MEMORY = 16 /* regions */ };
 
 size_t sizing_capacity(size_t live, size_t young, size_t new_ratio)
 {
@@ -40,6 +40,15 @@ double overhead_share(const overhead *cost)
 {
     double paused = cost->young_time + cost->full_time;
     return paused / MAX(paused + cost->running_time, 1);
+}
+
+void spill_observe(spill *seen, double promoted_bytes, double spilled_bytes, double region_bytes)
+{
+    double fade = 1 / (1 + promoted_bytes / (SPILL_MEMORY * region_bytes));
+    seen->promoted_bytes = fade * (seen->promoted_bytes + promoted_bytes);
+    seen->spilled_bytes = fade * (seen->spilled_bytes + spilled_bytes);
+    /* Regions are taken whole, so the first says little. */
+    seen->share = clamp((seen->spilled_bytes - region_bytes) / (seen->promoted_bytes + region_bytes), 0, 1);
 }
 
 sizing_decision sizing_adapt(const overhead *cost, double target, double time_ratio)

@@ -22,6 +22,14 @@ typedef struct overhead {
 void overhead_observe(overhead *cost, double pause, bool full, double time_since_last);
 double overhead_share(const overhead *cost);
 
+/* The share of promotion that takes free regions although there are holes, because it does not fit them. */
+typedef struct spill {
+    double promoted_bytes, spilled_bytes; /* these fade */
+    double share;
+} spill;
+
+void spill_observe(spill *seen, double promoted_bytes, double spilled_bytes, double region_bytes);
+
 typedef struct sizing_decision {
     double young_factor;
     int threshold_change;

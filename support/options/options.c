@@ -45,6 +45,7 @@ bool options_parse(options *result, const char *program, const char *environment
                                  draft.sources[OPTION_InitialRAMPercentage] != FROM_DEFAULT;
     result->periodic_interval_given = draft.sources[OPTION_G1PeriodicGCInterval] != FROM_DEFAULT;
     result->new_ratio_given = draft.sources[OPTION_NewRatio] != FROM_DEFAULT;
+    result->survivor_ratio_given = draft.sources[OPTION_SurvivorRatio] != FROM_DEFAULT;
     result->max_tenuring_threshold_given = draft.sources[OPTION_MaxTenuringThreshold] != FROM_DEFAULT;
     result->initiating_heap_percent_given = draft.sources[OPTION_InitiatingHeapOccupancyPercent] != FROM_DEFAULT;
     for (option_id id = 0; id < OPTION_ROWS; id++)

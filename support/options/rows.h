@@ -38,7 +38,7 @@ ROW(G1HeapRegionSize, SIZE, BY_ALL, "A power of two. The heap needs at least 8 r
     FIELD(region_bytes), RANGE(256 * KIB, 32 * MIB), .automatic = "0",
     .usual = "the smallest that gives at most 65536 regions")
 ROW(G1ReservePercent, PERCENT, BY_ALL, "Only warns",
-    RANGE(0, 50), .needless = "lull reserves room for one pause's survivors, not a share of the heap")
+    RANGE(0, 50), .needless = "lull sizes its own reserves, for survivors and for mixed pauses")
 ROW(MaxPermSize, SIZE, BY_ALL, "The limit for permanent objects",
     FIELD(max_permanent_bytes), RANGE(4 * KIB, TIB), .preset = TIB, .usual = "`-Xmx`")
 ROW(MaxDirectMemorySize, SIZE, BY_ALL, "The limit for direct buffers",

@@ -51,7 +51,7 @@ typedef struct options {
     uint64_t initiating_heap_percent; /* G1 */
     uint64_t cms_initiating_percent, cms_full_pauses_before_compaction;
     bool max_heap_given, initial_heap_given, periodic_interval_given;
-    bool new_ratio_given, max_tenuring_threshold_given, initiating_heap_percent_given;
+    bool new_ratio_given, survivor_ratio_given, max_tenuring_threshold_given, initiating_heap_percent_given;
     bool cms_occupancy_only, cms_compact_at_full;
     bool adaptive_size_policy, overhead_limit, handle_promotion_failure;
     bool disable_explicit_gc, explicit_gc_concurrent;

@@ -8,10 +8,13 @@ typedef struct simulation {
     plan plan;
     ergonomics rules;
     heap_sample heap;
-    size_t bytes_by_age[AGES];
+    size_t bytes_by_age[AGES], survived_by_age[AGES];
     size_t live_bytes;               /* what a collection of the old generation leaves */
     double survival, survival_again; /* of eden, and of survivors */
-    size_t young_pauses, old_collections, copied_bytes, promoted_bytes, whole_promotions;
+    size_t lifetime;                 /* if not 0, the survivors die after so many bytes of allocation */
+    double mark_time;
+    size_t hole_bytes; /* that a cycle leaves */
+    size_t young_pauses, missed_pauses, old_collections, copied_bytes, promoted_bytes, whole_promotions;
     uint64_t paused, seed;
 } simulation;
 
@@ -34,7 +37,7 @@ static void settle(simulation *run)
 
 static void begin(simulation *run, int collector, const char *text)
 {
-    *run = (simulation){.heap = {.now = 1, .threads = 1}, .seed = 1};
+    *run = (simulation){.heap = {.now = 1, .threads = 1}, .mark_time = 1e7, .seed = 1};
     ck_assert_msg(
         options_parse(&run->options, collectors[collector].option, text, &(machine_facts){16ULL << 30, 2, .nodes = 1}),
         "%s", lull_last_error());
@@ -52,21 +55,32 @@ static void collect_old(simulation *run)
         ergonomics_after_full_pause(&run->rules, &run->heap, run->heap.tenured_bytes, 1e6, 1e9, true);
         return;
     }
-    ergonomics_after_sweep(&run->rules, &run->heap, &(sweep_outcome){false, false, run->heap.tenured_bytes, 1e7, 1e5});
+    heap_sample swept = run->heap;
+    swept.hole_bytes = MIN(run->hole_bytes, swept.free_bytes);
+    swept.free_bytes -= swept.hole_bytes;
+    ergonomics_after_sweep(&run->rules, &swept,
+                           &(sweep_outcome){false, false, swept.tenured_bytes, run->mark_time, 1e5});
     ergonomics_renew(&run->rules, &run->heap);
 }
 
+static double survival_at(const simulation *run, unsigned age)
+{
+    if (!run->lifetime)
+        return age ? run->survival_again : run->survival;
+    double edens = (double)run->lifetime / (double)run->heap.eden_bytes, alive = clamp(edens - age, 0, 1);
+    return age ? alive / clamp(edens - age + 1, 1e-9, 1) : alive * run->survival;
+}
+
 /* Ages the survivors. Returns the bytes that were promoted. */
-static size_t age_survivors(simulation *run, tenuring_sample *seen)
+static size_t age_survivors(simulation *run, size_t *survived)
 {
     const limits *limits = &run->rules.limits;
     size_t promoted = 0, kept = 0, *ages = run->bytes_by_age;
     ages[0] = run->heap.eden_bytes;
     for (unsigned age = AGES; age--;) {
-        size_t bytes = (size_t)((double)ages[age] * (age ? run->survival_again : run->survival));
+        size_t bytes = (size_t)((double)ages[age] * survival_at(run, age));
         size_t staying = age < limits->tenuring_threshold ? MIN(bytes, limits->survivor_capacity - kept) : 0;
-        seen->survived_bytes += bytes;
-        seen->survived_again_bytes += age ? bytes : 0;
+        *survived += run->survived_by_age[age] = bytes;
         ages[age] = 0;
         ages[MIN(age + 1, AGES - 1)] = staying;
         kept += staying;
@@ -76,7 +90,8 @@ static size_t age_survivors(simulation *run, tenuring_sample *seen)
     return promoted;
 }
 
-/* Fills eden at a byte a nanosecond, and pauses at two nanoseconds for each byte copied. */
+/* Fills eden at a byte a nanosecond, and pauses at two nanoseconds for each byte copied, or a twentieth of one for
+ * each that is promoted whole. */
 static void fill_and_pause(simulation *run)
 {
     heap_sample *heap = &run->heap;
@@ -88,20 +103,19 @@ static void fill_and_pause(simulation *run)
         (run->plan.has_generations && !ergonomics_secure_promotion(&run->rules, heap, sample_young_bytes(heap), 0)))
         collect_old(run);
 
-    size_t young = sample_young_bytes(heap);
+    size_t young = sample_young_bytes(heap), survived = 0;
     young_outcome outcome = {.was_traced = !ergonomics_promotes_whole(&run->rules, heap),
-                             .survival = {.young_bytes = young, .survivor_bytes = heap->survivor_bytes},
-                             .promoted_bytes = young,
-                             .bytes_by_age = run->bytes_by_age};
+                             .survival = {young, run->survived_by_age, run->bytes_by_age},
+                             .promoted_bytes = young};
     if (outcome.was_traced) {
-        outcome.promoted_bytes = age_survivors(run, &outcome.survival);
+        outcome.promoted_bytes = age_survivors(run, &survived);
     } else {
         memset(run->bytes_by_age, 0, sizeof run->bytes_by_age);
         heap->survivor_bytes = 0;
         run->whole_promotions++;
     }
-    double copied = (double)outcome.survival.survived_bytes;
-    outcome.duration = 30e3 + 2 * copied;
+    double copied = (double)survived;
+    outcome.duration = 30e3 + (outcome.was_traced ? 2 * copied : (double)young / 20);
     outcome.costs =
         (pause_sample){.young_bytes = (double)young,
                        .young_work = {{[COST_PAUSE] = 1, [COST_BYTE] = copied, [COST_OBJECT] = copied / 32}},
@@ -110,7 +124,8 @@ static void fill_and_pause(simulation *run)
                        .time_since_last = (double)heap->eden_bytes};
     run->young_pauses++;
     run->paused = (uint64_t)outcome.duration;
-    run->copied_bytes += outcome.survival.survived_bytes;
+    run->missed_pauses += outcome.duration > outcome.costs.target;
+    run->copied_bytes += survived;
     run->promoted_bytes += outcome.promoted_bytes;
     heap->now += run->paused;
     heap->tenured_bytes += outcome.promoted_bytes;
@@ -237,6 +252,74 @@ TEST_ONCE(whole_promotion_starts_when_all_survives_and_ends_when_that_does)
     run_for(&run, 70, 0.01, 0.1);
     run.whole_promotions = 0;
     run_for(&run, 100, 0.01, 0.1);
+    ck_assert_uint_eq(run.whole_promotions, 0);
+}
+
+/* Returns the bytes allocated in the pauses that count. */
+static size_t warm_up_and_run(simulation *run, double survival)
+{
+    run_for(run, 1000, survival, 1);
+    run->copied_bytes = run->promoted_bytes = run->whole_promotions = run->missed_pauses = 0;
+    size_t allocated = 0;
+    for (int i = 0; i < 1000; i++) {
+        allocated += run->rules.limits.eden_budget;
+        fill_and_pause(run);
+    }
+    return allocated;
+}
+
+TEST_EACH(eden_outgrows_a_middling_life_if_the_time_ratio_asks_for_it, 2)
+{
+    simulation run;
+    begin(&run, SIMULATED_G1, _i ? "-Xms256m -Xmx256m -XX:GCTimeRatio=1" : "-Xms256m -Xmx256m");
+    run.lifetime = 8 * MIB;
+    size_t allocated = warm_up_and_run(&run, 0.25);
+    ck_assert_uint_eq(run.missed_pauses, 0);
+    if (_i) {
+        ck_assert_uint_gt(run.promoted_bytes, allocated / 10);
+    } else {
+        ck_assert_uint_eq(run.promoted_bytes, 0);
+        ck_assert_uint_lt(run.copied_bytes, allocated / 10);
+    }
+}
+
+TEST_EACH(survivors_that_die_get_more_room_unless_a_ratio_is_given, 2)
+{
+    simulation run;
+    begin(&run, SIMULATED_G1, _i ? "-Xms256m -Xmx256m -XX:SurvivorRatio=8" : "-Xms256m -Xmx256m");
+    run.hole_bytes = 128 * MIB;
+    run_for(&run, 100, 0.3, 0);
+    run.promoted_bytes = run.copied_bytes = 0;
+    run_for(&run, 100, 0.3, 0);
+    expect_between(run.promoted_bytes, _i ? run.copied_bytes / 2 : 0, _i ? run.copied_bytes : 0);
+}
+
+TEST_ONCE(the_threshold_stays_below_the_age_from_which_nothing_dies)
+{
+    tenuring_mode mode = {0};
+    const size_t kept[AGES] = {0, 4 * MIB, MIB, MIB}, survived[AGES] = {4 * MIB, MIB, MIB, MIB};
+    for (int pause = 0; pause < 2; pause++)
+        tenuring_observe(&mode, &(tenuring_sample){32 * MIB, survived, kept});
+    ck_assert_uint_gt(mode.pauses_capped, 0);
+    ck_assert_uint_eq(mode.cap, 1);
+    const size_t dying[AGES] = {4 * MIB, MIB}, young[AGES] = {0, 4 * MIB};
+    for (int pause = 0; pause < 32; pause++)
+        tenuring_observe(&mode, &(tenuring_sample){32 * MIB, dying, young});
+    ck_assert_uint_eq(mode.pauses_capped, 0);
+}
+
+/* In the second case marking is slow, and in the third the dead lie among the living. */
+TEST_EACH(what_outlives_the_largest_eden_is_left_to_the_cycles_if_that_is_cheaper, 3)
+{
+    simulation run;
+    begin(&run, SIMULATED_G1, "-Xms128m -Xmx128m -XX:MaxGCPauseMillis=2");
+    run.mark_time = _i == 1 ? 1e9 : 1e7;
+    run.hole_bytes = _i == 2 ? 64 * MIB : 0;
+    run.lifetime = 32 * MIB;
+    warm_up_and_run(&run, 0.4);
+    ck_assert_uint_eq(run.missed_pauses, 0);
+    expect_between(run.whole_promotions, _i ? 0 : 900, _i ? 0 : 990);
+    warm_up_and_run(&run, 0);
     ck_assert_uint_eq(run.whole_promotions, 0);
 }
 

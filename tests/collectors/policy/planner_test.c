@@ -26,7 +26,7 @@ typedef struct outcome {
 
 static world world_new(double target, double survival)
 {
-    return (world){planner_new(), {target, 0}, survival, .allocation_rate = 0.5, .slowness = 1, .seed = 1};
+    return (world){planner_new(), {.target = target}, survival, .allocation_rate = 0.5, .slowness = 1, .seed = 1};
 }
 
 static double chance(world *simulated)
@@ -187,8 +187,8 @@ TEST_ONCE(the_interval_bounds_the_share_of_time_in_pauses)
 TEST_ONCE(a_looser_target_affords_more_old_regions_and_emptier_ones_come_first)
 {
     planner plan = planner_new();
-    ck_assert_double_gt(planner_old_budget(&plan, (pause_goal){10e6, 0}, 2e5),
-                        10 * planner_old_budget(&plan, (pause_goal){1e6, 0}, 2e5));
+    ck_assert_double_gt(planner_old_budget(&plan, (pause_goal){.target = 10e6}, 2e5),
+                        10 * planner_old_budget(&plan, (pause_goal){.target = 1e6}, 2e5));
     ck_assert_uint_lt(planner_rank_region(&plan, 262144, 20000, 100), planner_rank_region(&plan, 262144, 120000, 600));
     ck_assert_uint_lt(planner_rank_region(&plan, 262144, 60000, 10), planner_rank_region(&plan, 262144, 60000, 2000));
     ck_assert_uint_lt(planner_rank_region(&plan, 262144, 262144, 16384), PLANNER_RANKS);
