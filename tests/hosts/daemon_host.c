@@ -85,7 +85,7 @@ static void start_in_a_jail(void)
     make_and_check(NULL);
     static char *volatile plain;
     REQUIRE((plain = lull_malloc(8)));
-    strcpy(plain, "kept");
+    memcpy(plain, "kept", sizeof "kept");
     in_threads(make_and_check);
     REQUIRE(lull_base_of(plain) == plain && !strcmp(plain, "kept"));
 }
