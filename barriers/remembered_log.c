@@ -24,6 +24,18 @@ void remembered_flush(remembered_log *log, chunk **part)
     *part = NULL;
 }
 
+void remembered_merge(remembered_log *log, chunk **into, chunk **part)
+{
+    if (*part && *into) {
+        for (uint32_t i = 0; i < (*part)->count; i++)
+            remembered_add(log, into, (const uintptr_t *)(*part)->words[i]);
+        chunk_release(log->pool, *part);
+    } else if (*part) {
+        *into = *part;
+    }
+    *part = NULL;
+}
+
 size_t remembered_take(remembered_log *log, chunk_stack *into)
 {
     ASSERT_IN(WORLD_STOPPED);

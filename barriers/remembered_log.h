@@ -24,6 +24,8 @@ typedef struct remembered_log {
 void remembered_init(remembered_log *log, chunk_pool *pool);
 /* Hands over an unfinished part, if there is one. */
 void remembered_flush(remembered_log *log, chunk **part);
+/* Joins an unfinished part to `*into`, so that the log has fewer parts than there are threads. */
+void remembered_merge(remembered_log *log, chunk **into, chunk **part);
 void remembered_hand_over(remembered_log *log, chunk *part);
 /* The next three are for pauses. Moves the whole log to `into`, and returns its length. */
 size_t remembered_take(remembered_log *log, chunk_stack *into);

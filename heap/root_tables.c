@@ -136,8 +136,9 @@ root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_
     return found;
 }
 
-static void visit_list(root_tables *tables, size_t list, const heap *heap, pin_visitor *visit, void *context)
+void root_tables_visit_young_pins(root_tables *tables, size_t list, const heap *heap, pin_visitor *visit, void *context)
 {
+    ASSERT_IN(WORLD_STOPPED);
     for (_Atomic uint32_t *link = &tables->young_pins[list].first; load_relaxed(*link) != END_OF_LIST;) {
         lull_handle *handle = &tables->handles[load_relaxed(*link)];
         /* Visiting an earlier pin may have marked the region for promotion. */
@@ -152,11 +153,4 @@ static void visit_list(root_tables *tables, size_t list, const heap *heap, pin_v
     }
     if (load_relaxed(tables->young_pins[list].first) == END_OF_LIST)
         atomic_fetch_and_explicit(&tables->with_young_pins, ~((uint64_t)1 << list), memory_order_relaxed);
-}
-
-void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_visitor *visit, void *context)
-{
-    ASSERT_IN(WORLD_STOPPED);
-    FOR_EACH_SHARD_IN (list, load_relaxed(tables->with_young_pins))
-        visit_list(tables, list, heap, visit, context);
 }

@@ -80,8 +80,9 @@ root_range *root_tables_remove_range(root_tables *tables, uintptr_t key, uint64_
 
 typedef void pin_visitor(void *context, uintptr_t object);
 
-/* In a pause: visits the young objects that pins name, at a cost that depends on those alone. */
-void root_tables_visit_young_pins(root_tables *tables, const heap *heap, pin_visitor *visit, void *context);
+/* In a pause: visits the young objects that one list's pins name, at a cost that depends on those alone. */
+void root_tables_visit_young_pins(root_tables *tables, size_t list, const heap *heap, pin_visitor *visit,
+                                  void *context);
 
 /* For a handle that is in use. A free one may say either, and holds NULL. */
 static inline bool handle_pins(const lull_handle *handle)

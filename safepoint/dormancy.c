@@ -27,9 +27,11 @@ void dormancy_end(registry *threads, mutator *self)
     os_mask_signals(SIG_SETMASK, &all, &before);
     /* seq_cst: INV-DORMANT. */
     if (atomic_fetch_and(&self->state, ~(uint32_t)MUTATOR_DORMANT) & MUTATOR_DORMANT) {
-        self->next_roused = atomic_load(&threads->roused);
+        mutator *_Atomic *roused = &threads->in_stripe[self->stripe].roused;
+        add_relaxed(threads->roused_count, 1);
+        self->next_roused = atomic_load(roused);
         SCHEDULE_POINT(LEAVING_SAFE);
-        while (!atomic_compare_exchange_weak(&threads->roused, &self->next_roused, self))
+        while (!atomic_compare_exchange_weak(roused, &self->next_roused, self))
             continue;
     }
     os_mask_signals(SIG_SETMASK, &before, NULL);
@@ -40,17 +42,21 @@ static void unlist(registry *threads, mutator *thread)
     if (thread->activity != THREAD_SETTLED)
         stripes_remove(thread->activity == THREAD_AWAKE ? &threads->awake : &threads->dormant, &thread->stripe_link);
     if (thread->first_pin) {
-        *thread->last_pin_link = threads->first_stale_pin;
-        threads->first_stale_pin = thread->first_pin;
+        *thread->last_pin_link = threads->in_stripe[thread->stripe].first_stale_pin;
+        threads->in_stripe[thread->stripe].first_stale_pin = thread->first_pin;
+        add_relaxed(threads->unsettled_count, 1);
         thread->first_pin = 0;
     }
 }
 
-void dormancy_take_roused(registry *threads)
+void dormancy_take_roused(registry *threads, size_t stripe)
 {
     ASSERT_IN(WORLD_LOCKED);
-    /* seq_cst: INV-DORMANT. */
-    for (mutator *thread = atomic_exchange(&threads->roused, NULL); thread; thread = thread->next_roused) {
+    mutator *_Atomic *roused = &threads->in_stripe[stripe].roused;
+    /* seq_cst: INV-DORMANT. A worker has its job from the leader, after the raising of `stops`. */
+    for (mutator *thread = atomic_load(roused) ? atomic_exchange(roused, NULL) : NULL; thread;
+         thread = thread->next_roused) {
+        sub_relaxed(threads->roused_count, 1);
         unlist(threads, thread);
         stripes_add(&threads->awake, thread->stripe, &thread->stripe_link);
         thread->activity = THREAD_AWAKE;
@@ -60,6 +66,6 @@ void dormancy_take_roused(registry *threads)
 
 void dormancy_forget(registry *threads, mutator *thread)
 {
-    dormancy_take_roused(threads);
+    dormancy_take_roused(threads, thread->stripe);
     unlist(threads, thread);
 }

@@ -17,7 +17,7 @@ void dormancy_end(registry *threads, mutator *self);
 
 /* These need the world's lock. */
 
-/* Lists the roused threads as awake. */
-void dormancy_take_roused(registry *threads);
+/* Lists the stripe's roused threads as awake. */
+void dormancy_take_roused(registry *threads, size_t stripe);
 /* Takes a thread that leaves the registry off these lists. */
 void dormancy_forget(registry *threads, mutator *thread);

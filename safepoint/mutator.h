@@ -118,9 +118,12 @@ typedef struct registry {
 
     stripes awake, dormant;
     size_t dealt;
-    mutator *_Atomic roused;      /* no longer dormant, but not yet listed as awake */
-    mutator *_Atomic interrupted; /* as of roots_retire_tlabs: those whose view has a signal's context */
-    uint32_t first_stale_pin;     /* of threads that were settled */
+    struct {
+        mutator *_Atomic roused;  /* no longer dormant, but not yet listed as awake */
+        mutator *interrupted;     /* as of roots_retire_tlabs: those whose view has a signal's context */
+        uint32_t first_stale_pin; /* of threads that were settled */
+    } in_stripe[STRIPES];
+    _Atomic size_t roused_count, interrupted_count, unsettled_count; /* threads behind each of the three */
 } registry;
 
 #define FOR_EACH_MUTATOR(each, threads)                                           \

@@ -63,53 +63,107 @@ HOT void scan_word(ambiguous_scan *scan, uintptr_t word)
 }
 
 /* The processor's own prefetching stops at each page. */
-enum { FETCH_AHEAD_WORDS = 256, FETCH_FIRST_BYTES = 512 };
+enum { FETCH_AHEAD_WORDS = 256, FETCH_FIRST_BYTES = 512, SHORTEST_LANE = FETCH_AHEAD_WORDS / SCAN_LANES };
 
-/* The number of words before the first block that may name an object, or before the last few. */
-READS_ANY_MEMORY static size_t count_filtered_words(const word_filter *filters, bool has_direct, const uintptr_t *words,
-                                                    size_t count)
+typedef struct block_filter {
+    word_filter heap, direct;
+    bool has_direct;
+} block_filter;
+
+HOT block_filter block_filter_for(const ambiguous_scan *scan)
 {
-    size_t done = 0;
-    for (word_filter heap = filters[0], direct = filters[1]; done + FILTER_WORDS <= count; done += FILTER_WORDS) {
-        const filter_words *block = (const filter_words *)(words + done);
-        const uintptr_t *ahead = words + MIN(done + FETCH_AHEAD_WORDS, count - FILTER_WORDS);
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + FILTER_WORDS / 2);
-        filter_signed rejected = {-1, -1, -1, -1};
-#pragma GCC unroll 8
-        for (size_t i = 0; i < FILTER_WORDS / 2; i++)
-            rejected &= WORD_FILTER_REJECTS(heap, block[i]);
-        for (size_t i = 0; UNLIKELY(has_direct) && i < FILTER_WORDS / 2; i++)
-            rejected &= WORD_FILTER_REJECTS(direct, block[i]);
-        if (!(rejected[0] & rejected[2]))
-            break;
-    }
-    return done;
+    uintptr_t low = load_relaxed(scan->direct->low), high = load_relaxed(scan->direct->high);
+    return (block_filter){word_filter_for(scan->heap->start, scan->heap->start + scan->heap->reserved_bytes),
+                          word_filter_for(low, high), low < high};
 }
 
-READS_ANY_MEMORY void scan_range(ambiguous_scan *scan, const void *start, size_t bytes)
+/* A macro, because a function would not be inlined into one that the sanitizers leave alone. */
+#define BLOCK_MAY_NAME_OBJECT(filter, words, ahead)                                       \
+    __extension__({                                                                       \
+        const filter_words *block = (const filter_words *)(words);                        \
+        __builtin_prefetch(ahead);                                                        \
+        __builtin_prefetch((ahead) + FILTER_WORDS / 2);                                   \
+        filter_signed rejected = {-1, -1, -1, -1};                                        \
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < FILTER_WORDS / 2; i++) rejected &= \
+            WORD_FILTER_REJECTS((filter).heap, block[i]);                                 \
+        for (size_t i = 0; UNLIKELY((filter).has_direct) && i < FILTER_WORDS / 2; i++)    \
+            rejected &= WORD_FILTER_REJECTS((filter).direct, block[i]);                   \
+        !(rejected[0] & rejected[2]);                                                     \
+    })
+
+READS_ANY_MEMORY static void scan_words(ambiguous_scan *scan, const volatile uintptr_t *words, size_t count)
 {
-    const volatile uintptr_t *word = (const uintptr_t *)round_up((uintptr_t)start, WORD);
-    size_t count = less_or_zero((uintptr_t)start + bytes, (uintptr_t)word) / WORD;
-    scan->words += count;
+    for (size_t i = 0; i < count; i++)
+        scan_word(scan, words[i]);
+}
+
+READS_ANY_MEMORY static void scan_alone(ambiguous_scan *scan, word_range range)
+{
+    block_filter filter = block_filter_for(scan);
+    for (; range.left >= FILTER_WORDS; range.next += FILTER_WORDS, range.left -= FILTER_WORDS)
+        if (BLOCK_MAY_NAME_OBJECT(filter, range.next, range.next + MIN(FETCH_AHEAD_WORDS, range.left - FILTER_WORDS)))
+            scan_words(scan, range.next, FILTER_WORDS);
+    scan_words(scan, range.next, range.left);
+}
+
+/* All lanes are taken. Reads them in turn until one has ended. */
+READS_ANY_MEMORY static void scan_until_lane_is_free(ambiguous_scan *scan)
+{
+    block_filter filter = block_filter_for(scan);
+    size_t count = SIZE_MAX;
+    for (size_t lane = 0; lane < SCAN_LANES; lane++)
+        count = MIN(count, scan->lanes[lane].left / FILTER_WORDS * FILTER_WORDS);
+    for (size_t done = 0; done < count; done += FILTER_WORDS) {
+        for (const word_range *lane = scan->lanes; lane < scan->lanes + SCAN_LANES; lane++) {
+            const uintptr_t *ahead = lane->next + MIN(done + SHORTEST_LANE, lane->left - FILTER_WORDS);
+            if (BLOCK_MAY_NAME_OBJECT(filter, lane->next + done, ahead))
+                scan_words(scan, lane->next + done, FILTER_WORDS);
+        }
+    }
+    scan->lane_count = 0;
+    for (size_t lane = 0; lane < SCAN_LANES; lane++) {
+        word_range rest = {scan->lanes[lane].next + count, scan->lanes[lane].left - count};
+        if (rest.left < FILTER_WORDS)
+            scan_words(scan, rest.next, rest.left);
+        else
+            scan->lanes[scan->lane_count++] = rest;
+    }
+}
+
+READS_ANY_MEMORY static void scan_under_valgrind(ambiguous_scan *scan, word_range range)
+{
+    VALGRIND_DISABLE_ERROR_REPORTING; /* parts of a signal's frame count as unreadable */
+    for (size_t i = 0; i < range.left; i++)
+        scan_word(scan, memcheck_defined(((const volatile uintptr_t *)range.next)[i]));
+    VALGRIND_ENABLE_ERROR_REPORTING;
+}
+
+void scan_range(ambiguous_scan *scan, const void *start, size_t bytes)
+{
+    const uintptr_t *first = (const uintptr_t *)round_up((uintptr_t)start, WORD);
+    word_range range = {first, less_or_zero((uintptr_t)start + bytes, (uintptr_t)first) / WORD};
+    scan->words += range.left;
     if (UNLIKELY(RUNNING_ON_VALGRIND)) {
-        VALGRIND_DISABLE_ERROR_REPORTING; /* parts of a signal's frame count as unreadable */
-        for (; count; count--)
-            scan_word(scan, memcheck_defined(*word++));
-        VALGRIND_ENABLE_ERROR_REPORTING;
+        scan_under_valgrind(scan, range);
+        return;
     }
-    for (size_t ahead = 0; ahead < MIN(count, FETCH_AHEAD_WORDS); ahead += CACHE_LINE / WORD)
-        __builtin_prefetch((const uintptr_t *)word + ahead);
-    uintptr_t low = load_relaxed(scan->direct->low), high = load_relaxed(scan->direct->high);
-    word_filter filters[] = {word_filter_for(scan->heap->start, scan->heap->start + scan->heap->reserved_bytes),
-                             word_filter_for(low, high)};
-    while (count) {
-        size_t skipped = count_filtered_words(filters, low < high, (const uintptr_t *)word, count);
-        size_t looked_at = MIN(count - skipped, FILTER_WORDS);
-        count -= skipped + looked_at;
-        for (word += skipped; looked_at; looked_at--)
-            scan_word(scan, *word++);
+    bool gets_lane = scan->interleaves && range.left >= SHORTEST_LANE;
+    for (size_t ahead = 0; ahead < (gets_lane ? SHORTEST_LANE : MIN(range.left, FETCH_AHEAD_WORDS));
+         ahead += CACHE_LINE / WORD)
+        __builtin_prefetch(first + ahead);
+    if (!gets_lane) {
+        scan_alone(scan, range);
+        return;
     }
+    if (scan->lane_count == SCAN_LANES)
+        scan_until_lane_is_free(scan);
+    scan->lanes[scan->lane_count++] = range;
+}
+
+void scan_finish(ambiguous_scan *scan)
+{
+    while (scan->lane_count)
+        scan_alone(scan, scan->lanes[--scan->lane_count]);
 }
 
 void scan_between(void *scan, uintptr_t start, uintptr_t end)
@@ -117,9 +171,13 @@ void scan_between(void *scan, uintptr_t start, uintptr_t end)
     scan_range(scan, (const void *)start, end - start);
 }
 
-void scan_guarded(void *scan, uintptr_t start, uintptr_t end)
+void scan_guarded(void *context, uintptr_t start, uintptr_t end)
 {
+    ambiguous_scan *scan = context;
+    bool interleaves = scan->interleaves;
+    scan->interleaves = false; /* nothing may be left to read after the visit */
     foreign_visit(start, end, scan_between, scan);
+    scan->interleaves = interleaves;
 }
 
 void scan_prefetch(const stack_view *stack)

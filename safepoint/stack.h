@@ -7,6 +7,13 @@
 #include "safepoint/fake_stack.h"
 #include "safepoint/mutator.h"
 
+enum { SCAN_LANES = 4 };
+
+typedef struct word_range {
+    const uintptr_t *next;
+    size_t left;
+} word_range;
+
 typedef struct ambiguous_scan {
     const heap *heap;
     const direct_table *direct;
@@ -15,12 +22,18 @@ typedef struct ambiguous_scan {
     void *context;
     size_t words; /* scanned so far */
     young_finder finder;
+    /* While this is set, ranges may be left unfinished until scan_finish. A cold stack is a few scattered pages, so
+     * reading several side by side overlaps their misses. */
+    bool interleaves;
+    unsigned lane_count;
+    word_range lanes[SCAN_LANES];
 } ambiguous_scan;
 
 void scan_range(ambiguous_scan *scan, const void *start, size_t bytes);
 /* The same as range_visitors. The second is for the program's own memory, which may have guard pages. */
 void scan_between(void *scan, uintptr_t start, uintptr_t end);
-void scan_guarded(void *scan, uintptr_t start, uintptr_t end);
+void scan_guarded(void *context, uintptr_t start, uintptr_t end);
+void scan_finish(ambiguous_scan *scan);
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high);
 /* Of the stack that a stopped thread is on; 0 if that is unknown. */
 uintptr_t stack_cold_end(const mutator *thread);

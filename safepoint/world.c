@@ -296,6 +296,7 @@ static void arm_poll(mutator *thread)
 static void find_running(void *context, size_t stripe)
 {
     world *world = context;
+    dormancy_take_roused(&world->threads, stripe);
     mutator *thread;
     cds_list_for_each_entry (thread, &world->threads.awake.lists[stripe], stripe_link) {
         if (has_stopped(world, thread)) {
@@ -359,9 +360,8 @@ static void raise_stop(world *world, const mutator *exempt)
     store_relaxed(world->leaders_processor, sched_getcpu());
     atomic_fetch_add(&world->stops, 1); /* seq_cst: INV-STOPPED */
     SCHEDULE_POINT(STOP_RAISED);
-    dormancy_take_roused(threads);
-    uint64_t work =
-        exempt || load_relaxed(world->rendezvous) ? 0 : load_relaxed(threads->awake.count) * WORK_PER_THREAD;
+    size_t count = load_relaxed(threads->awake.count) + load_relaxed(threads->roused_count);
+    uint64_t work = exempt || load_relaxed(world->rendezvous) ? 0 : count * WORK_PER_THREAD;
     world->share(world->help_context, stripes_in_use(threads->dealt), work, find_running, world);
 }
 

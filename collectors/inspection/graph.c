@@ -96,7 +96,8 @@ static void gather_roots(graph *live)
         if (load_relaxed(fiber->state) != FIBER_RUNNING)
             gather_fiber(live, fiber, &scan);
     }
-    empty_pins(live, live->gc->world.threads.first_stale_pin);
+    for (size_t stripe = 0; stripe < STRIPES; stripe++)
+        empty_pins(live, live->gc->world.threads.in_stripe[stripe].first_stale_pin);
     FOR_EACH_MUTATOR (thread, &live->gc->world.threads)
         empty_pins(live, thread->first_pin);
     for (root_kind kind = ROOT_PERMANENT; kind <= ROOT_PIN; kind++)

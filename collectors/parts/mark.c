@@ -29,9 +29,7 @@ void mark_begin(marker *marker)
     young_large_tenure_all(heap);
     heap->mark_epoch = ++heap->epoch;
     heap->marking = true;
-    FOR_EACH_COMMITTED (index, heap, load_relaxed(heap->region_end)) /* the scan of the roots counts them anew */
-        if (kind_has(heap_kind(heap, index), HAS_BITMAP))
-            heap_forget_ambiguous_pins(heap, index);
+    roots_forget_old_ambiguous_pins(marker->parts);
     roots_list(&marker->handles, marker->parts, ROOTS_HANDLES);
     store_relaxed(marker->work_done, 0);
     marker->ephemerons.parts = marker->parts;
@@ -50,14 +48,6 @@ static void grey_root(void *context, uintptr_t object)
     tracer_grey_slot(context, &object);
 }
 
-static void count_and_grey_root(void *context, uintptr_t object)
-{
-    heap *heap = (struct heap *)((tracer *)context)->heap;
-    if (heap_in_snapshot(heap, object))
-        heap_count_ambiguous_pin(heap, object);
-    grey_root(context, object);
-}
-
 static void grey_young_region(tracer *self, size_t index)
 {
     FOR_EACH_YOUNG_OBJECT (object, heap_region_start(self->heap, index), heap_region_end(self->heap, index))
@@ -69,9 +59,7 @@ void mark_grey_roots_and_young(marker *marker, bool is_first)
     const parts *parts = marker->parts;
     tracer self = tracer_for(marker);
     work_open(&self.work, parts->pool, &marker->grey);
-    roots_visit(
-        parts, ROOTS_AMBIGUOUS,
-        (root_visitor){.scan = roots_scan(parts, IS_TENURED, is_first ? count_and_grey_root : grey_root, &self)});
+    roots_grey_ambiguous(parts, is_first);
     for (size_t i = 0; i < load_relaxed(parts->young->region_count); i++)
         grey_young_region(&self, parts->young->regions[i]);
     work_close(&self.work);

@@ -7,23 +7,32 @@
 
 /* A thread's next TLABs are about this share of what it allocated between the last two pauses. */
 enum { TLABS_PER_PAUSE = 16 };
-enum { ENTRIES_PER_TASK = 256 };
+enum { ENTRIES_PER_TASK = 256, REGIONS_PER_TASK = 1024 };
 
 #define WORK_PER_THREAD 100
+#define WORK_PER_STACK 500
+#define WORK_PER_REGION 5
 
 static void retire_stripe(void *context, size_t stripe)
 {
     const parts *parts = context;
     size_t unused = 0;
-    mutator *thread;
+    chunk *slots = NULL;
+    mutator *thread, **interrupted = &parts->threads->in_stripe[stripe].interrupted;
+    *interrupted = NULL;
     cds_list_for_each_entry (thread, &parts->threads->awake.lists[stripe], stripe_link) {
         unused += mutator_retire_tlab(thread, parts->heap);
         thread->tlab_bytes = thread->bytes_since_pause / TLABS_PER_PAUSE;
         thread->bytes_since_pause = 0;
+        remembered_merge(&parts->barrier->log, &slots, &thread->remembered);
         barrier_flush(parts->barrier, thread);
-        if (thread->stack.interrupted) /* relaxed: the list is read when all workers have ended */
-            thread->next_interrupted = exchange_relaxed(parts->threads->interrupted, thread);
+        if (thread->stack.interrupted) {
+            thread->next_interrupted = *interrupted;
+            *interrupted = thread;
+            add_relaxed(parts->threads->interrupted_count, 1);
+        }
     }
+    remembered_flush(&parts->barrier->log, &slots);
     if (unused)
         sub_relaxed(parts->young->eden_bytes, unused);
 }
@@ -32,7 +41,7 @@ void roots_retire_tlabs(const parts *parts)
 {
     ASSERT_IN(WORLD_STOPPED);
     registry *threads = parts->threads;
-    store_relaxed(threads->interrupted, NULL);
+    store_relaxed(threads->interrupted_count, 0);
     workers_share(parts->workers, stripes_in_use(threads->dealt), load_relaxed(threads->awake.count) * WORK_PER_THREAD,
                   retire_stripe, (void *)parts);
     young_make_parsable(parts->young);
@@ -43,8 +52,9 @@ void roots_list(root_tasks *tasks, const parts *parts, unsigned sources)
     ASSERT_IN(WORLD_STOPPED);
     const struct cds_list_head *ranges = &parts->roots->ranges;
     bool has_plain = heap_has_plain(parts->heap);
+    uint64_t young_pins = load_relaxed(parts->roots->with_young_pins);
     const uintptr_t bounds[ROOT_SOURCES][2] = {
-        {0, 1},
+        {0, young_pins ? SHARDS - (size_t)__builtin_clzll(young_pins) : 0},
         {1, load_relaxed(parts->roots->handle_end)},
         {0, stripes_in_use(parts->threads->dealt)},
         {0, load_relaxed(parts->fibers->listed.count) ? stripes_in_use(parts->fibers->dealt) : 0},
@@ -115,7 +125,7 @@ static void visit_root(const parts *parts, root_source source, uintptr_t item, r
             !heap_is_plain(parts->heap, handle->object))
             visitor->visit_pinned(context, handle->object);
     } else if (source == ROOTS_YOUNG_PINS) {
-        root_tables_visit_young_pins(parts->roots, parts->heap, visitor->visit_pinned, context);
+        root_tables_visit_young_pins(parts->roots, item, parts->heap, visitor->visit_pinned, context);
     } else if (source == ROOTS_THREADS) {
         scan_threads(&visitor->scan, &parts->threads->awake.lists[item]);
         scan_threads(&visitor->scan, &parts->threads->dormant.lists[item]);
@@ -153,11 +163,14 @@ bool roots_do_task(root_tasks *tasks, root_visitor *visitor)
             /* relaxed: this only decides who does the task. */
             if (!cas_relaxed(tasks->next[i], &first, after_task(tasks, i, first, &end)))
                 continue;
+            visitor->scan.interleaves = 1 << i & (ROOTS_THREADS | ROOTS_FIBERS);
             for (uintptr_t item = first; item < end; item++)
                 visit_root(tasks->parts, (root_source)(1 << i), item, visitor);
             return true;
         }
     }
+    scan_finish(&visitor->scan);
+    visitor->scan.interleaves = false;
     return false;
 }
 
@@ -176,4 +189,60 @@ size_t roots_visit(const parts *parts, unsigned sources, root_visitor visitor)
     while (roots_do_task(&tasks, &visitor))
         continue;
     return visitor.scan.words;
+}
+
+static void forget_ambiguous_pins(void *context, size_t task)
+{
+    heap *heap = context;
+    size_t end = MIN((task + 1) * REGIONS_PER_TASK, load_relaxed(heap->region_end));
+    for (size_t index = task * REGIONS_PER_TASK; (index = heap_next_committed(heap, index)) < end; index++)
+        if (kind_has(heap_kind(heap, index), HAS_BITMAP))
+            heap_forget_ambiguous_pins(heap, index);
+}
+
+void roots_forget_old_ambiguous_pins(const parts *parts)
+{
+    heap *heap = parts->heap;
+    workers_share(parts->workers, load_relaxed(heap->region_end) / REGIONS_PER_TASK + 1,
+                  (heap->region_count - load_relaxed(heap->free_regions)) * WORK_PER_REGION, forget_ambiguous_pins,
+                  heap);
+}
+
+typedef struct greying {
+    bool counts_pins;
+    root_tasks tasks;
+} greying;
+
+typedef struct greyer {
+    greying *all;
+    chunk *satb_buffer;
+} greyer;
+
+static void grey_object(void *context, uintptr_t object)
+{
+    greyer *self = context;
+    const parts *parts = self->all->tasks.parts;
+    if (self->all->counts_pins && heap_in_snapshot(parts->heap, object))
+        heap_count_ambiguous_pin(parts->heap, object);
+    satb_log(&parts->barrier->satb, &self->satb_buffer, parts->heap, object);
+}
+
+static void grey_job(void *context, UNUSED unsigned worker_id)
+{
+    greyer self = {.all = context};
+    const parts *parts = self.all->tasks.parts;
+    root_visitor visitor = {.scan = roots_scan(parts, IS_TENURED, grey_object, &self)};
+    while (roots_do_task(&self.all->tasks, &visitor))
+        continue;
+    satb_flush(&parts->barrier->satb, &self.satb_buffer);
+}
+
+void roots_grey_ambiguous(const parts *parts, bool counts_pins)
+{
+    greying all = {.counts_pins = counts_pins};
+    roots_list(&all.tasks, parts, ROOTS_AMBIGUOUS);
+    size_t stacks = load_relaxed(parts->threads->awake.count) + load_relaxed(parts->threads->dormant.count) +
+                    load_relaxed(parts->fibers->listed.count);
+    crew crew = workers_for(parts->workers, (double)stacks * WORK_PER_STACK);
+    workers_run(parts->workers, crew.count, crew.wakes, grey_job, &all);
 }

@@ -153,12 +153,13 @@ size_t settle_fibers(const parts *parts)
     return load_relaxed(all.words);
 }
 
-void settle_free_stale_pins(const parts *parts)
+static void free_stale_pins_of_stripe(void *context, size_t stripe)
 {
-    ASSERT_IN(WORLD_STOPPED);
+    const parts *parts = context;
     chunk *satb_buffer = NULL;
-    for (uint32_t *number = &parts->threads->first_stale_pin; *number; *number = parts->fibers->next_pins[*number]) {
+    for (uint32_t *number = &parts->threads->in_stripe[stripe].first_stale_pin; *number;) {
         lull_handle *pin = &parts->roots->handles[*number];
+        *number = parts->fibers->next_pins[*number];
         uintptr_t object = slot_load(&pin->object);
         /* The handle stood for a stack that the start of marking did not scan (INV-SNAPSHOT). */
         satb_log(&parts->barrier->satb, &satb_buffer, parts->heap, object);
@@ -167,4 +168,13 @@ void settle_free_stale_pins(const parts *parts)
         root_tables_free_handle(parts->roots, pin);
     }
     satb_flush(&parts->barrier->satb, &satb_buffer);
+}
+
+void settle_free_stale_pins(const parts *parts)
+{
+    ASSERT_IN(WORLD_STOPPED);
+    size_t count = exchange_relaxed(parts->threads->unsettled_count, 0);
+    if (count)
+        workers_share(parts->workers, stripes_in_use(parts->threads->dealt), count * WORK_PER_STACK,
+                      free_stale_pins_of_stripe, (void *)parts);
 }

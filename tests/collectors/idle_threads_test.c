@@ -168,6 +168,29 @@ TEST_ONCE(the_filter_passes_a_pointer_at_every_place_in_a_range)
     stop_heap();
 }
 
+TEST_ONCE(ranges_that_are_read_side_by_side_are_each_read_once)
+{
+    enum { WORDS = 20000, LONGEST = 400 };
+    start_heap(G1, SMALL_HEAP);
+    collector *gc = runtime_collector();
+    static const void *words[WORDS];
+    const char *target = (char *)lull_alloc_bytes(MIB) + 100;
+    uint64_t seed = 1;
+    for (uint64_t sparseness = 1; sparseness < 1000; sparseness *= 3) {
+        size_t visits = 0, expected = 0;
+        for (size_t i = 0; i < WORDS; i++)
+            expected += (words[i] = random_below(&seed, sparseness) ? NULL : target) != NULL;
+        ambiguous_scan scan = {&gc->heap, &gc->direct, HOLDS_OBJECTS, count_visit, &visits, .interleaves = true};
+        for (size_t first = 0, length; first < WORDS; first += length) {
+            length = random_below(&seed, LONGEST);
+            scan_range(&scan, words + first, MIN(length, WORDS - first) * sizeof *words);
+        }
+        scan_finish(&scan);
+        ck_assert_uint_eq(visits, expected);
+    }
+    stop_heap();
+}
+
 Suite *test_suite(void)
 {
     return registered_suite("idle_threads");

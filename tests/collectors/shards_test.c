@@ -83,7 +83,7 @@ TEST_ONCE(handles_that_one_processor_frees_serve_another)
         processor = turn;
         for (size_t i = 0; i < ROUNDS; i++)
             handles[i] = lull_handle_new(cell_new(i, NULL));
-        processor = turn + 7;
+        processor = 0;
         for (size_t i = 0; i < ROUNDS; i++) {
             ck_assert(((cell *)lull_handle_get(handles[i]))->value == i);
             lull_handle_free(handles[i]);

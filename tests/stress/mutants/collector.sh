@@ -43,7 +43,7 @@ mutant holes-released-while-in-use heap/release.c '!holes_withdraw(heap, index)'
 caught_by threads
 mutant registers-not-scanned safepoint/safe.c '__builtin_unwind_init();' ''
 mutant signal-splits-allocation safepoint/mutator.c 'settle_cursor(thread);' ';'
-mutant split-store-not-covered barriers/split_store.c 'load_relaxed(threads->interrupted)' NULL
+mutant split-store-not-covered barriers/split_store.c 'load_relaxed(threads->interrupted_count)' 0
 mutant buffer-not-flushed-at-detach runtime/core/attach.c 'barrier_flush(&gc->barrier, thread);' ''
 mutant blocking-call-ends-in-a-pause safepoint/safe.c 'atomic_load(&self->world->stops)' 0
 mutant sleeper-not-woken safepoint/world.c 'os_wake(&world->stops, INT_MAX);' 'os_wake(&world->stops, 1);'

@@ -8,7 +8,7 @@ mutant verifier-ignores-stacks collectors/phases/pause.c 'verify_snapshot_check(
 
 caught_by_test tests/collectors/duplicates_test-gcc
 mutant slot-to-pinned-object-logged-again barriers/remembered_log.c 'count += !(reference & 1);' 'count++;'
-mutant holder-covered-for-each-word barriers/split_store.c 'header & HEADER_RETAINED ||' ''
+mutant holder-covered-for-each-word barriers/split_store.c ') & HEADER_RETAINED)' ') & 0)'
 
 caught_by_test tests/collectors/pinning_test-gcc
 mutant stack-pins-not-counted collectors/parts/scavenge.c 'heap_count_ambiguous_pin(heap, object);' ';'
