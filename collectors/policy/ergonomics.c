@@ -100,7 +100,10 @@ static double eden_of(const ergonomics *self, size_t young_bytes)
 
 static double planner_eden(const ergonomics *self)
 {
-    double wanted = MAX(planner_young_bytes(&self->planner, ergonomics_goal(self)), SMALLEST_YOUNG);
+    /* A larger eden takes regions from the old generation, and may gain nothing unless survivors are seen to die. */
+    pause_goal goal = ergonomics_goal(self);
+    goal.time_ratio /= self->tenuring.survivors_die ? 1 : 2;
+    double wanted = MAX(planner_young_bytes(&self->planner, goal), SMALLEST_YOUNG);
     return clamp(wanted, eden_of(self, self->options->min_young_bytes), eden_of(self, self->options->max_young_bytes));
 }
 
@@ -123,8 +126,8 @@ static double wanted_eden(ergonomics *self, const heap_sample *heap)
                  MAX(eden_of(self, self->options->min_young_bytes), MIN(traced, SMALLEST_YOUNG)));
     double whole =
         MIN(planner_whole_bytes(&self->planner, ergonomics_goal(self)), eden_of(self, self->options->max_young_bytes));
-    bool grows =
-        whole > traced && !phase_has_candidates(heap->phase) && can_promote_whole(self, heap, 2 * (size_t)whole);
+    bool grows = self->tenuring.whole_is_cheaper && whole > traced && !phase_has_candidates(heap->phase) &&
+                 can_promote_whole(self, heap, 2 * (size_t)whole);
     self->limits.is_untraced = grows || (self->limits.is_untraced && heap->eden_bytes);
     return grows ? whole : traced;
 }

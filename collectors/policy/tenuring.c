@@ -62,6 +62,7 @@ void tenuring_weigh(tenuring_mode *tenuring, tenuring_costs costs)
 {
     average_add(&tenuring->tracing_cost, costs.tracing, 1.0 / 32);
     /* After a cheap pause the next one is traced too, so the mean soon shows when the program has changed. */
-    if (MIN(costs.tracing, tenuring->tracing_cost.value) > MAX(costs.tolerable, costs.whole))
+    tenuring->whole_is_cheaper = MIN(costs.tracing, tenuring->tracing_cost.value) > MAX(costs.tolerable, costs.whole);
+    if (tenuring->whole_is_cheaper)
         tenuring->pauses_whole = MAX(tenuring->pauses_whole, PAUSES_WHOLE_BY_COST);
 }

@@ -13,6 +13,7 @@ typedef struct tenuring_mode {
     unsigned pauses_capped, cap; /* the threshold stays below the age from which they do not die */
     unsigned pauses_whole;       /* promote the young regions without tracing */
     unsigned pauses_all_survived;
+    bool whole_is_cheaper;    /* than tracing, even if much of eden is dead */
     bool survivors_die;       /* a third of them or more, when there last were enough to tell */
     average tracing_cost;     /* of a young byte, with what its promoted part costs the cycles */
     size_t kept_by_age[AGES]; /* what the last pause left in the survivor regions */
