@@ -24,16 +24,6 @@
     atomic_compare_exchange_strong_explicit(&(variable), (expected), (desired), memory_order_relaxed, \
                                             memory_order_relaxed)
 
-/* Fetches a line and its ownership. For x86-64 in general, __builtin_prefetch fetches only a shared copy. */
-HOT void fetch_to_write(uintptr_t address)
-{
-#ifdef __x86_64__
-    __asm__ volatile("prefetchw (%0)" : : "r"(address));
-#else
-    __builtin_prefetch((void *)address, 1);
-#endif
-}
-
 static inline size_t round_up(size_t value, size_t power_of_two)
 {
     return (value + power_of_two - 1) & ~(power_of_two - 1);

@@ -202,7 +202,7 @@ HOT void finish_copy(copier *self, uintptr_t item, uintptr_t object, uint64_t he
                      bool usual)
 {
     size_t bytes = header_moved_bytes(header);
-    fetch_to_write(copy + FETCH_AHEAD_BYTES);
+    __builtin_prefetch((void *)(copy + FETCH_AHEAD_BYTES), 1);
     copy_words(copy, object, header_bytes(header) - WORD);
     if (UNLIKELY((header & (HEADER_HASHED | HEADER_HASH_STORED)) == HEADER_HASHED)) {
         *(uint64_t *)object_end(copy, header) = heap_address_hash(self->heap, object, header);
@@ -299,7 +299,7 @@ HOT void update_slot(copier *self, uintptr_t item)
 HOT uintptr_t fetch_next(copier *self)
 {
     uintptr_t item = work_pop(&self->work), reference = slot_load(slot_of(item));
-    fetch_to_write(reference - WORD);
+    __builtin_prefetch((void *)(reference - WORD), 1);
     __builtin_prefetch((void *)(reference + 7 * WORD));
     return item;
 }

@@ -77,7 +77,6 @@ __attribute__((noinline)) static void store_and_record(void **slot, const void *
 void lull_store_slow_(void **slot, const void *value)
 {
     mutator *self = mutator_current();
-    fetch_to_write((uintptr_t)slot);
     if (LIKELY(self && !mutator_is_safe(self)) && no_safepoint_try_begin(self)) {
         const heap *heap = &runtime_collector()->heap;
         if (!heap->marking && !heap->shadow && !heap_has(heap, (uintptr_t)value, IS_REMEMBERED | IS_LARGE)) {
