@@ -208,8 +208,8 @@ EXPORT(exit)
 EXPORT(quick_exit)
 EXPORT(__cxa_atexit)
 
-/* unload.c */
-EXPORT(dlclose)
+/* protect.c */
+EXPORT(mprotect)
 
 /* exec.c */
 EXPORT(execve)

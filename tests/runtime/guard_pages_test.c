@@ -133,7 +133,7 @@ static void *flicker_while_blocking(void *unused)
     return LULL_BLOCKING(flicker, unused);
 }
 
-TEST_EACH(that_come_and_go_during_rounds_and_pauses, 2)
+REGISTERED_TEST(that_come_and_go_during_rounds_and_pauses, 0, 2, true)
 {
     pthread_t thread;
     start_plain(G1, UNVERIFIED);
@@ -244,6 +244,20 @@ TEST_UNDER(frames_below_a_coroutine_in_a_local_array, G1, CMS)
     task.uc_link = &scheduler;
     makecontext(&task, run_unannounced, 0);
     hold_below_the_array();
+}
+
+TEST_EACH(in_scanned_memory_are_refused, 2)
+{
+    size_t page = (size_t)getpagesize();
+    start_plain(G1, "");
+    char *scanned = lull_aligned_alloc(page, _i ? 20 * page : page), *bytes = lull_malloc_bytes(20 * page);
+    ck_assert_int_eq(mprotect(scanned, page, PROT_NONE), -1);
+    ck_assert_int_eq(errno, EACCES);
+    protect(scanned, 0, PROT_READ | PROT_WRITE);
+    protect(bytes, 1, PROT_NONE);
+    shake_heap();
+    protect(bytes, 1, PROT_READ | PROT_WRITE);
+    lull_keep_alive(scanned);
 }
 
 Suite *test_suite(void)
