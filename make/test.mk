@@ -31,16 +31,17 @@ TESTS := $(filter-out %/fiber_reserve_test.c,$(TESTS))
 SKIPPED += lull_collect_gives_a_spike_back_and_the_mappings_stay
 endif
 # qemu-user refuses the clone that copies the process for a histogram or a dump, cannot run a program again, and drops
-# advice about huge pages.
+# advice about huge pages. It has neither seccomp nor process_vm_readv, which the tests of guard pages need.
 ifneq ($(EMULATOR),)
 SKIPPED += runs_itself the_kernel_is_told_whether_the_heap_wants_huge_pages
+TESTS := $(filter-out %/guard_pages_test.c,$(TESTS))
 TESTS := $(filter-out $(addprefix tests/operations/,%inspection_test.c dump_file_test.c sampling_test.c),$(TESTS))
 endif
 
 # ThreadSanitizer delays signals, and cannot follow a switch of stacks.
 ifeq ($(SANITIZE),thread)
 # It also misses all ordering in a thread that was cancelled in poll or read.
-SKIPPED += a_parked_fiber_keeps_plain_objects
+SKIPPED += a_parked_fiber_keeps_plain_objects in_the_stack_of_a_fiber frames_below_a_coroutine_in_a_local_array
 SKIPPED += signal cancellation_leaves_the_blocking_state_and_detaches
 TESTS := $(filter-out %/fibers_test.c %/fiber_exit_test.c,$(TESTS))
 TESTS := $(filter-out $(shell grep -LE '^(START_)?TEST' $(filter %.c,$(ALL_TESTS))),$(TESTS))

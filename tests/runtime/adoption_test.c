@@ -198,7 +198,7 @@ static void release_notified(int count)
     }
 }
 
-TEST_UNDER(threads_that_libc_starts_are_adopted, G1, CMS)
+REGISTERED_TEST(threads_that_libc_starts_are_adopted, G1, CMS + 1, true)
 {
     static char byte;
     static struct aiocb request;
@@ -258,7 +258,7 @@ static void attach_another_thread(void)
     pthread_join(thread, NULL);
 }
 
-TEST_UNDER(threads_that_come_and_go_unseen, G1, G1)
+REGISTERED_TEST(threads_that_come_and_go_unseen, G1, G1 + 1, true)
 {
     start_heap(_i, SMALL_HEAP);
     make_baton();
@@ -284,7 +284,7 @@ static void *restore_limit(void *limit)
     return NULL;
 }
 
-TEST_UNDER(no_pause_goes_ahead_without_a_thread, G1, G1)
+REGISTERED_TEST(no_pause_goes_ahead_without_a_thread, G1, G1 + 1, true)
 {
     pthread_t thread;
     struct rlimit limit;
