@@ -1,6 +1,7 @@
 #include "collectors/parts/mark.h"
 
 #include "collectors/parts/embedder_roots.h"
+#include "collectors/parts/root_marking.h"
 #include "collectors/parts/tracer.h"
 #include "collectors/parts/weak.h"
 #include "heap/commit.h"

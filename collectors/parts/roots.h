@@ -52,11 +52,6 @@ bool roots_have_tasks(const root_tasks *tasks);
 /* Lists the tasks and does them all. Returns the number of ambiguous words scanned. */
 size_t roots_visit(const parts *parts, unsigned sources, root_visitor visitor);
 
-/* When marking starts, before a scan of the roots counts them anew. */
-void roots_forget_old_ambiguous_pins(const parts *parts);
-/* In a pause, while marking: greys the old objects that ambiguous roots name. */
-void roots_grey_ambiguous(const parts *parts, bool counts_pins);
-
 /* Visits, at least once, each object that an ambiguous root may point to in a region with any of the properties. */
 static inline ambiguous_scan roots_scan(const parts *parts, unsigned properties, pin_visitor *visit, void *context)
 {
