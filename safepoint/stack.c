@@ -388,7 +388,7 @@ void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
             VALGRIND_ENABLE_ERROR_REPORTING;
         }
         if (part.high < high)
-            foreign_visit_copies(part.high, part.high + PAGE, scan_between, scan);
+            scan_guarded(scan, part.high, part.high + PAGE);
     }
     if (stack->interrupted) {
         VALGRIND_DISABLE_ERROR_REPORTING;
