@@ -29,8 +29,7 @@ bool young_large_add(heap *heap, uintptr_t object)
 
 void young_large_begin_pause(heap *heap)
 {
-    FOR_EACH_ENTRY(entry, heap->young_large)
-    {
+    FOR_EACH_ENTRY (entry, heap->young_large) {
         bool is_reached = load_relaxed(heap_region_of(heap, entry->object)->pins) != 0;
         for (size_t i = 0; i < YOUNG_LARGE_SLOTS; i++) {
             const uintptr_t *slot = load_relaxed(entry->slots[i]);
@@ -75,8 +74,7 @@ static bool may_free(const heap *heap, uintptr_t object, young_large_freedom fre
 size_t young_large_judge(heap *heap, young_large_freedom freedom, bool is_due, unsigned most_pauses)
 {
     size_t tenured = 0;
-    FOR_EACH_ENTRY(entry, heap->young_large)
-    {
+    FOR_EACH_ENTRY (entry, heap->young_large) {
         if (!load_relaxed(entry->is_reached) && may_free(heap, entry->object, freedom))
             continue;
         store_relaxed(entry->is_reached, true);
@@ -106,8 +104,7 @@ bool young_large_free_dead(heap *heap)
     young_large *table = heap->young_large;
     size_t kept = 0;
     bool had_references = false;
-    FOR_EACH_ENTRY(entry, table)
-    {
+    FOR_EACH_ENTRY (entry, table) {
         if (!load_relaxed(entry->is_reached)) {
             had_references |= header_has_references(header_of(entry->object));
             large_free(heap, entry->object);
@@ -124,8 +121,7 @@ size_t young_large_tenure_all(heap *heap)
 {
     ASSERT_IN(WORLD_STOPPED);
     size_t bytes = 0;
-    FOR_EACH_ENTRY(entry, heap->young_large)
-    {
+    FOR_EACH_ENTRY (entry, heap->young_large) {
         store_relaxed(prefix_of(entry->object)->young, 0);
         bytes += bytes_of(entry);
     }

@@ -200,9 +200,9 @@ bool globals_are_changing(const registry *threads)
     FOR_EACH_MUTATOR (thread, threads)
         if (thread->stack.is_blocking_call)
             return true;
-    FOR_EACH_NAMESPACE(space)
-    if (space->base.r_state != RT_CONSISTENT)
-        return true;
+    FOR_EACH_NAMESPACE (space)
+        if (space->base.r_state != RT_CONSISTENT)
+            return true;
     return false;
 }
 
@@ -212,8 +212,7 @@ static void visit_objects(const walk *self)
     visit_data(self, &self->all->program);
     visit_thread_locals(self, &self->all->program);
     visit_keys(self);
-    FOR_EACH_NAMESPACE(space)
-    {
+    FOR_EACH_NAMESPACE (space) {
         /* A walk that has gone astray has met a record that is no longer listed. */
         for (bool is_whole = false; !is_whole;) {
             uint64_t visited = follow_list(self, &space->base, true);
