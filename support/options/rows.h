@@ -76,14 +76,16 @@ ROW(HandlePromotionFailure, SWITCH, BY_ALL ^ BY_G1,
     "Try a young pause if the old generation has room for the average promotion",
     FIELD(handle_promotion_failure), .preset = true)
 
-ROW(MaxGCPauseMillis, MILLIS, BY_G1 | BY_CMS | BY_PARALLEL, "The pause target",
+ROW(MaxGCPauseMillis, MILLIS, BY_G1 | BY_CMS | BY_PARALLEL, "The pause target: a goal, not a guarantee",
     FIELD(max_pause_millis), RANGE(OPTION_ONE / 1000, ONE_HOUR), .changeable = true, .usual = "10; Parallel none",
     .heading = "Goals and triggers")
 ROW(GCPauseIntervalMillis, MILLIS, BY_G1,
-    "The window that the target applies to. It must exceed the target, which `lull_init` then needs too",
+    "Pauses should total at most the target in any interval of this length. It must exceed `MaxGCPauseMillis`, which "
+    "`lull_init` then requires",
     FIELD(pause_interval_millis), RANGE(OPTION_ONE / 1000, ONE_HOUR), .changeable = true, .automatic = "0",
     .usual = "none")
-ROW(GCTimeRatio, COUNT, BY_G1 | BY_PARALLEL, "Aim to spend at most 1/(1+N) of the time collecting",
+ROW(GCTimeRatio, COUNT, BY_G1 | BY_PARALLEL,
+    "Aim to spend at most 1/(1+N) of the time in pauses, as far as the pause target allows",
     FIELD(gc_time_ratio), RANGE(0, UINT32_MAX), .preset = 99, .usual = "G1 12; Parallel 99")
 ROW(UseAdaptiveSizePolicy, SWITCH, BY_PARALLEL, "Resize the generations toward these goals",
     FIELD(adaptive_size_policy), .usual = "on")
@@ -118,7 +120,7 @@ ROW(ConcGCThreads, COUNT, BY_G1 | BY_CMS, "Threads that mark concurrently",
     FIELD(concurrent_threads), RANGE(1, 256), .usual = "G1 (P+2)/4, at least 1; CMS (P+3)/4")
 ROW(StackSize, SIZE, BY_ALL, "The stack of a thread that `lull_thread_create` starts without attributes",
     FIELD(stack_bytes), RANGE(136 * KIB, 1024 * MIB), .preset = MIB, .short_name = "-Xss")
-ROW(StopSignal, SIGNAL, BY_ALL, "Stops a thread that neither polls nor declares its blocking",
+ROW(StopSignal, SIGNAL, BY_ALL, "Stops a thread that is not allocating, waiting in libc or in a blocking call",
     FIELD(stop_signal), .usual = "`SIGRTMIN+6`")
 
 ROW(ExitOnOutOfMemoryError, SWITCH, BY_ALL, "End the process with status 3 when an allocation fails",
@@ -135,7 +137,8 @@ ROW(DisableAttachMechanism, SWITCH, BY_ALL, "Take no commands from [`lull-cmd`](
     FIELD(disable_attach), .heading = "Diagnosing")
 ROW(HeapSampling, SWITCH, BY_ALL, "Sample allocations and handles for the [heap profile](leaks.md#the-heap-profile)",
     FIELD(heap_sampling), .preset = true)
-ROW(HeapSamplingInterval, SIZE, BY_ALL, "The mean of the bytes between a thread's samples. A handle counts as 8k",
+ROW(HeapSamplingInterval, SIZE, BY_ALL,
+    "The mean number of bytes between a thread's samples. A handle counts as 8k",
     FIELD(heap_sampling_interval), RANGE(4 * KIB, 4096 * MIB), .automatic = "0",
     .usual = "512k, and longer wherever that would cost too much")
 
