@@ -1,7 +1,8 @@
 /* lull: a concurrent, generational garbage collector for multithreaded C servers.
  *
- * Plain memory, from lull_malloc, may be pointed to from anywhere that lull scans. Typed objects have three rules:
- * 1. In an attached thread, a pointer in a local variable or an argument just works.
+ * Pointers to plain memory, from lull_malloc, may be in stacks, globals, thread-locals and other plain memory.
+ * Typed objects, from LULL_NEW, can move, and have three rules:
+ * 1. In an attached thread, a pointer in a local variable or an argument keeps its object alive and in place.
  * 2. A pointer inside an object is a LULL_REF, read with LULL_GET and written with LULL_SET.
  * 3. Anywhere else, keep a handle instead of the pointer.
  *
@@ -39,10 +40,10 @@ extern "C" {
 LULL_API int lull_init(const char *options);
 /* This thread's last failure, as a sentence. */
 LULL_API const char *lull_last_error(void);
-/* Optional. The call that matches the first lull_init frees everything; other threads must have detached.
- * What they call meanwhile works, or fails as it does before lull_init. */
+/* Optional. The call that matches the first lull_init frees everything. If another thread is still attached, it warns
+ * and leaves lull running. Calls that other threads make meanwhile either work, or fail as they do before lull_init. */
 LULL_API void lull_shutdown(void);
-/* A complete collection, begun after the call. */
+/* Returns after a complete collection. It is a full pause unless -XX:+ExplicitGCInvokesConcurrent is set. */
 LULL_API void lull_collect(void);
 /* Changes an option that can change while running, such as the pause target or the log. */
 LULL_API int lull_set_option(const char *option);
@@ -53,11 +54,12 @@ LULL_API int lull_set_option(const char *option);
 /* Zeroed, and aligned as malloc's. */
 LULL_API void *lull_malloc(size_t bytes);
 LULL_API void *lull_calloc(size_t count, size_t size);
-/* `alignment` is a power of two. */
+/* `alignment` is a power of two, up to 1 GiB. */
 LULL_API void *lull_aligned_alloc(size_t alignment, size_t bytes);
-/* Never scanned, and not zeroed. */
+/* For data without pointers: never scanned, and not zeroed. */
 LULL_API void *lull_malloc_bytes(size_t bytes);
-/* Keeps the kind. The old block stays valid while anything points to it. Aborts if the pointer is not one of these. */
+/* A block from lull_malloc_bytes stays unscanned. The old block stays valid while anything points to it. Aborts if
+ * `pointer` is neither NULL nor the start of a block from these calls. */
 LULL_API void *lull_realloc(void *pointer, size_t bytes);
 /* The plain or typed object that a pointer points into, and its usable size; NULL and 0 if there is none. */
 LULL_API void *lull_base_of(const void *pointer);
@@ -67,7 +69,7 @@ LULL_API size_t lull_size_of(const void *pointer);
 
 typedef struct lull_stats {
     uint64_t used_bytes;      /* objects, dead or alive, with their headers */
-    uint64_t live_bytes;      /* marked_bytes, and the old generation's growth beyond its usual garbage */
+    uint64_t live_bytes;      /* an estimate of what is alive now; at least marked_bytes */
     uint64_t committed_bytes; /* the heap's present size, between -Xms and -Xmx */
     uint64_t max_bytes;
     uint64_t allocated_bytes; /* since lull_init */
@@ -91,7 +93,7 @@ typedef struct lull_stats {
     uint64_t threads;             /* attached now */
     uint64_t nodes;               /* NUMA nodes that own a part of the heap */
     uint64_t direct_max_bytes;    /* MaxDirectMemorySize */
-    uint64_t marked_bytes;        /* what the last marking found alive; 0 before the first */
+    uint64_t marked_bytes;        /* what the last major cycle or full pause found alive; 0 before the first */
     uint64_t failed_allocations;  /* in the heap and of direct buffers */
     uint64_t plain_bytes;         /* one more part of used_bytes: plain objects below 16 KiB. The others are large */
     uint64_t plain_scanned_bytes; /* plain objects of any size that may hold pointers */
@@ -107,7 +109,7 @@ typedef struct lull_node_stats {
     uint64_t stolen_local, stolen_remote;             /* packets of work that this node's workers stole */
 } lull_node_stats;
 
-/* These fill `size` bytes. The two calls below pass the size that this header knows. */
+/* These fill `size` bytes. Prefer the two calls below, which pass the size of this header's struct. */
 LULL_API void lull_stats_read(lull_stats *stats, size_t size);
 LULL_API void lull_node_stats_read(unsigned node, lull_node_stats *stats, size_t size);
 
@@ -162,9 +164,9 @@ LULL_API int lull_node_of(const void *object);
 /* Stands in those lists for a field that is an E, or an array of them. E has a LULL_TYPE of its own. */
 #define LULL_EMBED(E, field) (E, field)
 
-/* A zeroed T. One that needs an alignment of 32 or 64 is fixed. */
+/* A zeroed T. One that needs an alignment of 32 or 64 is never moved. */
 #define LULL_NEW(T) ((T *)lull_new_(&LULL_DESCRIPTOR_(T), sizeof(T), __alignof__(T)))
-/* The same with a tail, which holds plain bytes unless the type declares it. */
+/* The same with a tail, which holds no references unless the type declares them. */
 #define LULL_NEW_SIZED(T, extra_bytes) \
     ((T *)lull_new_(&LULL_DESCRIPTOR_(T), lull_add_sizes_(sizeof(T), (extra_bytes)), __alignof__(T)))
 /* Collected as usual but never moved. */
@@ -209,22 +211,22 @@ LULL_INLINE void *lull_alloc_bytes(size_t bytes)
 
 /* A copy of the text, as a pointer-free object. */
 LULL_API char *lull_strdup(const char *text);
-/* Formatted text, as the same. NULL, with errno set, also if printf would fail. */
+/* Formatted text, as a pointer-free object. NULL, with errno set, if memory runs out or printf would fail. */
 LULL_API __attribute__((format(printf, 1, 2))) char *lull_asprintf(const char *format, ...);
 LULL_API __attribute__((format(printf, 1, 0))) char *lull_vasprintf(const char *format, va_list arguments);
-/* Stable while the object moves. */
+/* A hash that stays the same when the object moves. */
 LULL_API uint64_t lull_identity_hash(const void *object);
 
 /* Arrays of references. An index out of range aborts with a message. */
 
 /* All its elements are NULL. */
 LULL_API lull_array *lull_array_new(size_t length);
-/* The ranges may overlap. Atomic slot by slot. */
+/* Copies `count` elements, each atomically. The ranges may overlap. */
 LULL_API void lull_array_copy(lull_array *to, size_t at, const lull_array *from, size_t start, size_t count);
-/* A new array with the first elements of `array`, which may be NULL, and then NULLs. */
+/* A copy of `array`, which may be NULL, cut to `length` or padded with NULLs. */
 LULL_API lull_array *lull_array_resize(const lull_array *array, size_t length);
 /* Sorts the first `count` elements, stably. `compare` gets the elements themselves, and may allocate. Fails, leaving
- * the array as it was, if there is no memory for two more of that length. */
+ * the array as it was, if there is no memory for two temporary arrays of that length. */
 LULL_API int lull_array_sort(lull_array *array, size_t count,
                              int (*compare)(const void *first, const void *second, void *context), void *context);
 
@@ -252,7 +254,8 @@ LULL_INLINE bool lull_array_cas(lull_array *array, size_t index, const void *exp
     return lull_cas_(lull_array_slot_(array, index), expected, desired);
 }
 
-/* Threads. The first allocation or handle call attaches a thread; exit or cancellation detaches it. */
+/* Threads. The first allocation or handle call attaches a thread; exit or cancellation detaches it. Once a program uses
+ * plain memory, every thread stays attached until it ends. */
 
 /* These nest: on an attached thread, a pair leaves it as it was, with its old name. Inside a blocking call, the thread
  * may use objects between the two. `name` may be NULL. */
@@ -263,13 +266,14 @@ LULL_API int lull_thread_create(pthread_t *thread, const pthread_attr_t *attribu
                                 void *argument);
 LULL_API int lull_thread_join(pthread_t thread, void **result);
 
-/* Runs `call` outside the collector's control. It may use plain bytes only, and must not allocate. */
+/* Runs `call` so that pauses neither stop it nor wait for it. It may use the non-reference bytes of objects that its
+ * argument or its callers point to. It must not use references or allocate. */
 LULL_API void *lull_call_blocking(void *(*call)(void *), void *argument);
-/* The way back in, for a callback from a blocking call. */
+/* For a callback from a blocking call: runs `call`, which may use references and allocate. */
 LULL_API void *lull_call_managed(void *(*call)(void *), void *argument);
-/* LULL_BLOCKING(function, argument...): a blocking call with up to six arguments, converted as in a plain call. */
+/* LULL_BLOCKING(function, argument...): a blocking call with up to six arguments, converted as in a direct call. */
 #define LULL_BLOCKING(...) LULL_BLOCKING_(__VA_ARGS__)
-/* LULL_MANAGED(function, argument...): the same for the way back in. */
+/* LULL_MANAGED(function, argument...): the same for lull_call_managed. */
 #define LULL_MANAGED(...) LULL_MANAGED_(__VA_ARGS__)
 
 /* The libc calls of these names, declared as blocking. */
@@ -282,7 +286,7 @@ LULL_API int lull_mutex_lock(pthread_mutex_t *mutex);
 LULL_API int lull_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex);
 LULL_API int lull_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *deadline);
 
-/* A poll, for long loops that do not allocate. */
+/* Stops here if a pause is waiting. Call it in long loops that do not allocate. */
 LULL_INLINE void lull_safepoint(void)
 {
     /* relaxed: only a hint; the slow path orders the handshake. */
@@ -305,7 +309,7 @@ LULL_API void lull_handle_set(lull_handle *handle, const void *object);
 /* Ends a handle or a pin. NULL is ignored. */
 LULL_API void lull_handle_free(lull_handle *handle);
 
-/* A range that is treated like a stack. Remove it before it goes away. */
+/* Registers a range that is scanned like a stack. Remove it before it goes away. */
 LULL_API int lull_roots_add(void *start, size_t bytes);
 LULL_API void lull_roots_remove(void *start);
 
@@ -331,7 +335,8 @@ LULL_API void lull_fiber_switch(lull_fiber *to, void (*jump)(void *), void *argu
 LULL_API void lull_fiber_swapcontext(lull_fiber *to, ucontext_t *save, ucontext_t *resume);
 /* A fiber's last use of lull and its objects, just before it returns or jumps to `to`. It may be started again. */
 LULL_API void lull_fiber_finish(lull_fiber *to);
-/* The only way to write a pointer into a parked fiber's stack. `slot` is the address of a pointer variable there. */
+/* Writes a pointer into a parked fiber's stack. `slot` is the address of a pointer variable there. An ordinary store is
+ * safe only in a program that uses plain memory and does not set -XX:+PrivateStacks. */
 LULL_API void lull_fiber_store(lull_fiber *fiber, void *slot, const void *object);
 
 /* Weak references and weak maps. Both are objects, which any thread may use. A target, key or value is the start of a
@@ -348,9 +353,9 @@ LULL_API void *lull_weak_get(const lull_weak *weak);
 typedef struct lull_soft lull_soft;
 
 /* A reference for caches, which keeps its target only while there is room. Once half of the heap is alive, making one
- * lets go of some that have not been read lately. All let go before an allocation fails or a shortage handler runs. */
+ * weakens some that have not been read lately. All are weakened before an allocation fails or a handler runs. */
 LULL_API lull_soft *lull_soft_new(const void *object);
-/* NULL once it has let go and a collection has found the target unreachable. */
+/* NULL once it has been weakened and a collection has found the target unreachable. */
 LULL_API void *lull_soft_get(lull_soft *soft);
 
 /* Keyed by identity. An entry keeps its value alive while the map and the key are reachable by other paths. */
@@ -390,7 +395,7 @@ typedef bool lull_shortage_handler(lull_shortage kind, size_t bytes, void *conte
 /* Sets or, given NULL, removes the handler. It runs before an allocation fails, on the allocating thread, and on one
  * thread at a time. It must not switch fibers. */
 LULL_API int lull_on_shortage(lull_shortage_handler *handler, void *context);
-/* The share of the limit that is taken, from 0 to 1. For the heap, that is what the last marking found alive. */
+/* The share of the limit that is taken, from 0 to 1. For the heap, that is marked_bytes over max_bytes. */
 LULL_API double lull_pressure(lull_shortage kind);
 
 #ifdef __cplusplus

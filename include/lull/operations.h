@@ -39,7 +39,7 @@ typedef enum lull_event_kind {
     LULL_EVENT_CYCLE /* a completed concurrent cycle; the others are pauses */
 } lull_event_kind;
 
-/* New fields go at the end. The texts that are pointers last as long as the process. */
+/* New fields go at the end. The strings that its pointers lead to last as long as the process. */
 typedef struct lull_event {
     lull_event_kind kind;
     const char *name;  /* of the kind: "young", "initial_mark", ... */
@@ -51,7 +51,7 @@ typedef struct lull_event {
     uint64_t used_bytes_before, used_bytes_after; /* for a cycle, the old generation around its sweep */
     uint64_t target_ns;                           /* 0 if there is none */
     const char *missed_because;                   /* NULL unless the pause was longer than its target */
-    char late_thread[64];                         /* its name, if that says "late thread" */
+    char late_thread[64];                         /* its name, if missed_because is "late thread" */
     uint64_t dropped; /* the events just before this one that the listener was too slow for */
 } lull_event;
 
