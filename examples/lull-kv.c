@@ -202,7 +202,7 @@ static void parse_arguments(int count, char **words)
                                 "  --threads N     default: one for each core\n"
                                 "  --save FILE     where BGSAVE writes; load it with redis-cli --pipe\n"
                                 "  --version\n"
-                                "LULL_OPTIONS sets up the heap, for example '-Xmx1g -XX:MaxGCPauseMillis=2'.\n";
+                                "LULL_OPTIONS sets up the heap, as in '-Xmx1g -XX:MaxGCPauseMillis=2'.\n";
     static const struct option options[] = {{"port", required_argument, NULL, 'p'},
                                             {"bind", required_argument, NULL, 'b'},
                                             {"threads", required_argument, NULL, 't'},

@@ -21,9 +21,9 @@ static const harness *const known[HARNESS_COUNT] = {
 static const char usage[] = "usage: lull-stress list\n"
                             "       lull-stress all|NAME... [OPTION...]\n"
                             "\n"
-                            "  --threads N        threads in each harness (default: the machine's cores)\n"
+                            "  --threads N        threads in each harness (default: one per core)\n"
                             "  --seconds S        how long each harness runs (default: 5)\n"
-                            "  --extend S         run up to S seconds more while a harness is unproven\n"
+                            "  --extend S         run an unproven harness up to S seconds more\n"
                             "  --seed N           seed for the random choices (default: a new one)\n"
                             "  --all-collectors   run each harness under every collector\n"
                             "  --hang-seconds S   how long without progress is a hang (default: 30)\n"
@@ -32,7 +32,7 @@ static const char usage[] = "usage: lull-stress list\n"
                             "  --version\n"
                             "\n"
                             "LULL_OPTIONS chooses the collector, the pause target and the heap.\n"
-                            "Exit status: 0 if no harness failed, 1 if one did, 2 for a bad argument.\n";
+                            "Exit status: 1 if a harness failed, 2 for a bad argument, else 0.\n";
 
 __attribute__((noreturn, format(printf, 1, 2))) static void refuse(const char *format, ...)
 {

@@ -29,18 +29,17 @@ enum { ANSWER_OUTPUT = 'o', ANSWER_DONE = 'd', ANSWER_FAILED = 'f' };
 /* COMMAND(name, function, least and most arguments, those in words, meaning) */
 /* clang-format off */
 #define EACH_COMMAND(COMMAND) \
-    COMMAND("GC.heap_info", heap_info, 0, 0, "", "The collector, and how full each generation is") \
-    COMMAND("GC.watch", watch, 0, 0, "[LINES]", "A line of sizes and pauses each second") \
+    COMMAND("GC.heap_info", heap_info, 0, 0, "", "The collector, sizes and pauses") \
+    COMMAND("GC.watch", watch, 0, 0, "[LINES]", "Sizes and pauses, once a second") \
     COMMAND("GC.metrics", metrics, 0, 0, "", "The metrics, as Prometheus text") \
-    COMMAND("GC.class_histogram", class_histogram, 0, 0, "", "The live objects and bytes of each type") \
-    COMMAND("GC.paths", paths, 1, 1, "TYPE", "What keeps the objects of a type alive") \
-    COMMAND("GC.heap_profile", heap_profile, 0, 0, "FILE", "Where objects and handles were made, for pprof") \
-    COMMAND("GC.heap_dump", heap_dump, 0, 0, "FILE", "The live objects, for Chromium's developer tools") \
+    COMMAND("GC.class_histogram", class_histogram, 0, 0, "", "Live objects and bytes, by type") \
+    COMMAND("GC.paths", paths, 1, 1, "TYPE", "What keeps a type's objects alive") \
+    COMMAND("GC.heap_profile", heap_profile, 0, 0, "FILE", "Allocation sites, for pprof") \
+    COMMAND("GC.heap_dump", heap_dump, 0, 0, "FILE", "Live objects, as a .heapsnapshot") \
     COMMAND("GC.run", run_collection, 0, 0, "", "A complete collection") \
     COMMAND("VM.flags", flags, 0, 1, "", "The options in force") \
-    COMMAND("VM.set_flag", set_flag, 2, 2, "NAME VALUE", "Changes an option, such as MaxGCPauseMillis") \
-    COMMAND("VM.log", change_log, 0, 4, "[SETTING...]", \
-            "Changes the log: what=, output=, decorators=, output_options=; or disable, or list") \
+    COMMAND("VM.set_flag", set_flag, 2, 2, "NAME VALUE", "Changes the pause target or interval") \
+    COMMAND("VM.log", change_log, 0, 4, "[SETTING...]", "Changes, disables or lists the log") \
     COMMAND("help", help, 0, 1, "[COMMAND]", "Describes the commands")
 /* clang-format on */
 #define COMMAND_HELP_FORMAT "  %-18s %-12s  %s\n"

@@ -15,10 +15,13 @@ enum { LINES_PER_HEADING = 40 };
 static void print_usage(void)
 {
     printf("usage: lull-cmd [PID COMMAND [ARGUMENT...]]\n"
-           "Sends a command to a running process that uses lull. Without arguments, lists those processes.\n");
+           "Sends a command to a running process that uses lull.\n"
+           "Without arguments, lists those processes.\n");
 #define PRINT(name, function, least, most, arguments, meaning) printf(COMMAND_HELP_FORMAT, name, arguments, meaning);
     EACH_COMMAND(PRINT)
-    printf("  -h, --help\n      --version\n");
+    printf("  -h, --help\n      --version\n"
+           "VM.log takes the settings what=, output=, decorators= and\n"
+           "output_options=, or one of the words disable and list.\n");
 }
 
 /* 0 unless the whole text is a number from 1 to INT_MAX. */

@@ -11,14 +11,16 @@
 #include <string.h>
 #include <strings.h>
 
-static const char usage[] =
-    "usage: lull-report [OPTION...] LOG...\n"
-    "Prints a summary of a log written with -Xlog:gc*, and writes it with charts as one HTML page.\n"
-    "The rotated files LOG.0, LOG.1... are read too. A LOG of - is standard input.\n"
-    "  -o, --output PAGE  default: gc.html for gc.log, in the current folder; - prints the page and no summary\n"
-    "      --target MS    the pause target to compare with; default: the log's own\n"
-    "      --run N        which run, if the program was restarted; default 1, the latest\n"
-    "      --version\n";
+static const char usage[] = "usage: lull-report [OPTION...] LOG...\n"
+                            "Prints a summary of a log written with -Xlog:gc*, and writes it with\n"
+                            "charts as one HTML page. The rotated files LOG.0, LOG.1... are read\n"
+                            "too. A LOG of - is standard input.\n"
+                            "  -o, --output PAGE  default: gc.html for gc.log, in the current\n"
+                            "                     folder; - prints the page and no summary\n"
+                            "      --target MS    the pause target; default: the log's own\n"
+                            "      --run N        which run, if the program was restarted;\n"
+                            "                     default: 1, the latest\n"
+                            "      --version\n";
 
 typedef struct settings {
     const char *output;

@@ -15,7 +15,7 @@
 enum { FAILED = 125, NOT_EXECUTABLE = 126, NOT_FOUND = 127 }; /* as env's */
 
 static const char usage[] = "Usage: lull-run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
-                            "Runs a program that uses the Boehm-Demers-Weiser collector on lull instead.\n"
+                            "Runs a program that uses the Boehm-Demers-Weiser collector on lull.\n"
                             "\n"
                             "The options are lull's, and are added to LULL_OPTIONS. For example:\n"
                             "  lull-run -XX:MaxGCPauseMillis=1 -Xlog:gc -- ./server\n";
