@@ -222,9 +222,9 @@ void plain_clear_marks(heap *heap, size_t index)
         large_clear_sticky_marks(heap, index);
     if (!kind_has(kind, HAS_BLOCKS))
         return;
-    FOR_EACH_BLOCK(block, heap, index)
-    for (size_t word = words_of(block); word--;)
-        store_relaxed(block->bits[word][!heap->plain.live], 0);
+    FOR_EACH_BLOCK (block, heap, index)
+        for (size_t word = words_of(block); word--;)
+            store_relaxed(block->bits[word][!heap->plain.live], 0);
 }
 
 static void add_bytes(void *sum, uintptr_t start, uintptr_t end)
@@ -241,8 +241,7 @@ size_t plain_pages_with_room(const heap *heap, size_t index)
                             &used);
         return (heap->region_bytes - used) / PAGE;
     }
-    FOR_EACH_BLOCK(block, heap, index)
-    {
+    FOR_EACH_BLOCK (block, heap, index) {
         size_t slots = slots_of(block), free = slots;
         for (size_t word = words_of(block); word--;)
             free -= (size_t)__builtin_popcountll(load_relaxed(block->bits[word][heap->plain.live]));
@@ -284,8 +283,8 @@ size_t plain_sweep_region(heap *heap, size_t index)
     plain_space *space = &heap->plain;
     plain_kind kind = heap_kind(heap, index) == REGION_PLAIN ? PLAIN_SCANNED : PLAIN_BYTES;
     size_t live = 0, dead = 0;
-    FOR_EACH_BLOCK(block, heap, index)
-    sweep_block(heap, block, &live, &dead);
+    FOR_EACH_BLOCK (block, heap, index)
+        sweep_block(heap, block, &live, &dead);
     sub_relaxed(space->slot_bytes, dead);
     sub_relaxed(heap->old_bytes, dead);
     if (kind == PLAIN_SCANNED)
@@ -295,8 +294,7 @@ size_t plain_sweep_region(heap *heap, size_t index)
         heap_free_region(heap, index);
         return 0;
     }
-    FOR_EACH_BLOCK(block, heap, index)
-    {
+    FOR_EACH_BLOCK (block, heap, index) {
         if (!block->counted)
             push(heap, &space->empty[kind], block);
         else if (block->counted < slots_of(block))

@@ -17,6 +17,7 @@ bool dormancy_begin(registry *threads, mutator *thread)
     stripes_remove(&threads->awake, &thread->stripe_link);
     stripes_add(&threads->dormant, thread->stripe, &thread->stripe_link);
     thread->activity = THREAD_DORMANT;
+    thread->whole_at = 0;
     return true;
 }
 

@@ -83,8 +83,9 @@ typedef struct mutator {
     unsigned missed_stops, stripe;
     struct mutator *next_awaited, *next_interrupted;
     thread_activity activity;
-    uintptr_t locals_low, locals_high;  /* the thread-local storage in its stack's range, below its descriptor */
-    bool has_idle_descriptor;           /* it is dormant, and that names no object */
+    uintptr_t locals_low, locals_high; /* the thread-local storage in its stack's range, below its descriptor */
+    bool has_idle_descriptor;          /* it is dormant, and that names no object */
+    uint64_t whole_at;                 /* it is dormant, and its stacks had no guard page in this epoch of protection */
     uint32_t first_pin, *last_pin_link; /* the handles that have settled it, linked as a fiber's are */
     bool has_known_strays;              /* these two are the verifier's */
     uint64_t strays[8];

@@ -378,7 +378,8 @@ static uintptr_t readable_end(uintptr_t low, uintptr_t high)
 void scan_stack(ambiguous_scan *scan, const stack_view *stack, uintptr_t high)
 {
     for (window part = {.low = (uintptr_t)stack->pointer}; part.low < high; part.low = part.high + PAGE) {
-        part.high = readable_end(part.low, high);
+        part.high = scan->knows_no_gap ? high : readable_end(part.low, high);
+        scan->has_met_gap |= part.high < high;
         scan_between(scan, part.low, part.high);
         if (fake_stacks_are_possible())
             scan_fake_frames(scan, stack, high, part);
@@ -425,6 +426,10 @@ static void scan_own_stack(ambiguous_scan *scan, const mutator *thread, const st
 
 void scan_thread(ambiguous_scan *scan, const mutator *thread)
 {
+    /* Asking the kernel would double the cost of a dormant thread, whose frames only another thread can protect. */
+    uint64_t epoch = thread->activity == THREAD_AWAKE ? 0 : foreign_protection_epoch();
+    scan->knows_no_gap = epoch && thread->whole_at == epoch;
+    scan->has_met_gap = false;
     uintptr_t cold_end = stack_cold_end(thread);
     if (cold_end == thread->stack_high)
         scan_own_stack(scan, thread, &thread->stack);
@@ -439,4 +444,7 @@ void scan_thread(ambiguous_scan *scan, const mutator *thread)
     }
     if (thread->fiber)
         scan_own_stack(scan, thread, &thread->own_stack);
+    if (!scan->knows_no_gap) /* only one worker scans a thread */
+        ((mutator *)thread)->whole_at = scan->has_met_gap ? 0 : epoch;
+    scan->knows_no_gap = false;
 }

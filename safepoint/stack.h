@@ -22,6 +22,7 @@ typedef struct ambiguous_scan {
     void *context;
     size_t words; /* scanned so far */
     young_finder finder;
+    bool knows_no_gap, has_met_gap; /* in the stacks of the thread that is being scanned */
     /* While this is set, ranges may be left unfinished until scan_finish. A cold stack is a few scattered pages, so
      * reading several side by side overlaps their misses. */
     bool interleaves;

@@ -21,6 +21,25 @@ static char *_Atomic buffers;
 static _Atomic bool is_taken[BUFFERS];
 static _Atomic bool is_copying_denied; /* relaxed: only saves asking again */
 
+/* The calls begun, from 1, above the count of those under way. seq_cst: a call counts before it has any effect. */
+static _Atomic uint64_t protections = (uint64_t)1 << 32;
+
+void foreign_begin_protecting(void)
+{
+    atomic_fetch_add(&protections, (uint64_t)1 << 32 | 1);
+}
+
+void foreign_end_protecting(void)
+{
+    atomic_fetch_sub(&protections, 1);
+}
+
+uint64_t foreign_protection_epoch(void)
+{
+    uint64_t now = atomic_load(&protections);
+    return (uint32_t)now ? 0 : now;
+}
+
 bool foreign_prepare(void)
 {
     /* relaxed: fresh pages need no publishing. */

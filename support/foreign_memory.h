@@ -18,6 +18,12 @@ static inline bool foreign_is_readable(uintptr_t address)
     return foreign_readable_end(address, address + 1) != address;
 }
 
+/* Round each call of the program's that may make a page unreadable. */
+void foreign_begin_protecting(void);
+void foreign_end_protecting(void);
+/* Changes with each such call, and is 0 during one. */
+uint64_t foreign_protection_epoch(void);
+
 /* False unless all of it could be read. */
 bool foreign_copy(void *to, uintptr_t from, size_t bytes);
 

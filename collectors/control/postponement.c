@@ -1,7 +1,5 @@
 #include "collectors/control/postponement.h"
 
-#include "collectors/control/requests.h"
-
 #define REST (500 * MICROSECOND)
 
 enum { CROWD = 128, TLABS_EACH = 2, SHARES_EACH = 4 };
@@ -34,10 +32,10 @@ static bool is_still_due(const collector *gc)
            !load_relaxed(gc->service_thread.quitting);
 }
 
-void postponement_serve(collector *gc)
+bool postponement_await(collector *gc)
 {
     if (!load_relaxed(gc->has_postponed_pause))
-        return;
+        return false;
     bool is_at_rest = false;
     while (is_still_due(gc) && !is_at_rest) {
         store_relaxed(gc->world.has_stirred, false);
@@ -45,6 +43,5 @@ void postponement_serve(collector *gc)
         is_at_rest = !load_relaxed(gc->world.has_stirred) && !world_is_stopping(&gc->world);
     }
     store_relaxed(gc->has_postponed_pause, false);
-    if (is_still_due(gc))
-        request_run(&(collection_request){gc, YOUNG_EDEN_FULL, REQUEST_YOUNG});
+    return is_still_due(gc);
 }

@@ -15,5 +15,5 @@
 
 /* In a no-safepoint section, when eden is full: whether the thread may have another TLAB of the smallest size. */
 bool postponement_grant(collector *gc, const mutator *thread, size_t bytes);
-/* For the service thread. Returns when no pause is postponed. */
-void postponement_serve(collector *gc);
+/* For the service thread. Waits until the crowd is at rest, and returns whether a postponed pause is due. */
+bool postponement_await(collector *gc);

@@ -95,7 +95,8 @@ void *service_run(void *context)
         service_note_allocation(gc, 0);
     }
     for (uint32_t seen; thread_group_continues(&gc->service_thread, &seen);) {
-        postponement_serve(gc);
+        if (postponement_await(gc))
+            request_run(&(collection_request){gc, YOUNG_EDEN_FULL, REQUEST_YOUNG});
         world_lock(&gc->world);
         uint64_t now = os_now();
         if (self->has_timer && now >= self->shrink_at)

@@ -2,6 +2,7 @@
 #include "heap/large.h"
 #include "runtime/core/visit.h"
 #include "runtime/libc/exports.h"
+#include "support/foreign_memory.h"
 
 #include <sys/mman.h>
 
@@ -23,8 +24,14 @@ static bool has_scanned_page(uintptr_t start, size_t bytes)
 
 EXPORTED(int, mprotect, void *start, size_t bytes, int access)
 {
-    if (access & (PROT_READ | PROT_WRITE) || !runtime_collector() || !has_scanned_page((uintptr_t)start, bytes))
+    if (access & (PROT_READ | PROT_WRITE))
         return LIBC(mprotect)(start, bytes, access);
+    if (!runtime_collector() || !has_scanned_page((uintptr_t)start, bytes)) {
+        foreign_begin_protecting();
+        int result = LIBC(mprotect)(start, bytes, access);
+        foreign_end_protecting();
+        return result;
+    }
     error_warn("mprotect of %p is refused, because lull_malloc memory must stay readable: take memory that needs a "
                "guard page from mmap",
                start);

@@ -188,6 +188,35 @@ REGISTERED_TEST(in_the_stacks_of_threads, 0, 2, true)
     pthread_join(thread, NULL);
 }
 
+static char *_Atomic lent_area;
+
+static void *lend_local_array(void *barrier)
+{
+    char area[AREA_BYTES];
+    ck_assert_int_eq(lull_thread_attach(NULL), 0);
+    lent_area = area;
+    is_spinning = 1;
+    pthread_barrier_wait(barrier);
+    unguard_and_check(area);
+    return NULL;
+}
+
+TEST_UNDER(that_another_thread_puts_into_a_dormant_stack, G1, G1)
+{
+    pthread_t thread;
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 2);
+    start_heap(_i, SMALL_HEAP);
+    ck_assert_int_eq(pthread_create(&thread, NULL, lend_local_array, &barrier), 0);
+    await_count(&is_spinning, 1);
+    empty_eden(5);
+    fill_and_guard(lent_area, false);
+    scrub_stack();
+    shake_heap();
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+}
+
 static ucontext_t scheduler, task;
 
 static void park(void)
