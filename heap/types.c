@@ -160,7 +160,8 @@ static void register_one(lull_type_ *type)
     while (index < type_count && !layouts_equal(type_layouts[index], copy))
         index++;
     if (index > TYPE_MASK)
-        error_fatal("could not register the type %s: a process may have %d types", type->name, TYPE_MASK - TYPE_ARRAY);
+        error_fatal("could not register the type %s: a process may have %d types", type->name,
+                    TYPE_MASK - TYPE_PLAIN_BYTES);
     if (index < type_count) {
         metadata_free(copy);
     } else {

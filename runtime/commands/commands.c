@@ -28,6 +28,7 @@ static bool command_heap_info(const command *asked)
     } parts[] = {{"eden", now.eden_bytes, now.eden_capacity_bytes},
                  {"survivor", now.survivor_bytes, now.survivor_capacity_bytes},
                  {"old", now.old_bytes, 0},
+                 {"plain", now.plain_bytes, 0},
                  {"large", now.large_bytes, 0},
                  {"permanent", now.permanent_bytes, 0},
                  {"direct", now.direct_bytes, now.direct_max_bytes},
@@ -55,7 +56,7 @@ static bool command_watch(const command *asked)
     fprintf(asked->to, "%8s %8s %9s %9s %9s %11s %7s %6s %5s %6s %10s %8s %6s\n", "EDEN", "SURVIVOR", "OLD", "LIVE",
             "COMMITTED", "ALLOCATED", "YOUNG", "MIXED", "FULL", "CYCLES", "PAUSED", "LONGEST", "MISSED");
     fprintf(asked->to, "%8.1f %8.1f %9.1f %9.1f %9.1f %11.1f", in_mib(now.eden_bytes), in_mib(now.survivor_bytes),
-            in_mib(now.old_bytes + now.large_bytes + now.permanent_bytes), in_mib(now.live_bytes),
+            in_mib(now.old_bytes + now.plain_bytes + now.large_bytes + now.permanent_bytes), in_mib(now.live_bytes),
             in_mib(now.committed_bytes), in_mib(now.allocated_bytes));
     fprintf(asked->to, " %7" PRIu64 " %6" PRIu64 " %5" PRIu64 " %6" PRIu64 " %10.1f %8.3f %6" PRIu64 "\n",
             now.young_pauses, now.mixed_pauses, now.full_pauses, now.concurrent_cycles, in_millis(now.total_pause_ns),

@@ -201,7 +201,7 @@ full_pauses_are() {
 }
 
 works_under_lull_run() {
-    order leak && shows "^$pid .*/leaky_bdw$" cmd && shows '^G1 heap' cmd "$pid" GC.heap_info &&
+    order leak && shows "^$pid .*/leaky_bdw$" cmd && shows '^  plain +[1-9]' cmd "$pid" GC.heap_info &&
         shows '^ +1: +200000 ' cmd "$pid" GC.class_histogram &&
         shows 'global 0x[0-9a-f]+ \(leaked\)' cmd "$pid" GC.paths "$(cmd "$pid" GC.class_histogram | sed -nE 's/^ +1: +[0-9]+ +[0-9]+ +//p')" &&
         cmd "$pid" GC.heap_profile heap.pprof && [[ $(top inuse_space) == "leak_one "* ]] &&
