@@ -330,7 +330,7 @@ sizing_decision ergonomics_after_young_pause(ergonomics *self, const heap_sample
     }
     if (outcome->was_traced && self->plan->takes_shortcuts) {
         tenuring_observe(&self->tenuring, &outcome->survival);
-        if (heap->phase != PHASE_MIXING)
+        if (heap->phase != PHASE_MIXING && !young_goal(self)) /* it is for an eden that the target keeps small */
             tenuring_weigh(&self->tenuring, tenuring_costs_of(self, heap, outcome));
     }
     if (outcome->was_traced && outcome->had_holes)

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum { THREADS = 2, KEYS = 1 << 14, BUCKETS = KEYS / 4, MOST_PARTS = 4, LONGEST_PART = 400, LARGE_PART = 40000 };
-enum { SAMPLES = 60, REQUESTS_PER_SLEEP = 256, REQUESTS_PER_LEAK = 16 };
+enum { SAMPLES = 60, REQUESTS_PER_SLEEP = 256, REQUESTS_PER_LEAK = 32 };
 
 #define MEBIBYTE 1048576.0
 #define MOST_GROWTH 1.15
@@ -123,6 +123,7 @@ static double held_bytes(void)
 
 static sample take_sample(void)
 {
+    lull_collect(); /* a minor cycle does not tell what is alive */
     lull_stats stats = lull_stats_get();
     sample taken = {(double)stats.marked_bytes, resident_bytes()};
     printf("%7.0f %13.0f %8.1f %8.1f %12.1f %7zu %5zu %11.2f %6.1f\n", now() - began,
@@ -162,7 +163,7 @@ static void *serve(void *argument)
     return NULL;
 }
 
-/* The least of a quarter of the run, which leaves out floating garbage and passing peaks. */
+/* The least of a quarter of the run, which leaves out passing peaks. */
 static sample floor_of(int quarter)
 {
     const sample *first = &samples[quarter * SAMPLES / 4];
@@ -175,8 +176,6 @@ static sample floor_of(int quarter)
 static int judge(void)
 {
     sample early = floor_of(1), late = floor_of(3);
-    if (!early.live)
-        errx(2, "no collection ended in the first quarter: run longer or faster");
     const char *failure = late.live > MOST_GROWTH * early.live            ? "live bytes grow"
                           : late.live > MOST_LIVE_PER_HELD * held_bytes() ? "much more is alive than is held"
                           : late.resident > MOST_GROWTH * early.resident  ? "resident memory grows"
@@ -199,7 +198,7 @@ int main(int count, char **words)
     leaks = count == 4 && strcmp(words[3], "--leak") == 0;
     if (count != 3 + leaks || !(seconds = number_in(words[1])) || !(rate = number_in(words[2])))
         errx(2, "usage: soak SECONDS REQUESTS-A-SECOND [--leak]\n--leak keeps some old values, so that the run fails.");
-    if (lull_init("-Xmx128m -XX:MaxGCPauseMillis=1 -XX:+ExitOnOutOfMemoryError") != 0)
+    if (lull_init("-Xmx128m -XX:MaxGCPauseMillis=1 -XX:+ExitOnOutOfMemoryError -XX:+ExplicitGCInvokesConcurrent") != 0)
         errx(2, "%s", lull_last_error());
     puts("seconds allocated MiB held MiB live MiB resident MiB  cycles  full longest, ms CPU, %");
     pthread_barrier_init(&sampling, NULL, THREADS);

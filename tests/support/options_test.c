@@ -212,7 +212,7 @@ START_TEST(an_unused_option_warns_once_and_has_no_effect)
     expect_text(captured(STDERR_FILENO), "MaxGCPauseMillis.*Serial collector does not use it",
                 "ExplicitGCInvokesConcurrent", "ParallelGCThreads");
     parse("-XX:G1ReservePercent=15");
-    expect_text(captured(STDERR_FILENO), "G1ReservePercent is ignored: lull reserves room");
+    expect_text(captured(STDERR_FILENO), "G1ReservePercent is ignored: lull sizes its own reserves");
 }
 
 START_TEST(a_later_init_warns_only_of_differences)
