@@ -11,7 +11,7 @@
 #define GLOBALS_PER_ITEM (4 * PAGE)
 
 /* A setback is a round that did not halve, or a remark that gave up. The first ones raise the pressure, steeply,
- * because the program takes faults for as long as the rounds last. Each of the others doubles the remark's time. */
+ * because the program takes faults for as long as the rounds last. Every two of the others double the remark's time. */
 enum { FIRST_PRESSURE = 32, PRESSURE_STEP = 16, PRESSING_SETBACKS = 3 };
 
 static const globals *globals_of(const precleaner *self)
@@ -58,7 +58,7 @@ static size_t all_pages(const precleaner *self)
 
 static uint64_t with_patience(const precleaner *self, uint64_t budget)
 {
-    return budget << MIN(less_or_zero(self->setbacks, PRESSING_SETBACKS), 20);
+    return budget << MIN(less_or_zero(self->setbacks, PRESSING_SETBACKS) / 2, 20);
 }
 
 static void begin_protecting(precleaner *self, size_t expected_pages)
@@ -104,9 +104,14 @@ uint64_t preclean_begin_remark(precleaner *self, uint64_t budget)
     return written_pages_are_tracked(&self->pages) ? with_patience(self, budget) : OS_FOREVER / 2;
 }
 
-void preclean_resume(precleaner *self)
+void preclean_resume(precleaner *self, bool has_new_roots)
 {
-    suffer_setback(self);
+    if (has_new_roots) {
+        self->setbacks = 0;
+        store_relaxed(self->pressure, 0);
+    } else {
+        suffer_setback(self);
+    }
     begin_protecting(self, MAX(self->written_before, load_relaxed(self->written)));
 }
 

@@ -41,8 +41,8 @@ void preclean_begin(precleaner *self, uint64_t budget);
 bool preclean_advance(precleaner *self, uint64_t budget);
 /* In a remark: starts its round. Returns its time, which is longer than `budget` after many setbacks. */
 uint64_t preclean_begin_remark(precleaner *self, uint64_t budget);
-/* In a remark that gives up. */
-void preclean_resume(precleaner *self);
+/* In a remark that gives up. If it has found new roots, that does not show that the program outruns the rounds. */
+void preclean_resume(precleaner *self, bool has_new_roots);
 /* In the pause that ends marking: starts the round that unprotects. If marks stick, that spares the globals and the
  * windows that are nearly full. */
 void preclean_end(precleaner *self);

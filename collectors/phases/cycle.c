@@ -158,9 +158,7 @@ static bool finish_marking(collector *gc)
     mark_rescan_until(&gc->marker, remark_budget(gc), gc->plan.young_workers);
     bool finished = embedder_finish_marking(&gc->marker, &traced, os_now() + remark_budget(gc) / 2);
     if (!finished)
-        preclean_resume(&gc->marker.precleaner);
-    if (has_new_roots) /* so the work that is left does not show that the program outruns the rounds */
-        store_relaxed(gc->marker.precleaner.pressure, 0);
+        preclean_resume(&gc->marker.precleaner, has_new_roots);
     return finished;
 }
 
