@@ -83,8 +83,12 @@ REGISTERED_TEST(the_program_gets_its_own_signals_of_that_number, 0, 1, true)
 REGISTERED_TEST(a_stop_needs_no_room_in_the_queue, 0, 1, true)
 {
     start_heap(G1, SMALL_HEAP);
-    ck_assert_int_eq(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0}), 0);
+    struct rlimit usual;
+    ck_assert_int_eq(getrlimit(RLIMIT_SIGPENDING, &usual), 0);
+    ck_assert_int_eq(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, usual.rlim_max}), 0);
     expect_a_stop(0);
+    /* If Check cannot create a timer, it times the test's end on another clock than its start, and may abort. */
+    ck_assert_int_eq(setrlimit(RLIMIT_SIGPENDING, &usual), 0);
 }
 
 REGISTERED_TEST(an_action_reads_back_as_it_was_set, 0, 1, true)
