@@ -143,6 +143,13 @@ def blocked_threads(bench: Bench) -> Iterator[Row]:
                   f"{each:.2f} us: median pause {medians[threads]:.0f} us, and {medians[2]:.0f} with 2", each <= 2)
 
 
+def deep_stacks(threads: int, options: str, bench: Bench) -> Iterator[Row]:
+    case = replace(bench.sized(Case("deep", threads, 40_000_000, 0, 256, threads=1)), heap_mib=256)
+    result = bench.at_target(case, 1, options)
+    yield Row("median within 1 ms", f"{case.size:,} threads with 16 KiB of frames: p50 {result.pause_at(0.5):.2f}, "
+              f"p99 {result.pause_at(0.99):.2f}, max {result.pause_at(1):.2f} ms", result.pause_at(0.5) <= 1)
+
+
 def two_workers(goal: float, unit: str, speed_with: Callable[[str], float], bench: Bench) -> Row:
     """The counts take turns, so that noise falls on both."""
     turns = []
@@ -224,7 +231,9 @@ CHECKS: dict[str, Check] = {
     "memory-growth": heap_growth,
     "idle": idle,
     "startup": startup,
-    "threads": blocked_threads,
+    "threads-shallow": blocked_threads,
+    "threads-deep": partial(deep_stacks, 1000, ""),
+    "threads-private": partial(deep_stacks, 10_000, "-XX:+PrivateStacks"),
     "workers-scavenge": scavenge_speed,
     "workers-compact": compaction_speed,
     **{f"serial-{name}": partial(serial_share, CASES[name]) for name in WORKLOADS},

@@ -160,9 +160,9 @@ static uint64_t handles_audit(void *state)
 }
 
 /* blocked: one thread makes garbage while the others wait, each with an object on its shallow stack.
- * The size counts all threads, also the driver's two. */
+ * The size counts all threads, also the driver's two. deep: the same, with 16 KiB of frames on each stack. */
 
-enum { DRIVER_THREADS = 2 };
+enum { DRIVER_THREADS = 2, DEEP_WORDS = 2048 };
 
 typedef struct sleepers {
     sem_t ready, released;
@@ -185,19 +185,38 @@ static void *sleep_with_object(void *argument)
     return kept;
 }
 
-static void *blocked_setup(uint64_t size)
+static void *sleep_below_frames(void *argument)
+{
+    volatile uint64_t frames[DEEP_WORDS];
+    for (size_t i = 0; i < DEEP_WORDS; i++)
+        frames[i] = i;
+    void *kept = sleep_with_object(argument);
+    return frames[1] ? kept : NULL;
+}
+
+static void *start_sleepers(uint64_t size, void *(*sleeper)(void *))
 {
     scene *self = scene_new(size > DRIVER_THREADS ? size - DRIVER_THREADS : 0, NULL);
     sleepers *all = self->native = native_array(1, sizeof *all + self->size * sizeof *all->threads);
     sem_init(&all->ready, 0, 0);
     sem_init(&all->released, 0, 0);
     for (uint64_t i = 0; i < self->size; i++) {
-        errno = lull_thread_create(&all->threads[i], NULL, sleep_with_object, all);
+        errno = lull_thread_create(&all->threads[i], NULL, sleeper, all);
         if (errno)
             err(1, "cannot start thread %zu", (size_t)i + 1);
         await(&all->ready);
     }
     return self;
+}
+
+static void *blocked_setup(uint64_t size)
+{
+    return start_sleepers(size, sleep_with_object);
+}
+
+static void *deep_setup(uint64_t size)
+{
+    return start_sleepers(size, sleep_below_frames);
 }
 
 static uint64_t blocked_audit(void *state)
@@ -224,6 +243,7 @@ int main(int argc, char **argv)
         {"compact", cache_setup, compact_serve, cache_audit},
         {"handles", handles_setup, cache_serve, handles_audit},
         {"blocked", blocked_setup, garbage_serve, blocked_audit},
+        {"deep", deep_setup, garbage_serve, blocked_audit},
         {0},
     };
     return drive(scenarios, argc, argv);
