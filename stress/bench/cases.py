@@ -3,6 +3,8 @@ import argparse
 from dataclasses import dataclass, replace
 
 LEAST_HEAP_MIB = 16
+# Before a paced run: a hypervisor takes back the memory that the last run freed, and stalls the machine meanwhile.
+SETTLE_SECONDS = 12
 # The most that is alive whatever the size: a thread's deepest tree, its sessions, or its longest bodies.
 BYTES_PER_THREAD = {"trees": 12 << 20, "sessions": 5 << 20, "buffers": 18 << 20}
 TREE_NODE_BYTES = 24  # the size of those three counts nodes

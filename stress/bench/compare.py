@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Optional
 
-from cases import CASES, Case, add_size_arguments
+from cases import CASES, SETTLE_SECONDS, Case, add_size_arguments
 from plot import draw
 from programs import OUTPUT, Failure, Run, run_case
 from results import COLUMNS, NINES, Comparison, Results, Summary, read_results
@@ -23,8 +23,6 @@ from runners import LULL, RUNNERS, Runner, prepare
 USUAL_CASES = ["trees", "cache", "queue", "lru", "sessions", "buffers", "cache-paced"]
 USUAL_RUNNERS = ["lull", "lull-plain", "malloc", "jemalloc", "bdw", "go", "g1", "zgc"]
 MOST_THREADS = 2048  # as in driver.c
-# A hypervisor takes back the memory that a run has freed, and stalls the machine meanwhile.
-SETTLE_SECONDS = 12
 
 
 def summarise(case: Case, runs: list[Run]) -> Summary:

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Optional
 
-from cases import CASES, Case, add_size_arguments
+from cases import CASES, SETTLE_SECONDS, Case, add_size_arguments
 from pauses import Pause, log_option, quantile, read_pauses
 from programs import OUTPUT, Failure, Run, built, execute, run_case, whole_heap
 from server import load, serving
@@ -66,6 +66,7 @@ class Bench:
             log = OUTPUT / "logs" / f"{self.name}.{len(self.runs) + 1}.log"
             log.parent.mkdir(exist_ok=True)
             log.unlink(missing_ok=True)
+            time.sleep(SETTLE_SECONDS * min(self.scale, 1) if case.rate else 0)
             run = run_case([program], self.settings(f"{options} {log_option(log)}"), case)
             self.runs[case, options] = Logged(run, read_pauses(log.read_text()))
         return self.runs[case, options]
@@ -115,7 +116,7 @@ def idle(bench: Bench) -> Iterator[Row]:
     case, milliseconds = bench.sized(Case("cache", 200_000, 0, 0, 160)), round(3000 * bench.scale * bench.length)
     report = execute([built("bench/idle"), case.size, milliseconds],
                      bench.settings(f"-Xmx{case.heap_mib}m -XX:+ExitOnOutOfMemoryError"),
-                     120 + milliseconds / 500).report()
+                     120 + milliseconds / 100).report()
     yield Row("no thread runs", f"{report['wakeups']} wake-ups and {report['microseconds']} us in {milliseconds} ms",
               report["wakeups"] == 0 and report["microseconds"] < 100)  # reading the clocks takes a few
 
@@ -221,7 +222,6 @@ CHECKS: dict[str, Check] = {
     **{f"target-{name}-{target}ms": partial(target_holds, CASES[name], target)
        for name in WORKLOADS for target in (1, 5, 20)},
     "target-busy": partial(target_holds, BUSY_CACHE, 1),
-    "target-large": partial(target_holds, replace(CASES["cache-paced-10x"], requests=15_000_000, rate=300_000), 1),
     **{f"change-{case.workload}-{target}ms": partial(target_holds, case, target)
        for case in CHANGES for target in (1, 5, 20)},
     "pauses-heap": partial(pauses_stay, Case("cache", 400_000, 2_000_000, 300_000, 256),
@@ -239,6 +239,8 @@ CHECKS: dict[str, Check] = {
     **{f"serial-{name}": partial(serial_share, CASES[name]) for name in WORKLOADS},
     "server-plain": partial(real_server, 1, 150_000),
     "server-pipelined": partial(real_server, 16, 1_000_000),
+    # Last, because the hypervisor needs longer to take back so much memory.
+    "target-large": partial(target_holds, replace(CASES["cache-paced-10x"], requests=15_000_000, rate=300_000), 1),
 }
 
 

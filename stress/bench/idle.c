@@ -43,7 +43,7 @@ int main(int argc, char **argv)
     void *table = cache->setup(size);
     for (uint64_t i = 0; i < 4 * size; i++)
         cache->serve(table, i, scramble(i + 1));
-    rest(milliseconds / 2);
+    rest(6 * milliseconds); /* a quiet process collects and shrinks first */
 
     long sleeps = others_sleeps();
     double time = others_microseconds();
