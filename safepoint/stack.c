@@ -435,7 +435,7 @@ void scan_thread(ambiguous_scan *scan, const mutator *thread)
         scan_own_stack(scan, thread, &thread->stack);
     else if (cold_end)
         scan_stack(scan, &thread->stack, cold_end);
-    if (thread->swapped_at && cold_end == thread->stack_high)
+    if (thread->swapped_at && cold_end == thread->stack_high && !scan->is_repeatable)
         scan_guarded(scan, thread->swapped_at, MAX(thread->swapped_at, (uintptr_t)thread->stack.pointer));
     if (thread->stack.detour) {
         stack_view detour = thread->stack;

@@ -23,6 +23,9 @@ typedef struct ambiguous_scan {
     size_t words; /* scanned so far */
     young_finder finder;
     bool knows_no_gap, has_met_gap; /* in the stacks of the thread that is being scanned */
+    /* Leaves out what lies below a coroutine in a local array. The pause's own frames are there too, so a verifier
+     * would find words that the collector's scan never saw. */
+    bool is_repeatable;
     /* While this is set, ranges may be left unfinished until scan_finish. A cold stack is a few scattered pages, so
      * reading several side by side overlaps their misses. */
     bool interleaves;

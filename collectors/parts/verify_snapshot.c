@@ -30,7 +30,7 @@ static void reach(void *context, uintptr_t object)
 
 static void visit_ambiguous_roots(const parts *parts, pin_visitor *visit, trace *self)
 {
-    ambiguous_scan scan = {parts->heap, parts->direct, HOLDS_OBJECTS, visit, self, .words = 0};
+    ambiguous_scan scan = {parts->heap, parts->direct, HOLDS_OBJECTS, visit, self, .is_repeatable = true};
     FOR_EACH_MUTATOR (thread, parts->threads)
         if (thread->activity != THREAD_SETTLED)
             scan_thread(&scan, thread);

@@ -60,7 +60,9 @@ void verify_update(const parts *parts, const _Atomic uint64_t *misses)
 {
     const heap *heap = parts->heap;
     checker self = {heap, misses};
-    roots_visit(parts, ROOTS_AMBIGUOUS, (root_visitor){.scan = roots_scan(parts, IS_TENURED, check_root, &self)});
+    root_visitor visitor = {.scan = roots_scan(parts, IS_TENURED, check_root, &self)};
+    visitor.scan.is_repeatable = true;
+    roots_visit(parts, ROOTS_AMBIGUOUS, visitor);
     for (const address_range *large = parts->globals->large;
          large < parts->globals->large + parts->globals->large_count; large++)
         foreign_visit_readable(large->start, large->end, check_between, &self);
