@@ -196,8 +196,26 @@ static long move_the_rest(const system_call *call, const ucontext_t *context, lo
     return moved;
 }
 
+static __thread volatile unsigned signals_taken; /* lull's own */
+
+/* Another of lull's signals may have been on its way. Its return makes the kernel forget the deadline, so the call
+ * then starts afresh: a wait may end late, but not early. */
+static long go_on_waiting(const system_call *call, const ucontext_t *context)
+{
+    const system_call restart = {.number = SYS_restart_syscall};
+    const system_call *next = keeps_its_deadline(call) ? &restart : call;
+    long result = -EINTR;
+    for (unsigned handlers = wait_handlers_run;; next = call) {
+        unsigned taken = signals_taken;
+        if (!make_as_wait(next, context, &result) || result != -EINTR || taken == signals_taken ||
+            handlers != wait_handlers_run)
+            return result;
+    }
+}
+
 void raw_wait_finish(ucontext_t *context)
 {
+    signals_taken++;
     const unsigned char *code = (const unsigned char *)COUNTER(context);
     system_call call = call_in(context);
     long result, moved = (long)RESULT(context);
@@ -213,12 +231,8 @@ void raw_wait_finish(ucontext_t *context)
         memcmp(code - sizeof instruction, instruction, sizeof instruction) != 0)
         return;
     call.number = number_of_ended_call(context, code);
-    if (moved == -EINTR && raw_wait_is_known(call.number)) {
-        if (keeps_its_deadline(&call))
-            call.number = SYS_restart_syscall;
-        if (make_as_wait(&call, context, &result))
-            RESULT(context) = result;
-    } else if (moved > 0) {
+    if (moved == -EINTR && raw_wait_is_known(call.number))
+        RESULT(context) = go_on_waiting(&call, context);
+    else if (moved > 0)
         RESULT(context) = move_the_rest(&call, context, moved);
-    }
 }
